@@ -1,0 +1,38 @@
+// The steps of a build, in order.
+import { cpSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { dependencies } from '../setup/dependencies.mjs';
+import { announce, root, runLocal } from '../setup/process.mjs';
+import { buildWasm } from './wasm.mjs';
+
+/** @type {Record<string, () => Promise<unknown>>} */
+const STEPS = {
+  wasm: buildWasm,
+  async lib() {
+    rmSync(join(root, 'dist', 'lib'), { recursive: true, force: true });
+    await runLocal('tsc', ['--project', 'tsconfig.lib.json']);
+    cpSync(join(root, 'web', 'core', 'wasm'), join(root, 'dist', 'lib', 'core', 'wasm'), { recursive: true });
+  },
+  site: () => runLocal('vite', ['build']),
+};
+
+/** @param {string[]} names the steps to take; all of them if empty */
+export async function build(names = []) {
+  await dependencies();
+  await runSteps('Building', STEPS, names);
+}
+
+/**
+ * @param {string} verb
+ * @param {Record<string, () => Promise<unknown>>} steps
+ * @param {string[]} names the steps to take; all of them if empty
+ */
+export async function runSteps(verb, steps, names) {
+  const unknown = names.find((name) => !Object.hasOwn(steps, name));
+  if (unknown) throw new Error(`There is no step "${unknown}". Choose from: ${Object.keys(steps).join(', ')}.`);
+  for (const [name, step] of Object.entries(steps)) {
+    if (names.length > 0 && !names.includes(name)) continue;
+    announce(`${verb}: ${name}`);
+    await step();
+  }
+}

@@ -1,0 +1,11 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_executable(tests ${sources})
+target_link_libraries(tests PRIVATE quantscope)
+target_include_directories(tests SYSTEM PRIVATE "${QUANTSCOPE_CATCH_INCLUDE}")
+# The library keeps its own optimization; the tests only need to compile quickly.
+target_compile_options(tests PRIVATE -Wall -Wextra)
+set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -O0)
+if(EMSCRIPTEN)
+  set_target_properties(tests PROPERTIES SUFFIX .cjs)
+  target_link_options(tests PRIVATE -O1 -sENVIRONMENT=node -sEXIT_RUNTIME -sSTACK_OVERFLOW_CHECK=1)
+endif()

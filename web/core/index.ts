@@ -1,0 +1,2 @@
+export { type ErrorCode, QuantscopeError } from './errors.js';
+export type * from './types.js';
