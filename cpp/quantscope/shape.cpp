@@ -8,7 +8,8 @@
 namespace quantscope {
 
 Index checkedProduct(Index a, Index b) {
-  if (a != 0 && b > kMaxValues / a) fail(ErrorCode::invalidShape, {"The shape is too large: it holds more than 2^47 values"});
+  if (a != 0 && b > kMaxValues / a)
+    fail(ErrorCode::invalidShape, {"The shape is too large: it holds more than 2^47 values"});
   return a * b;
 }
 

@@ -1,5 +1,5 @@
 // Checks what callers pass, and brings it into the one form that the bindings take.
-import { describe, QuantscopeError, wrongArgument } from './errors.js';
+import { inWords, QuantscopeError, wrongArgument } from './errors.js';
 import type { Tensor } from './types.js';
 
 export const isRecord = (value: unknown): value is Record<string, unknown> =>
@@ -12,7 +12,8 @@ interface TypedArrays {
   Uint8Array: Uint8Array;
 }
 
-const typedArrayName = (value: unknown) => (ArrayBuffer.isView(value) ? (value as Uint8Array)[Symbol.toStringTag] : '');
+const typedArrayName = (value: unknown): string =>
+  ArrayBuffer.isView(value) ? (value as Uint8Array)[Symbol.toStringTag] : '';
 
 /** Unlike instanceof, this also knows an array from another frame or test sandbox. */
 export const isTyped = <Name extends keyof TypedArrays>(value: unknown, name: Name): value is TypedArrays[Name] =>
@@ -29,7 +30,7 @@ export function toOptionsRecord(value: unknown, keys: readonly string[], what = 
   if (unknown !== undefined) {
     throw new QuantscopeError(
       'INVALID_ARGUMENT',
-      `Unknown key ${describe(unknown)} in ${what}; the keys are ${keys.join(', ')}`,
+      `Unknown key ${inWords(unknown)} in ${what}; the keys are ${keys.join(', ')}`,
     );
   }
   return value;
@@ -45,12 +46,12 @@ export const sizeOf = (shape: readonly number[]): number => shape.reduce((size, 
 /** A checked copy of a shape, which must hold `length` values if that is given. */
 export function toShape(value: unknown, length?: number, what = 'shape'): number[] {
   if (!isList(value))
-    throw new QuantscopeError('INVALID_SHAPE', `${what} must be an array of sizes, but got ${describe(value)}`);
+    throw new QuantscopeError('INVALID_SHAPE', `${what} must be an array of sizes, but got ${inWords(value)}`);
   const shape = Array.from(value, (dim, axis) => {
     if (Number.isSafeInteger(dim) && (dim as number) >= 0) return dim as number;
     throw new QuantscopeError(
       'INVALID_SHAPE',
-      `${what}[${axis}] must be a whole number from 0, but got ${describe(dim)}`,
+      `${what}[${axis}] must be a whole number from 0, but got ${inWords(dim)}`,
     );
   });
   if (length !== undefined && sizeOf(shape) !== length) {

@@ -42,7 +42,7 @@ export function toQuantscopeError(error: unknown): QuantscopeError {
 }
 
 /** A short description of a value, for the end of "…, but got". */
-export function describe(value: unknown): string {
+export function inWords(value: unknown): string {
   if (typeof value === 'string') return JSON.stringify(value.length > 40 ? `${value.slice(0, 40)}…` : value);
   if (typeof value === 'function') return 'a function';
   if (typeof value !== 'object' || value === null) return String(value);
@@ -52,4 +52,4 @@ export function describe(value: unknown): string {
 
 /** The error for an argument of the wrong kind. */
 export const wrongArgument = (what: string, expected: string, value: unknown): QuantscopeError =>
-  new QuantscopeError('INVALID_ARGUMENT', `${what} must be ${expected}, but got ${describe(value)}`);
+  new QuantscopeError('INVALID_ARGUMENT', `${what} must be ${expected}, but got ${inWords(value)}`);

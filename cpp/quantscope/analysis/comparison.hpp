@@ -49,7 +49,8 @@ class RoundTripObserver {
 /// the job with error() set; NaN and infinity, which no scheme can take, are thrown.
 class Comparison final : public Job {
  public:
-  Comparison(const Scheme& scheme, const Shape& shape, const Options& options = {}, RoundTripObserver* observer = nullptr);
+  Comparison(const Scheme& scheme, const Shape& shape, const Options& options = {},
+             RoundTripObserver* observer = nullptr);
   ~Comparison() override;
   [[nodiscard]] bool done() const override;
   void push(std::span<const float> values) override;

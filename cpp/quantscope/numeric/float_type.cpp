@@ -10,7 +10,9 @@ float widen(FloatType type, std::uint16_t bits) { return type == FloatType::f16 
 
 }  // namespace
 
-std::string_view nameOf(FloatType type) { return type == FloatType::f32 ? "f32" : type == FloatType::f16 ? "f16" : "bf16"; }
+std::string_view nameOf(FloatType type) {
+  return type == FloatType::f32 ? "f32" : type == FloatType::f16 ? "f16" : "bf16";
+}
 
 float storeNearest(FloatType type, float x) { return type == FloatType::f32 ? x : widen(type, narrow(type, x)); }
 

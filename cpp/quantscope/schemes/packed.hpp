@@ -60,15 +60,22 @@ class MemoryReader final : public PackedReader {
   explicit MemoryReader(const Packed& packed) : packed_(packed) {}
   std::span<const std::uint8_t> data(std::size_t count) override { return take(packed_.data, data_, count, "data"); }
   std::span<const float> scales(std::size_t count) override { return take(packed_.scales, scales_, count, "scales"); }
-  std::span<const std::int32_t> zeroPoints(std::size_t count) override { return take(packed_.zeroPoints, zeroPoints_, count, "zeroPoints"); }
-  std::span<const float> offsets(std::size_t count) override { return take(packed_.offsets, offsets_, count, "offsets"); }
-  std::span<const std::uint8_t> widths(std::size_t count) override { return take(packed_.widths, widths_, count, "widths"); }
+  std::span<const std::int32_t> zeroPoints(std::size_t count) override {
+    return take(packed_.zeroPoints, zeroPoints_, count, "zeroPoints");
+  }
+  std::span<const float> offsets(std::size_t count) override {
+    return take(packed_.offsets, offsets_, count, "offsets");
+  }
+  std::span<const std::uint8_t> widths(std::size_t count) override {
+    return take(packed_.widths, widths_, count, "widths");
+  }
   float globalScale() override { return packed_.globalScale.value_or(0); }
   [[nodiscard]] Sizes sizes() const override;
 
  private:
   template <class T>
-  static std::span<const T> take(const std::vector<T>& array, std::size_t& position, std::size_t count, const char* name) {
+  static std::span<const T> take(const std::vector<T>& array, std::size_t& position, std::size_t count,
+                                 const char* name) {
     return std::span(array).subspan(advance(position, count, array.size(), name), count);
   }
 

@@ -15,7 +15,8 @@ struct Quantized {
   Packed packed;
 };
 
-Quantized quantize(std::span<const float> values, const Shape& shape, const Scheme& scheme, const Options& options = {});
+Quantized quantize(std::span<const float> values, const Shape& shape, const Scheme& scheme,
+                   const Options& options = {});
 std::vector<float> dequantize(const Quantized& quantized);
 /// Unpacked, in logical order.
 std::vector<std::int32_t> codesOf(const Quantized& quantized);
@@ -24,6 +25,7 @@ std::vector<std::int32_t> codesOf(const Quantized& quantized);
 void checkSizes(const Codec& codec, const PackedReader& in);
 
 /// Checks the sizes, then decodes the tensor and hands over each slab with its codes.
-void decodeSlabs(Codec& codec, PackedReader& in, const std::function<void(const Slab&, std::span<const std::int32_t>)>& sink);
+void decodeSlabs(Codec& codec, PackedReader& in,
+                 const std::function<void(const Slab&, std::span<const std::int32_t>)>& sink);
 
 }  // namespace quantscope
