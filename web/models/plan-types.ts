@@ -1,0 +1,70 @@
+// The public types of fitting a model into a byte budget.
+
+export type PlanFormat = 'gguf' | 'safetensors';
+
+/**
+ * Schemes by tensor name, where `*` stands for any run of characters: `{ 'blk.*.attn_v.weight': 'q8_0' }`.
+ * A pattern covers the whole name, and the first that matches wins. The list form keeps its order for any pattern.
+ */
+export type Pins = Readonly<Record<string, string>> | readonly (readonly [pattern: string, scheme: string])[];
+
+export interface PlanOptions {
+  /** The most that the file may take, header and padding included. */
+  maxBytes: number;
+  format: PlanFormat;
+  pin?: Pins;
+}
+
+export interface PlannedTensor {
+  name: string;
+  /** The scheme to write, after any fallback. `keep` copies the tensor as the source stores it. */
+  scheme: string;
+  /** Of the tensor's data, without the file's padding. */
+  bytes: number;
+  /** Chosen by the optimiser, pinned by the caller, or kept because it must not or cannot be quantized. */
+  reason: 'chosen' | 'pinned' | 'kept';
+  /** Null when nothing is lost, or when a pinned scheme was not analysed. */
+  sqnrDb: number | null;
+}
+
+/** Plain JSON: it can be saved, loaded and given to `write`. */
+export interface Plan {
+  version: 1;
+  format: PlanFormat;
+  maxBytes: number;
+  /** The size of the file that `write` makes from this plan. */
+  bytes: number;
+  /** The budgets worth asking for: less than `min` is refused, and more than `max` changes nothing. */
+  range: { min: number; max: number };
+  /** The objective: relative squared weight error, averaged with weights for size and role. A proxy for quality. */
+  error: number;
+  /** Whether the errors were weighted by an importance matrix. If so, give `write` the same one. */
+  importance: boolean;
+  /** Every tensor of the model, in its order. */
+  tensors: PlannedTensor[];
+  notices: string[];
+}
+
+/**
+ * A weight for each column's squared error, by tensor name. A stack of experts, shaped [experts, rows, columns], may
+ * have one run of columns for each expert. A tensor that is not named has equal weights.
+ */
+export type Importance = Readonly<Record<string, ArrayLike<number>>>;
+
+/** The file names to write into the exported command. */
+export interface ExportPaths {
+  source?: string;
+  output?: string;
+  tensorTypes?: string;
+  imatrix?: string;
+}
+
+/** A plan for `llama-quantize`. */
+export interface PlanExport {
+  /** The text of the `--tensor-type-file`. */
+  tensorTypes: string;
+  /** The whole command, quoted for a POSIX shell. */
+  command: string;
+  /** The same, as the program and its arguments. */
+  argv: string[];
+}
