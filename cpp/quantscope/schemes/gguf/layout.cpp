@@ -1,0 +1,148 @@
+#include "quantscope/schemes/gguf/layout.hpp"
+
+#include <cstring>
+
+#include "quantscope/error.hpp"
+#include "quantscope/numeric/half.hpp"
+
+namespace quantscope::gguf {
+namespace {
+
+// clang-format off
+constexpr std::array<Layout, 12> kLayouts = {{
+    {.name = "q8_0", .blockBytes = sizeof(BlockQ80), .lowest = -127, .highest = 127,
+     .codes = {{{offsetof(BlockQ80, codes), 8, 0, 32}}}},
+    {.name = "q5_0", .blockBytes = sizeof(BlockQ50), .lowest = -16, .highest = 15, .zeroPoint = 16,
+     .codes = {{{offsetof(BlockQ50, nibbles), 4, 0, 16}, {offsetof(BlockQ50, high), 1, 4, 1}}}},
+    {.name = "q5_1", .blockBytes = sizeof(BlockQ51), .mAt = offsetof(BlockQ51, m), .highest = 31,
+     .codes = {{{offsetof(BlockQ51, nibbles), 4, 0, 16}, {offsetof(BlockQ51, high), 1, 4, 1}}}},
+    {.name = "q4_0", .blockBytes = sizeof(BlockQ40), .lowest = -8, .highest = 7, .zeroPoint = 8,
+     .codes = {{{offsetof(BlockQ40, nibbles), 4, 0, 16}}}},
+    {.name = "q4_1", .blockBytes = sizeof(BlockQ41), .mAt = offsetof(BlockQ41, m), .highest = 15,
+     .codes = {{{offsetof(BlockQ41, nibbles), 4, 0, 16}}}},
+    {.name = "q6_k", .blockBytes = sizeof(BlockQ6K), .dAt = offsetof(BlockQ6K, d),
+     .groupValues = 16, .lowest = -32, .highest = 31, .zeroPoint = 32,
+     .codes = {{{offsetof(BlockQ6K, nibbles), 4, 0, 64}, {offsetof(BlockQ6K, pairs), 2, 4, 32}}},
+     .lowestMultiplier = -128, .highestMultiplier = 127,
+     .multipliers = {{{offsetof(BlockQ6K, scales), 8, 0, 16}}}},
+    {.name = "q5_k", .blockBytes = sizeof(BlockQ5K), .mAt = offsetof(BlockQ5K, dmin), .highest = 31,
+     .codes = {{{offsetof(BlockQ5K, nibbles), 4, 0, 32}, {offsetof(BlockQ5K, high), 1, 4, 32}}},
+     .highestMultiplier = 63},
+    {.name = "q4_k", .blockBytes = sizeof(BlockQ4K), .mAt = offsetof(BlockQ4K, dmin), .highest = 15,
+     .codes = {{{offsetof(BlockQ4K, nibbles), 4, 0, 32}}},
+     .highestMultiplier = 63},
+    {.name = "q3_k", .blockBytes = sizeof(BlockQ3K), .dAt = offsetof(BlockQ3K, d),
+     .groupValues = 16, .lowest = -4, .highest = 3, .zeroPoint = 4,
+     .codes = {{{offsetof(BlockQ3K, pairs), 2, 0, 32}, {offsetof(BlockQ3K, high), 1, 2, 32}}},
+     .lowestMultiplier = -32, .highestMultiplier = 31, .multiplierZero = 32,
+     .multipliers = {{{offsetof(BlockQ3K, scales), 4, 0, 8}, {offsetof(BlockQ3K, scales) + 8, 2, 4, 4}}}},
+    {.name = "q2_k", .blockBytes = sizeof(BlockQ2K), .dAt = offsetof(BlockQ2K, d), .mAt = offsetof(BlockQ2K, dmin),
+     .groupValues = 16, .highest = 3,
+     .codes = {{{offsetof(BlockQ2K, pairs), 2, 0, 32}}},
+     .highestMultiplier = 15,
+     .multipliers = {{{offsetof(BlockQ2K, scales), 4, 0, 16}}}},
+    {.name = "iq4_nl", .blockBytes = sizeof(BlockIq4Nl),
+     .lowest = kIq4Levels.front(), .highest = kIq4Levels.back(), .codebook = true,
+     .codes = {{{offsetof(BlockIq4Nl, nibbles), 4, 0, 16}}}},
+    {.name = "iq4_xs", .blockBytes = sizeof(BlockIq4Xs),
+     .lowest = kIq4Levels.front(), .highest = kIq4Levels.back(), .codebook = true,
+     .codes = {{{offsetof(BlockIq4Xs, nibbles), 4, 0, 16}}},
+     .lowestMultiplier = -32, .highestMultiplier = 31, .multiplierZero = 32,
+     .multipliers = {{{offsetof(BlockIq4Xs, scaleNibbles), 4, 0, 1}, {offsetof(BlockIq4Xs, scalePairs), 2, 4, 1}}}},
+}};
+// clang-format on
+
+constexpr std::size_t kSixBitsAt = offsetof(BlockQ4K, scales);
+static_assert(kSixBitsAt == offsetof(BlockQ5K, scales));
+
+/// Two whole levels meet at a multiple of a half, so a table in halves finds the nearest exactly.
+constexpr kernels::Codebook kIq4Codebook = [] {
+  kernels::Codebook codebook{.nearestLevel = {}, .nearestCode = {}, .levels = kIq4Levels};
+  std::int8_t code = 0;
+  for (int entry = 0; entry < 512; ++entry) {
+    if (code < 15 && entry - 256 >= kIq4Levels[code] + kIq4Levels[code + 1]) ++code;
+    codebook.nearestCode[entry] = code;
+    codebook.nearestLevel[entry] = kIq4Levels[code];
+  }
+  return codebook;
+}();
+
+std::size_t multiplierCount(const Layout& layout) { return layout.blockGroups() * (layout.hasOffsets() ? 2 : 1); }
+
+/// The inverse of scaleAndMin.
+void packSixBits(const Header& header, std::uint8_t* bytes) {
+  const std::int8_t* scales = header.multipliers.data();
+  const std::int8_t* mins = scales + 8;
+  for (std::size_t i = 0; i < 4; ++i) {
+    bytes[i] = scales[i] + scales[4 + i] / 16 * 64;
+    bytes[4 + i] = mins[i] + mins[4 + i] / 16 * 64;
+    bytes[8 + i] = scales[4 + i] % 16 + mins[4 + i] % 16 * 16;
+  }
+}
+
+void unpackSixBits(const std::uint8_t* bytes, Header& header) {
+  Bytes<12> packed;
+  std::memcpy(packed.data(), bytes, packed.size());
+  for (std::size_t group = 0; group < 8; ++group) {
+    const auto [scale, min] = scaleAndMin(packed, group);
+    header.multipliers[group] = static_cast<std::int8_t>(scale);
+    header.multipliers[8 + group] = static_cast<std::int8_t>(min);
+  }
+}
+
+}  // namespace
+
+kernels::Levels Layout::levels() const {
+  return {groupValues, static_cast<float>(lowest), static_cast<float>(highest), zeroPoint,
+          codebook ? &kIq4Codebook : nullptr};
+}
+
+void Layout::pack(Header header, const std::int8_t* blockCodes, std::uint8_t* block) const {
+  std::memcpy(block + dAt, &header.d, 2);
+  if (hasOffsets()) std::memcpy(block + mAt, &header.m, 2);
+  for (const kernels::BitPlane plane : codes) kernels::packPlane(plane, blockCodes, blockValues(), block);
+  if (!superBlocks()) return;
+  if (multipliers[0].bits == 0) return packSixBits(header, block + kSixBitsAt);
+  for (std::size_t group = 0; group < blockGroups(); ++group) header.multipliers[group] += multiplierZero;
+  for (const kernels::BitPlane plane : multipliers) {
+    kernels::packPlane(plane, header.multipliers.data(), multiplierCount(*this), block);
+  }
+}
+
+Header Layout::unpack(const std::uint8_t* block, std::int8_t* blockCodes) const {
+  Header header;
+  std::memcpy(&header.d, block + dAt, 2);
+  if (hasOffsets()) std::memcpy(&header.m, block + mAt, 2);
+  for (const kernels::BitPlane plane : codes) kernels::unpackPlane(plane, block, blockValues(), blockCodes);
+  if (!superBlocks()) return header;
+  if (multipliers[0].bits == 0) unpackSixBits(block + kSixBitsAt, header);
+  for (const kernels::BitPlane plane : multipliers) {
+    kernels::unpackPlane(plane, block, multiplierCount(*this), header.multipliers.data());
+  }
+  for (std::size_t group = 0; group < blockGroups(); ++group) header.multipliers[group] -= multiplierZero;
+  return header;
+}
+
+void Layout::gridsOf(const Header& header, std::size_t firstGroup, kernels::Grids& grids) const {
+  const float d = fromF16(header.d);
+  const float m = hasOffsets() ? fromF16(header.m) : -0.0F;
+  if (!superBlocks()) {
+    grids.scale[firstGroup] = d;
+    grids.offset[firstGroup] = m;
+    return;
+  }
+  const std::size_t groups = blockGroups();
+  for (std::size_t group = 0; group < groups; ++group) {
+    grids.scale[group] = d * header.multipliers[group];
+    grids.offset[group] = hasOffsets() ? -(m * header.multipliers[groups + group]) : m;
+  }
+}
+
+const Layout& layoutOf(std::string_view name) {
+  for (const Layout& layout : kLayouts) {
+    if (layout.name == name) return layout;
+  }
+  fail(ErrorCode::invalidScheme, {name, " is not a GGUF format"});
+}
+
+}  // namespace quantscope::gguf

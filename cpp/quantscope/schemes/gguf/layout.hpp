@@ -1,0 +1,57 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+#include "quantscope/kernels/gguf/bit_planes.hpp"
+#include "quantscope/kernels/gguf/groups.hpp"
+#include "quantscope/schemes/gguf/blocks.hpp"
+
+namespace quantscope::gguf {
+
+/// What a block holds besides its codes. A super-block's groups each multiply `d` and `m` by a small whole number.
+struct Header {
+  std::uint16_t d = 0;
+  std::uint16_t m = 0;
+  std::array<std::int8_t, 32> multipliers{};  ///< One for each group's scale, then one for each group's offset.
+};
+
+/// One format of blocks.hpp as data, so that one codec serves all twelve.
+struct Layout {
+  using Planes = std::array<kernels::BitPlane, 2>;
+
+  std::string_view name;
+  std::uint8_t blockBytes = 0;
+  std::uint8_t dAt = 0;
+  std::uint8_t mAt = 0;  ///< 0 if the format has no offsets.
+  std::uint8_t groupValues = 32;
+  std::int8_t lowest = 0;  ///< Level.
+  std::int8_t highest = 0;
+  std::int8_t zeroPoint = 0;
+  bool codebook = false;
+  Planes codes{};
+  std::int8_t lowestMultiplier = 0;
+  std::int8_t highestMultiplier = 0;  ///< 0 if a block is one group.
+  std::int8_t multiplierZero = 0;
+  Planes multipliers{};  ///< None in q4_k and q5_k, which follow scaleAndMin.
+
+  [[nodiscard]] bool superBlocks() const { return highestMultiplier != 0; }
+  [[nodiscard]] bool hasOffsets() const { return mAt != 0; }
+  [[nodiscard]] std::size_t blockValues() const { return superBlocks() ? kSuperBlockValues : kBlockValues; }
+  [[nodiscard]] std::size_t blockGroups() const { return blockValues() / groupValues; }
+  [[nodiscard]] int bits() const { return codes[0].bits + codes[1].bits; }
+  [[nodiscard]] kernels::Levels levels() const;
+
+  /// Each takes one block: blockValues() codes and blockBytes bytes. `unpack` needs the codes to be zero.
+  void pack(Header header, const std::int8_t* blockCodes, std::uint8_t* block) const;
+  Header unpack(const std::uint8_t* block, std::int8_t* blockCodes) const;
+
+  /// Writes the grids of a block's groups from `firstGroup` on, with the roundings of llama.cpp's decoder.
+  void gridsOf(const Header& header, std::size_t firstGroup, kernels::Grids& grids) const;
+};
+
+/// The layout of that lower-case name, or an error.
+const Layout& layoutOf(std::string_view name);
+
+}  // namespace quantscope::gguf
