@@ -17,6 +17,7 @@ struct Effort {
   std::uint8_t units = 0;    ///< Values of a super-block's d and dmin tried.
 };
 
-Effort effortFor(std::string_view format, bool thorough, bool weighted);
+/// `thorough` is for fit=mse.
+Effort effortFor(std::string_view format, bool thorough);
 
 }  // namespace quantscope::gguf

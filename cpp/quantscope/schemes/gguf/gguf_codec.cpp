@@ -44,7 +44,7 @@ class GgufCodec final : public Codec {
     const bool weighted = !options.importance.empty();
     if (weighted) weights_ = blockWeights(options.importance, layout_.blockValues());
     if (thorough || weighted || layout_.superBlocks() || layout_.codebook) {
-      search_.emplace(layout_, effortFor(layout_.name, thorough, weighted));
+      search_.emplace(layout_, effortFor(layout_.name, thorough));
     }
     batch_.levels = layout_.levels();
     batch_.weights.fill(1);

@@ -151,14 +151,14 @@ Header chooseSuperBlock(const Layout& layout, const Effort& effort, const Batch&
   const float offsetUnit = largest(ideal.offset, groups) / highest;
   SuperBlock block(batch);
   for (int i = 0; i < effort.units; ++i) {
-    // Other units shift the lattice under all the ideal grids, and some land nearer to them.
-    const auto [x, y] = spread(i);
-    const float swing = 4 / highest;
-    const Lattice lattice{unitF16(scaleUnit * (1 + (x - 0.5F) * swing)), unitF16(offsetUnit * (1 + (y - 0.5F) * swing)),
-                          lowest, highest};
+    // Slightly larger units shift the lattice under all the ideal grids, and some land nearer to them. They also leave
+    // the largest group room to round up.
+    const auto [x, y] = i == 0 ? std::array{0.0F, 0.0F} : spread(i);
+    const float swing = 2.5F / highest;
+    const Lattice lattice{unitF16(scaleUnit * (1 + x * swing)), unitF16(offsetUnit * (1 + y * swing)), lowest, highest};
     block.consider(lattice, ideal, {effort.scales, effort.offsets});
   }
-  block.refitUnits({});
+  block.refitUnits(layout.hasOffsets() ? kernels::Reach{2, 2} : kernels::Reach{});
   return block.header();
 }
 
