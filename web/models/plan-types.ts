@@ -17,6 +17,9 @@ export interface PlanOptions {
 
 export interface PlannedTensor {
   name: string;
+  shape: number[];
+  /** As the source stores it. */
+  dtype: string;
   /** The scheme to write, after any fallback. `keep` copies the tensor as the source stores it. */
   scheme: string;
   /** Of the tensor's data, without the file's padding. */
@@ -44,12 +47,6 @@ export interface Plan {
   tensors: PlannedTensor[];
   notices: string[];
 }
-
-/**
- * A weight for each column's squared error, by tensor name. A stack of experts, shaped [experts, rows, columns], may
- * have one run of columns for each expert. A tensor that is not named has equal weights.
- */
-export type Importance = Readonly<Record<string, ArrayLike<number>>>;
 
 /** The file names to write into the exported command. */
 export interface ExportPaths {
