@@ -14,10 +14,17 @@ struct BitPlane {
   std::uint8_t run = 1;
 };
 
-/// Overwrites the plane's bytes in `block`. The `count` numbers fill whole runs.
-void packPlane(BitPlane plane, const std::int8_t* numbers, std::size_t count, std::uint8_t* block);
+/// Consecutive blocks, each with `numbers` numbers, which fill whole runs.
+struct Blocks {
+  std::size_t count = 0;
+  std::size_t bytes = 0;
+  std::size_t numbers = 0;
+};
 
-/// ORs the plane's bits into `numbers`.
-void unpackPlane(BitPlane plane, const std::uint8_t* block, std::size_t count, std::int8_t* numbers);
+/// Overwrites the plane's bytes in each block of `data`.
+void packPlane(BitPlane plane, const Blocks& blocks, const std::int8_t* numbers, std::uint8_t* data);
+
+/// Adds the plane's bits to `numbers`. The plane of the lowest bits comes first, and overwrites them.
+void unpackPlane(BitPlane plane, const Blocks& blocks, const std::uint8_t* data, std::int8_t* numbers);
 
 }  // namespace quantscope::kernels

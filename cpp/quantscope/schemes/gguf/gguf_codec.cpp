@@ -8,6 +8,7 @@
 #include "quantscope/kernels/path.hpp"
 #include "quantscope/numeric/half.hpp"
 #include "quantscope/schemes/formats.hpp"
+#include "quantscope/schemes/gguf/plain.hpp"
 #include "quantscope/schemes/gguf/search.hpp"
 
 namespace quantscope::gguf {
@@ -54,7 +55,7 @@ class GgufCodec final : public Codec {
   [[nodiscard]] Sizes sizes() const override { return {.data = bytesFor(shape().size())}; }
 
   void encode(const Slab& slab, Packed& out) override {
-    std::uint8_t* block = extend(out.data, bytesFor(slab.values.size())).data();
+    std::uint8_t* data = extend(out.data, bytesFor(slab.values.size())).data();
     for (std::size_t first = 0; first < slab.values.size(); first += kBatchValues) {
       const std::size_t count = std::min(kBatchValues, slab.values.size() - first);
       const float* values = &slab.values[first];
@@ -64,31 +65,28 @@ class GgufCodec final : public Codec {
         values = spareValues_.data();
       }
       encodeBatch(slab.first + first, values);
-      for (std::size_t i = 0; i * layout_.blockValues() < count; ++i, block += layout_.blockBytes) {
-        layout_.pack(encoded_.headers[i], &encoded_.codes[i * layout_.blockValues()], block);
-      }
+      layout_.pack(fields_, count / layout_.blockValues(), data + bytesFor(first));
     }
   }
 
   void decode(Index first, PackedReader& in, std::span<float> values, std::span<std::int32_t> codes) override {
-    const std::uint8_t* block = in.data(bytesFor(values.size())).data();
+    const std::uint8_t* data = in.data(bytesFor(values.size())).data();
     decodedFirst_ = first;
     for (std::size_t start = 0; start < values.size(); start += kBatchValues) {
       const std::size_t count = std::min(kBatchValues, values.size() - start);
-      Grids& grids = decoded_[start / kBatchValues];
-      std::array<std::int8_t, kBatchValues> narrow{};
-      for (std::size_t i = 0; i < count; i += layout_.blockValues(), block += layout_.blockBytes) {
-        const Header header = layout_.unpack(block, &narrow[i]);
-        if (!finiteF16(header.d) || !finiteF16(header.m)) {
-          fail(ErrorCode::invalidData, {place(first + start + i), " has a scale or an offset that is not finite"});
-        }
-        layout_.gridsOf(header, i / kBlockValues, grids);
+      const std::size_t blocks = count / layout_.blockValues();
+      layout_.unpack(data + bytesFor(start), blocks, fields_);
+      for (std::size_t block = 0; block < blocks; ++block) {
+        if (finiteF16(fields_.d[block]) && finiteF16(fields_.m[block])) continue;
+        fail(ErrorCode::invalidData,
+             {place(first + start + block * kBlockValues), " has a scale or an offset that is not finite"});
       }
+      const Grids& grids = decoded_[start / kBatchValues] = layout_.gridsOf(fields_);
       if (count == kBatchValues) {
-        loops().expand(batch_.levels, narrow.data(), grids, &values[start], &codes[start]);
+        loops().expand(batch_.levels, fields_.codes.data(), grids, &values[start], &codes[start]);
       } else {
         std::array<std::int32_t, kBatchValues> spareCodes;
-        loops().expand(batch_.levels, narrow.data(), grids, spareValues_.data(), spareCodes.data());
+        loops().expand(batch_.levels, fields_.codes.data(), grids, spareValues_.data(), spareCodes.data());
         std::copy_n(spareValues_.data(), count, &values[start]);
         std::copy_n(spareCodes.data(), count, &codes[start]);
       }
@@ -168,16 +166,16 @@ class GgufCodec final : public Codec {
     if (layout_.hasOffsets()) limitOffsets();
     const Grids plain = plainGrids(layout_, batch_);
     requireStorable(position, plain);
-    if (!search_) return encodePlain(layout_, values, plain, encoded_);
+    if (!search_) return encodePlain(layout_, values, plain, fields_);
     if (!weights_.empty()) loops().loadWeights(&weights_[position % shape().columns()], batch_);
-    search_->encode(batch_, values, plain, encoded_);
+    search_->encode(batch_, values, plain, fields_);
   }
 
   const Layout& layout_;
   std::optional<Search> search_;
   std::vector<float> weights_;
   kernels::Batch batch_;
-  Encoded encoded_;
+  Fields fields_;
   std::array<float, kBatchValues> spareValues_{};  ///< Stands in for a tensor's last batch, where that is short.
   std::array<Grids, kSlabValues / kBatchValues> decoded_;
   Index decodedFirst_ = 0;

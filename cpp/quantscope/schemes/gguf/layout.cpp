@@ -67,11 +67,13 @@ constexpr kernels::Codebook kIq4Codebook = [] {
   return codebook;
 }();
 
-std::size_t multiplierCount(const Layout& layout) { return layout.blockGroups() * (layout.hasOffsets() ? 2 : 1); }
+kernels::Blocks multiplierList(const Layout& layout) {
+  return {1, layout.blockBytes, layout.blockGroups() * (layout.hasOffsets() ? 2 : 1)};
+}
 
 /// The inverse of scaleAndMin.
-void packSixBits(const Header& header, std::uint8_t* bytes) {
-  const std::int8_t* scales = header.multipliers.data();
+void packSixBits(const Fields& fields, std::uint8_t* bytes) {
+  const std::int8_t* scales = fields.multipliers.data();
   const std::int8_t* mins = scales + 8;
   for (std::size_t i = 0; i < 4; ++i) {
     bytes[i] = scales[i] + scales[4 + i] / 16 * 64;
@@ -80,13 +82,13 @@ void packSixBits(const Header& header, std::uint8_t* bytes) {
   }
 }
 
-void unpackSixBits(const std::uint8_t* bytes, Header& header) {
+void unpackSixBits(const std::uint8_t* bytes, Fields& fields) {
   Bytes<12> packed;
   std::memcpy(packed.data(), bytes, packed.size());
   for (std::size_t group = 0; group < 8; ++group) {
     const auto [scale, min] = scaleAndMin(packed, group);
-    header.multipliers[group] = static_cast<std::int8_t>(scale);
-    header.multipliers[8 + group] = static_cast<std::int8_t>(min);
+    fields.multipliers[group] = static_cast<std::int8_t>(scale);
+    fields.multipliers[8 + group] = static_cast<std::int8_t>(min);
   }
 }
 
@@ -97,45 +99,55 @@ kernels::Levels Layout::levels() const {
           codebook ? &kIq4Codebook : nullptr};
 }
 
-void Layout::pack(Header header, const std::int8_t* blockCodes, std::uint8_t* block) const {
-  std::memcpy(block + dAt, &header.d, 2);
-  if (hasOffsets()) std::memcpy(block + mAt, &header.m, 2);
-  for (const kernels::BitPlane plane : codes) kernels::packPlane(plane, blockCodes, blockValues(), block);
+void Layout::pack(const Fields& fields, std::size_t blocks, std::uint8_t* data) const {
+  for (std::size_t block = 0; block < blocks; ++block) {
+    std::memcpy(data + block * blockBytes + dAt, &fields.d[block], 2);
+    if (hasOffsets()) std::memcpy(data + block * blockBytes + mAt, &fields.m[block], 2);
+  }
+  for (const kernels::BitPlane plane : codes) {
+    kernels::packPlane(plane, {blocks, blockBytes, blockValues()}, fields.codes.data(), data);
+  }
   if (!superBlocks()) return;
-  if (multipliers[0].bits == 0) return packSixBits(header, block + kSixBitsAt);
-  for (std::size_t group = 0; group < blockGroups(); ++group) header.multipliers[group] += multiplierZero;
-  for (const kernels::BitPlane plane : multipliers) {
-    kernels::packPlane(plane, header.multipliers.data(), multiplierCount(*this), block);
-  }
+  if (multipliers[0].bits == 0) return packSixBits(fields, data + kSixBitsAt);
+  auto stored = fields.multipliers;
+  for (std::size_t group = 0; group < blockGroups(); ++group) stored[group] += multiplierZero;
+  for (const kernels::BitPlane plane : multipliers)
+    kernels::packPlane(plane, multiplierList(*this), stored.data(), data);
 }
 
-Header Layout::unpack(const std::uint8_t* block, std::int8_t* blockCodes) const {
-  Header header;
-  std::memcpy(&header.d, block + dAt, 2);
-  if (hasOffsets()) std::memcpy(&header.m, block + mAt, 2);
-  for (const kernels::BitPlane plane : codes) kernels::unpackPlane(plane, block, blockValues(), blockCodes);
-  if (!superBlocks()) return header;
-  if (multipliers[0].bits == 0) unpackSixBits(block + kSixBitsAt, header);
-  for (const kernels::BitPlane plane : multipliers) {
-    kernels::unpackPlane(plane, block, multiplierCount(*this), header.multipliers.data());
+void Layout::unpack(const std::uint8_t* data, std::size_t blocks, Fields& fields) const {
+  for (std::size_t block = 0; block < blocks; ++block) {
+    std::memcpy(&fields.d[block], data + block * blockBytes + dAt, 2);
+    if (hasOffsets()) std::memcpy(&fields.m[block], data + block * blockBytes + mAt, 2);
   }
-  for (std::size_t group = 0; group < blockGroups(); ++group) header.multipliers[group] -= multiplierZero;
-  return header;
+  for (const kernels::BitPlane plane : codes) {
+    kernels::unpackPlane(plane, {blocks, blockBytes, blockValues()}, data, fields.codes.data());
+  }
+  if (!superBlocks()) return;
+  if (multipliers[0].bits == 0) return unpackSixBits(data + kSixBitsAt, fields);
+  for (const kernels::BitPlane plane : multipliers) {
+    kernels::unpackPlane(plane, multiplierList(*this), data, fields.multipliers.data());
+  }
+  for (std::size_t group = 0; group < blockGroups(); ++group) fields.multipliers[group] -= multiplierZero;
 }
 
-void Layout::gridsOf(const Header& header, std::size_t firstGroup, kernels::Grids& grids) const {
-  const float d = fromF16(header.d);
-  const float m = hasOffsets() ? fromF16(header.m) : -0.0F;
+kernels::Grids Layout::gridsOf(const Fields& fields) const {
+  kernels::Grids grids;
   if (!superBlocks()) {
-    grids.scale[firstGroup] = d;
-    grids.offset[firstGroup] = m;
-    return;
+    for (std::size_t block = 0; block < kBatchBlocks; ++block) {
+      grids.scale[block] = fromF16(fields.d[block]);
+      grids.offset[block] = hasOffsets() ? fromF16(fields.m[block]) : -0.0F;
+    }
+    return grids;
   }
+  const float d = fromF16(fields.d[0]);
+  const float dmin = fromF16(fields.m[0]);
   const std::size_t groups = blockGroups();
   for (std::size_t group = 0; group < groups; ++group) {
-    grids.scale[group] = d * header.multipliers[group];
-    grids.offset[group] = hasOffsets() ? -(m * header.multipliers[groups + group]) : m;
+    grids.scale[group] = d * fields.multipliers[group];
+    grids.offset[group] = hasOffsets() ? -(dmin * fields.multipliers[groups + group]) : -0.0F;
   }
+  return grids;
 }
 
 const Layout& layoutOf(std::string_view name) {

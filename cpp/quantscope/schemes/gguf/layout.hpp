@@ -10,11 +10,14 @@
 
 namespace quantscope::gguf {
 
-/// What a block holds besides its codes. A super-block's groups each multiply `d` and `m` by a small whole number.
-struct Header {
-  std::uint16_t d = 0;
-  std::uint16_t m = 0;
+inline constexpr std::size_t kBatchBlocks = kernels::kBatchValues / kBlockValues;
+
+/// The numbers in a batch of eight blocks, or of one super-block, whose groups multiply the first `d` and `m`.
+struct Fields {
+  std::array<std::uint16_t, kBatchBlocks> d{};
+  std::array<std::uint16_t, kBatchBlocks> m{};
   std::array<std::int8_t, 32> multipliers{};  ///< One for each group's scale, then one for each group's offset.
+  std::array<std::int8_t, kernels::kBatchValues> codes{};
 };
 
 /// One format of blocks.hpp as data, so that one codec serves all twelve.
@@ -43,12 +46,12 @@ struct Layout {
   [[nodiscard]] int bits() const { return codes[0].bits + codes[1].bits; }
   [[nodiscard]] kernels::Levels levels() const;
 
-  /// Each takes one block: blockValues() codes and blockBytes bytes. `unpack` needs the codes to be zero.
-  void pack(Header header, const std::int8_t* blockCodes, std::uint8_t* block) const;
-  Header unpack(const std::uint8_t* block, std::int8_t* blockCodes) const;
+  /// Each takes the blocks of one batch, which may be short.
+  void pack(const Fields& fields, std::size_t blocks, std::uint8_t* data) const;
+  void unpack(const std::uint8_t* data, std::size_t blocks, Fields& fields) const;
 
-  /// Writes the grids of a block's groups from `firstGroup` on, with the roundings of llama.cpp's decoder.
-  void gridsOf(const Header& header, std::size_t firstGroup, kernels::Grids& grids) const;
+  /// Each group's grid, with the roundings of llama.cpp's decoder.
+  [[nodiscard]] kernels::Grids gridsOf(const Fields& fields) const;
 };
 
 /// The layout of that lower-case name, or an error.

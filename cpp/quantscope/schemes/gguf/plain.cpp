@@ -23,7 +23,7 @@ kernels::Grids plainGrids(const Layout& layout, const kernels::Batch& batch) {
   return grids;
 }
 
-void encodePlain(const Layout& layout, const float* values, const kernels::Grids& plain, Encoded& out) {
+void encodePlain(const Layout& layout, const float* values, const kernels::Grids& plain, Fields& out) {
   // llama.cpp multiplies by the inverse of the scale before it is rounded to f16. Ties go up, but in q8_0 away from
   // zero, where the float below a half is the bias that carries nothing else over.
   constexpr float kUnderHalf = 0x1.fffffep-2F;
@@ -32,15 +32,15 @@ void encodePlain(const Layout& layout, const float* values, const kernels::Grids
   rule.bias = signedCodes ? kUnderHalf : layout.zeroPoint + 0.5F;
   rule.biasBelowZero = signedCodes ? -kUnderHalf : rule.bias;
   unsigned vanishing = 0;
-  for (std::size_t block = 0; block < out.headers.size(); ++block) {
+  for (std::size_t block = 0; block < kBatchBlocks; ++block) {
     const float inverse = plain.scale[block] == 0 ? 0 : 1 / plain.scale[block];
     if (std::isinf(inverse)) {
       vanishing |= 1U << block;
     } else {
       rule.inverse[block] = inverse;
     }
-    out.headers[block].d = toF16(plain.scale[block]);
-    out.headers[block].m = toF16(plain.offset[block]);
+    out.d[block] = toF16(plain.scale[block]);
+    if (layout.hasOffsets()) out.m[block] = toF16(plain.offset[block]);
   }
   kernels::active<kernels::GroupKernels>().truncate(layout.levels(), values, rule, out.codes.data());
   // Where the inverse overflows, d is zero and any codes decode alike. llama.cpp on x86 writes zeros.

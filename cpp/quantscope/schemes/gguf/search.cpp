@@ -47,21 +47,21 @@ float largest(const kernels::PerGroup& numbers, std::size_t count) {
 }
 
 /// Blocks of one group store its grid in f16. The plain grid competes too, so a search never does worse than none.
-void chooseBlocks(const Batch& batch, const Grids& ideal, const Grids& plain, Encoded& out) {
+void chooseBlocks(const Batch& batch, const Grids& ideal, const Grids& plain, Fields& out) {
   Choice best = noChoice();
   for (const Grids* grids : {&plain, &ideal}) {
     Grids stored;
-    for (std::size_t block = 0; block < out.headers.size(); ++block) {
+    for (std::size_t block = 0; block < kBatchBlocks; ++block) {
       stored.scale[block] = grids == &plain ? nearestF16(plain.scale[block]) : unitF16(ideal.scale[block]);
       stored.offset[block] = nearestF16(grids->offset[block]);
     }
     kernels::Moments moments;
     loops().measure(batch, stored, moments);
-    for (std::size_t block = 0; block < out.headers.size(); ++block) {
+    for (std::size_t block = 0; block < kBatchBlocks; ++block) {
       if (moments.rr[block] >= best.error[block]) continue;
       best.error[block] = moments.rr[block];
-      out.headers[block].d = toF16(stored.scale[block]);
-      out.headers[block].m = toF16(stored.offset[block]);
+      out.d[block] = toF16(stored.scale[block]);
+      out.m[block] = toF16(stored.offset[block]);
     }
   }
 }
@@ -123,16 +123,16 @@ class SuperBlock {
     consider(lattice, aim, reach);
   }
 
-  [[nodiscard]] Header header() const {
+  void write(Fields& out) const {
     const auto multiplier = [](float x, float unit) {
       return static_cast<std::int8_t>(unit == 0 ? 0 : std::nearbyint(x / unit));
     };
-    Header header{.d = toF16(lattice_.scaleUnit), .m = toF16(0 - lattice_.offsetUnit)};
+    out.d[0] = toF16(lattice_.scaleUnit);
+    out.m[0] = toF16(0 - lattice_.offsetUnit);
     for (std::size_t group = 0; group < groups_; ++group) {
-      header.multipliers[group] = multiplier(grids_.scale[group], lattice_.scaleUnit);
-      header.multipliers[groups_ + group] = multiplier(grids_.offset[group], lattice_.offsetUnit);
+      out.multipliers[group] = multiplier(grids_.scale[group], lattice_.scaleUnit);
+      out.multipliers[groups_ + group] = multiplier(grids_.offset[group], lattice_.offsetUnit);
     }
-    return header;
   }
 
  private:
@@ -143,7 +143,7 @@ class SuperBlock {
   float error_ = kInfinity;
 };
 
-Header chooseSuperBlock(const Layout& layout, const Effort& effort, const Batch& batch, const Grids& ideal) {
+void chooseSuperBlock(const Layout& layout, const Effort& effort, const Batch& batch, const Grids& ideal, Fields& out) {
   const std::size_t groups = batch.levels.groups();
   const float lowest = layout.lowestMultiplier;
   const float highest = layout.highestMultiplier;
@@ -159,7 +159,7 @@ Header chooseSuperBlock(const Layout& layout, const Effort& effort, const Batch&
     block.consider(lattice, ideal, {effort.scales, effort.offsets});
   }
   block.refitUnits(layout.hasOffsets() ? kernels::Reach{2, 2} : kernels::Reach{});
-  return block.header();
+  block.write(out);
 }
 
 }  // namespace
@@ -184,22 +184,19 @@ Search::Search(const Layout& layout, const Effort& effort) : layout_(layout), ef
   }
 }
 
-void Search::encode(const Batch& batch, const float* values, const Grids& plain, Encoded& out) const {
+void Search::encode(const Batch& batch, const float* values, const Grids& plain, Fields& out) const {
   static constexpr std::array<kernels::Start, 1> kAsItIs = {{{1, 0}}};
   Choice ideal = noChoice();
   loops().fit(batch, plain, kAsItIs, ideal);
   loops().fit(batch, plain, starts_, ideal);
   loops().fit(batch, Grids(ideal.grids), kAsItIs, ideal);
 
-  Grids stored;
   if (layout_.superBlocks()) {
-    out.headers[0] = chooseSuperBlock(layout_, effort_, batch, ideal.grids);
-    layout_.gridsOf(out.headers[0], 0, stored);
+    chooseSuperBlock(layout_, effort_, batch, ideal.grids, out);
   } else {
     chooseBlocks(batch, ideal.grids, plain, out);
-    for (std::size_t block = 0; block < out.headers.size(); ++block) layout_.gridsOf(out.headers[block], block, stored);
   }
-  loops().round(batch.levels, values, stored, out.codes.data());
+  loops().round(batch.levels, values, layout_.gridsOf(out), out.codes.data());
 }
 
 }  // namespace quantscope::gguf

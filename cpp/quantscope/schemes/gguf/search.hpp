@@ -3,11 +3,11 @@
 #include <vector>
 
 #include "quantscope/schemes/gguf/effort.hpp"
-#include "quantscope/schemes/gguf/plain.hpp"
+#include "quantscope/schemes/gguf/layout.hpp"
 
 namespace quantscope::gguf {
 
-/// Looks for the headers and codes with the least weighted squared error.
+/// Looks for the scales, offsets and codes with the least weighted squared error.
 ///
 /// Each group first gets its ideal grid, as if scales were stored exactly: the best least-squares refit of several
 /// starts. That is then moved to what the block can store, judged by the error as decoded.
@@ -16,7 +16,7 @@ class Search {
   Search(const Layout& layout, const Effort& effort);
 
   /// `batch` holds `values`, and `plain` is its plainGrids, which the format must be able to store.
-  void encode(const kernels::Batch& batch, const float* values, const kernels::Grids& plain, Encoded& out) const;
+  void encode(const kernels::Batch& batch, const float* values, const kernels::Grids& plain, Fields& out) const;
 
  private:
   const Layout& layout_;
