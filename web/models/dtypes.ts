@@ -1,4 +1,5 @@
 // The types that files store tensors in, and the schemes that they are.
+import { sizeOf } from '../core/arguments.js';
 import type { StoredTensor } from './stored.js';
 
 export interface GgmlType {
@@ -59,13 +60,19 @@ export const GGML_TYPES: readonly GgmlType[] = GGML_ROWS.map(([id, name, blockVa
 export const ggmlTypeNamed = (dtype: string): GgmlType | undefined => GGML_TYPES.find(({ name }) => name === dtype);
 
 /** The scheme that a tensor is stored in, so that `readQuantized` can give it. Integers, F64 and the like have none. */
-export function storedScheme({ dtype, saved, scale, unreadable }: StoredTensor): string | undefined {
+export function storedScheme({ dtype, shape, saved, scale, unreadable }: StoredTensor): string | undefined {
   if (unreadable) return undefined;
   if (saved) return dtype;
   if (dtype !== 'F8_E4M3' && dtype !== 'F8_E5M2') return ggmlTypeNamed(dtype)?.scheme;
   const format = `fp8_${dtype.slice(3).toLowerCase()}`;
   if (!scale) return `${format}:scale=none`;
-  return undefined;
+  const [rows, columns] = scale.patch;
+  const count = sizeOf(scale.tensor.shape);
+  if (count === 1) return format;
+  if (columns === shape.at(-1) && count === shape[0] && rows * columns * count === sizeOf(shape))
+    return `${format}:axis=0`;
+  if (rows === 1) return `${format}:block=${columns}`;
+  return scale.period === shape.at(-2) ? `${format}:block=${rows}x${columns}` : undefined;
 }
 
 /** False for integers and booleans, which are indices and masks rather than weights. */

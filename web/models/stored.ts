@@ -12,6 +12,11 @@ export type Location = { name: string; size: number } & (
   | { kind: 'deflated'; compressed: Extent; crc: number }
 );
 
+export type ByteRange = readonly [offset: number, length: number];
+
+/** Rows or flat positions from `start` up to, but not including, `end`. */
+export type Span = readonly [start: number, end: number];
+
 export interface Extent {
   location: Location;
   offset: number;
@@ -27,8 +32,11 @@ export interface StoredTensor extends TensorInfo {
   /** Only in NumPy files. `readStored` gives little-endian, row-major bytes all the same. */
   readonly bigEndian?: boolean;
   readonly columnMajor?: boolean;
-  /** On an FP8 weight: the companion that multiplies it, with one value for each patch of rows and columns. */
-  readonly scale?: { tensor: StoredTensor; patch: readonly [rows: number, columns: number] };
+  /**
+   * On an FP8 weight: the companion that multiplies it, with one value for each patch of rows and columns. Patches
+   * start afresh after every `period` rows.
+   */
+  readonly scale?: { tensor: StoredTensor; patch: readonly [rows: number, columns: number]; period: number };
   /** On such a companion: the weight's name. Keep it as it is if the weight is kept, and drop it otherwise. */
   readonly scaleOf?: string;
   /** On a tensor that quantscope saved: the file's entries and metadata that make it up. `dtype` is its scheme. */

@@ -1,0 +1,20 @@
+// A stored tensor as a Quantized, without decoding it.
+import { QuantscopeError } from '../core/errors.js';
+import type { Quantized } from '../core/types.js';
+import { checkReadable, readStored, readValues } from './chunks.js';
+import { storedScheme } from './dtypes.js';
+import type { StoredTensor } from './stored.js';
+
+export async function readAsStored(tensor: StoredTensor, signal?: AbortSignal): Promise<Quantized> {
+  checkReadable(tensor);
+  const scheme = storedScheme(tensor);
+  if (!scheme) throw new QuantscopeError('UNSUPPORTED', `no scheme is stored as ${tensor.dtype}. Use read() instead`);
+  const data = new Uint8Array(tensor.byteLength);
+  let filled = 0;
+  for await (const piece of readStored(tensor, { signal })) {
+    data.set(piece, filled);
+    filled += piece.length;
+  }
+  const scales = tensor.scale && (await readValues(tensor.scale.tensor, { signal }));
+  return { scheme, shape: [...tensor.shape], data, ...(scales && { scales }) };
+}

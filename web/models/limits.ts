@@ -1,0 +1,31 @@
+// What a file may claim, and the errors for one that is damaged or claims more. docs/files.md lists the limits.
+import { QuantscopeError } from '../core/errors.js';
+
+export { MAX_HEADER_BYTES, MAX_NESTING, MAX_TENSORS } from '../core/safetensors.js';
+
+/** Values in all the arrays of a GGUF header. A vocabulary takes about four for each token. */
+export const MAX_METADATA_VALUES = 16_000_000;
+export const MAX_SHARDS = 10_000;
+export const MAX_TEXT_BYTES = 100_000_000;
+/** Of one array in an .npz. */
+export const MAX_UNZIPPED_BYTES = 2 ** 34;
+/** From a server that ignores Range, so that the file has to be held whole. */
+export const MAX_DOWNLOAD_BYTES = 2 ** 31;
+
+export const damaged = (file: string, problem: string): QuantscopeError =>
+  new QuantscopeError('INVALID_FILE', `${file}: ${problem}`);
+
+export const unsupported = (file: string, problem: string): QuantscopeError =>
+  new QuantscopeError('UNSUPPORTED', `${file}: ${problem}`);
+
+export function checkLimit(file: string, count: number | bigint, limit: number, what: string): void {
+  if (count > limit)
+    throw new QuantscopeError('LIMIT_EXCEEDED', `${file}: ${count} ${what} is over the limit of ${limit}`);
+}
+
+/** A name from a file, whole, in a message. */
+export const quoted = (name: string): string => JSON.stringify(name.length > 200 ? `${name.slice(0, 200)}…` : name);
+
+/** The first few of a list, for a message. */
+export const someOf = (items: readonly string[], most = 5): string =>
+  items.slice(0, most).join(', ') + (items.length > most ? ` and ${items.length - most} more` : '');

@@ -1,0 +1,2 @@
+// What '#node' is outside Node.
+export const node = undefined;
