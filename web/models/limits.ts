@@ -7,6 +7,8 @@ export { MAX_HEADER_BYTES, MAX_NESTING, MAX_TENSORS } from '../core/safetensors.
 export const MAX_METADATA_VALUES = 16_000_000;
 export const MAX_SHARDS = 10_000;
 export const MAX_TEXT_BYTES = 100_000_000;
+/** Lines, or lists in JSON. */
+export const MAX_TEXT_ROWS = 2_000_000;
 /** Of one array in an .npz. */
 export const MAX_UNZIPPED_BYTES = 2 ** 34;
 /** From a server that ignores Range, so that the file has to be held whole. */

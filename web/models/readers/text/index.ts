@@ -1,8 +1,75 @@
-import { unsupported } from '../../limits.js';
-import type { Input } from '../../sources/locate.js';
-import type { Contents } from '../../stored.js';
-import type { Context } from '../reader.js';
+// Numbers as people save or paste them: tables, JSON, and what NumPy and PyTorch print.
+import { inWords, QuantscopeError } from '../../../core/errors.js';
+import { checkLimit, damaged, MAX_TEXT_ROWS } from '../../limits.js';
+import { bytesOf } from '../../order.js';
+import { type Input, inMemory } from '../../sources/locate.js';
+import type { Contents, StoredTensor } from '../../stored.js';
+import { readText } from '../encoding.js';
+import { type Context, stemOf } from '../reader.js';
+import { splitTable } from './delimited.js';
+import { type Literal, parseLiterals } from './literal.js';
+import { readNested } from './nested.js';
+import { isNumber, type Reading } from './numbers.js';
+import { readTable } from './table.js';
 
-export async function openText({ location }: Input, _context: Context): Promise<Contents> {
-  throw unsupported(location.name, 'text cannot be read');
+/** Undoes what editors, web pages and chat programs do to text. */
+const tidy = (text: string): string =>
+  text
+    .replace(/\r\r?\n|[\r\v\f\u0085\u2028\u2029]/g, '\n')
+    .replace(/[\cZ\ufeff\u200b-\u200f\u2060\u202a-\u202e]|^```\w*$/gm, '')
+    .replace(/[\u2010-\u2013\u2212]/g, '-')
+    .replace(/[“”]/g, '"')
+    .replace(/[\uff01-\uff5e]/g, (wide) => wide.normalize('NFKC'));
+
+/** A line on which brackets open, perhaps after `x =`, `Out[3]:` or `array(`. The first group is what to pass over. */
+const LITERAL_START = new RegExp(
+  String.raw`^([ \t]*(?:[\p{L}_][\p{L}\w .[\]]{0,60}[=:][ \t]*|\w+Array\(\d+\) )?)` +
+    String.raw`(?:(?:[\w.]{0,30}(?:array|tensor|matrix|dict)\(|\{\s*(?:["'{}]|[-+]?[.\d]|//|\w+\s*:))|` +
+    String.raw`\[[\s[(]*(?:[-+]?(?:[.\d]|nan\b|inf)|["'{\]#/]|true|false|null|none|[\w.]+\()|\([\s(]*[-+]?[.\d]+(?:e[-+]?\d+)?,[ )])`,
+  'imu',
+);
+
+function read(name: string, text: string): Reading {
+  const match = LITERAL_START.exec(text.slice(0, 2 ** 16));
+  const before = text.slice(0, match?.index ?? 0).split('\n');
+  const isData = (line: string) =>
+    !/^\s*(#|\/\/|>>>)/.test(line) &&
+    line
+      .split(/[\s,;|]+/)
+      .filter(Boolean)
+      .some((cell, i, cells) => isNumber(cell) && (cells.length === 1 || isNumber(cells[i + 1] ?? '')));
+  if (!match || before.some(isData)) {
+    const { rows, separator, notices } = splitTable(text);
+    const table = readTable(name, rows, { separator });
+    return { tensors: table.tensors, notices: [...notices, ...table.notices] };
+  }
+  const start = match.index + (match[1] as string).length;
+  const literals = parseLiterals(text, start);
+  const reading = readNested(name, literals.length === 1 ? (literals[0] as Literal) : literals);
+  const title = text.slice(0, start).trim();
+  if (title) reading.notices.unshift(`Skipped the text before the numbers (${inWords(title)}).`);
+  return reading;
+}
+
+export async function openText(input: Input, { signal }: Context): Promise<Contents> {
+  const file = input.location.name;
+  const text = tidy(await readText(input, signal));
+  let lines = 0;
+  for (let at = text.indexOf('\n'); at >= 0; at = text.indexOf('\n', at + 1)) lines++;
+  checkLimit(file, lines, MAX_TEXT_ROWS, 'lines');
+  let reading: Reading;
+  try {
+    reading = read(stemOf(input), text);
+  } catch (error) {
+    if (!(error instanceof QuantscopeError) || input.typed) throw error;
+    throw new QuantscopeError(error.code, `${file}: ${error.message}`);
+  }
+  if (reading.tensors.every(({ values }) => values.length === 0))
+    throw damaged(file, 'it holds no list or table of numbers');
+  const tensors = reading.tensors.map(({ name, shape, values }): StoredTensor => {
+    const { byteLength } = values;
+    const data = { location: inMemory(file, bytesOf(values)), offset: 0, length: byteLength };
+    return { name, shape, dtype: 'F32', byteLength, data };
+  });
+  return { container: 'text', tensors, metadata: new Map(), notices: reading.notices };
 }
