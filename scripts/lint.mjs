@@ -38,11 +38,12 @@ async function clangTidy() {
   const tool = join(await clangTools(), 'clang-tidy');
   const { folder, env } = await wasmTree({ tests: true });
   const flags = output('em++', ['-fwasm-exceptions', '--cflags'], { env });
-  if (!flags) throw new Error('em++ --cflags failed');
-  const extra = flags
-    .trim()
-    .split(/\s+/)
-    .map((flag) => `--extra-arg=${flag}`);
+  // clang-tidy may come without the compiler's own headers, such as wasm_simd128.h.
+  const resources = output('em++', ['-print-resource-dir'], { env });
+  if (!flags || !resources) throw new Error('em++ does not report its flags');
+  const extra = [...flags.trim().split(/\s+/), `-resource-dir=${resources.trim()}`].map(
+    (flag) => `--extra-arg=${flag}`,
+  );
   const queue = cppFiles.filter((name) => name.endsWith('.cpp'));
   /** @type {string[]} */
   const failed = [];

@@ -35,4 +35,9 @@ std::string Shape::toString() const {
   return out + "]";
 }
 
+std::string Shape::place(Index position) const {
+  if (rank() < 2) return text({"index ", position});
+  return text({"index ", position, " (row ", position / columns_, ", column ", position % columns_, ")"});
+}
+
 }  // namespace quantscope

@@ -35,6 +35,8 @@ class Shape {
   [[nodiscard]] Index rows() const { return rows_; }          ///< The axis before it.
   [[nodiscard]] Index matrices() const { return matrices_; }  ///< The product of the others.
   [[nodiscard]] std::string toString() const;
+  /// A flat position, for a message: "index 7 (row 1, column 2)".
+  [[nodiscard]] std::string place(Index position) const;
 
  private:
   std::vector<Index> dims_;

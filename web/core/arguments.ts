@@ -126,3 +126,11 @@ export function toOutput<Name extends keyof TypedArrays>(out: unknown, name: Nam
     throw new QuantscopeError('INVALID_ARGUMENT', `out must hold ${length} items, but it holds ${out.length}`);
   return out;
 }
+
+/** Results are written while the input is still being read, so the two must not share memory. */
+export function refuseOverlap(out: ArrayBufferView, input: ArrayBufferView | undefined): void {
+  if (out.buffer !== input?.buffer) return;
+  if (out.byteOffset < input.byteOffset + input.byteLength && input.byteOffset < out.byteOffset + out.byteLength) {
+    throw new QuantscopeError('INVALID_ARGUMENT', 'out must not overlap the input');
+  }
+}

@@ -148,5 +148,34 @@ export interface FormatInfo {
   rowMultiple: number;
   /** The format that `compare` and `write` use where it is not. */
   fallback?: string;
+  /** A scheme string that works as it is: the name, with any key that the format requires. */
+  example: string;
   summary: string;
+}
+
+/** `average` is the mean of each batch's minimum and maximum, and `ema` their exponential moving average. */
+export type CalibrationMethod = 'minmax' | 'average' | 'ema' | 'mse' | 'kl' | `p${number}`;
+
+/** Plain JSON. Only `format` and `version` are meant to be read. */
+export interface CalibratorState {
+  format: 'quantscope-calibrator';
+  version: number;
+  [key: string]: unknown;
+}
+
+export interface CalibratorOptions {
+  /** Keeps one range for each index along this axis. */
+  axis?: number;
+  /** For `ema`: the weight of the past, 0.99 by default. */
+  decay?: number;
+  /** What `state()` returned, or its JSON text, to carry on from. */
+  state?: CalibratorState | string;
+}
+
+export interface Calibrator {
+  /** A batch that is refused leaves the calibrator as it was. */
+  observe(batch: TensorLike): void;
+  /** For `quantize`'s `range` option: two numbers, or with `axis` two arrays. */
+  range(scheme: Scheme): Range;
+  state(): CalibratorState;
 }

@@ -45,17 +45,25 @@ class RoundTripObserver {
   virtual void observe(const RoundTrip& trip) = 0;
 };
 
+/// What to do with rows that no GGUF block format can take. A whole model needs llama.cpp's answer, which is fp16.
+enum class LastResort : std::uint8_t { refuse, fp16 };
+
 /// Encodes and decodes a tensor with one scheme, and measures the difference. A scheme that cannot take the tensor ends
 /// the job with error() set; NaN and infinity, which no scheme can take, are thrown.
 class Comparison final : public Job {
  public:
   Comparison(const Scheme& scheme, const Shape& shape, const Options& options = {},
-             RoundTripObserver* observer = nullptr);
+             RoundTripObserver* observer = nullptr, LastResort lastResort = LastResort::refuse);
+  /// A scheme that does not parse is an error() too.
+  Comparison(std::string_view notation, const Shape& shape, const Options& options = {},
+             RoundTripObserver* observer = nullptr, LastResort lastResort = LastResort::refuse);
   ~Comparison() override;
   [[nodiscard]] bool done() const override;
   void push(std::span<const float> values) override;
 
   [[nodiscard]] const std::optional<Error>& error() const;
+  /// The canonical string of the scheme asked for, or the notation as given if that does not parse.
+  [[nodiscard]] const std::string& name() const;
   /// Once done without an error.
   [[nodiscard]] Report report() const;
 

@@ -8,7 +8,6 @@ namespace quantscope {
 /// A type that scales and offsets are stored in.
 enum class FloatType : std::uint8_t { f32, f16, bf16 };
 
-constexpr int bitsOf(FloatType type) { return type == FloatType::f32 ? 32 : 16; }
 std::string_view nameOf(FloatType type);
 
 /// The nearest value of the type, and the nearest that is not below or not above `x`. Each may be infinite.

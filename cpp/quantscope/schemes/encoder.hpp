@@ -2,10 +2,10 @@
 
 #include <functional>
 #include <memory>
-#include <vector>
 
 #include "quantscope/schemes/codec.hpp"
 #include "quantscope/schemes/job.hpp"
+#include "quantscope/schemes/slab_cutter.hpp"
 
 namespace quantscope {
 
@@ -21,18 +21,16 @@ class Encoder final : public Job {
   [[nodiscard]] const Codec& codec() const { return *codec_; }
 
  private:
-  void take(std::span<const float> values);
+  void take(const Slab& slab);
 
   std::unique_ptr<Codec> codec_;
   Sink sink_;
   Packed piece_;
-  std::vector<float> partial_;
-  Index position_ = 0;
-  bool checked_ = false;
+  SlabCutter cutter_;
   bool done_ = false;
 };
 
-/// The error for the value at that flat position, which is NaN or infinite.
-[[noreturn]] void failNonFinite(const Shape& shape, Index position, float value);
+/// Refuses NaN and infinity, and names the first.
+void checkFinite(const Shape& shape, const Slab& slab);
 
 }  // namespace quantscope

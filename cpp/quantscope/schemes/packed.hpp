@@ -23,6 +23,11 @@ struct Packed {
   void clear();
 };
 
+/// The first three are FloatType's. The others take one byte: a power of two, and an FP8 value.
+enum class ScaleType : std::uint8_t { f32, f16, bf16, e8m0, e4m3 };
+
+constexpr int bytesOf(ScaleType type) { return type == ScaleType::f32 ? 4 : type <= ScaleType::bf16 ? 2 : 1; }
+
 /// How long each array of a whole encoded tensor is.
 struct Sizes {
   Index data = 0;  ///< The least it can be, where there are widths.
@@ -31,8 +36,9 @@ struct Sizes {
   Index offsets = 0;
   Index widths = 0;
   bool globalScale = false;
-  Index parameterBytes = 0;  ///< What all but `data` take, at their stored types.
-  Index padding = 0;         ///< Codes in `data` that stand for no value.
+  ScaleType scaleType = ScaleType::f32;  ///< Of the offsets too.
+  Index parameterBytes = 0;              ///< What all but `data` take, at their stored types.
+  Index padding = 0;                     ///< Codes in `data` that stand for no value.
 };
 
 /// Hands out an encoded tensor's arrays from front to back, so that they need not be in this memory all at once.
@@ -46,6 +52,7 @@ class PackedReader {
   virtual std::span<const float> offsets(std::size_t count) = 0;
   virtual std::span<const std::uint8_t> widths(std::size_t count) = 0;
   virtual float globalScale() = 0;
+  [[nodiscard]] virtual Index unreadData() const = 0;
   /// The full length of each array.
   [[nodiscard]] virtual Sizes sizes() const = 0;
 
@@ -70,6 +77,7 @@ class MemoryReader final : public PackedReader {
     return take(packed_.widths, widths_, count, "widths");
   }
   float globalScale() override { return packed_.globalScale.value_or(0); }
+  [[nodiscard]] Index unreadData() const override { return packed_.data.size() - data_; }
   [[nodiscard]] Sizes sizes() const override;
 
  private:

@@ -24,6 +24,10 @@ struct Patch {
   bool operator==(const Patch&) const = default;
 };
 
+/// The bounds of `frac`, within which 2^-frac is an f32.
+inline constexpr int kFewestFractionBits = -127;
+inline constexpr int kMostFractionBits = 149;
+
 /// A parsed scheme string, with its format's defaults filled in.
 struct Scheme {
   const Format* format = nullptr;
@@ -42,6 +46,9 @@ struct Scheme {
 
 /// Reads `name[:key=value,...]`. Any key or combination that is not defined is an error.
 Scheme parseScheme(std::string_view notation);
+
+/// Reads a value of the key `fit`.
+std::optional<Fit> parseFit(std::string_view name);
 
 /// The canonical string: lower case, keys in a fixed order, defaults left out.
 std::string toString(const Scheme& scheme);

@@ -1,0 +1,47 @@
+// Feeding values to jobs.
+#include <array>
+
+#include "js.hpp"
+#include "quantscope/kernels/convert.hpp"
+#include "quantscope/kernels/path.hpp"
+#include "quantscope/schemes/codec.hpp"
+#include "quantscope/schemes/job.hpp"
+
+namespace quantscope::js {
+namespace {
+
+EMSCRIPTEN_DECLARE_VAL_TYPE(Jobs);
+EMSCRIPTEN_DECLARE_VAL_TYPE(ChunkType);
+
+/// Copies a chunk in once, a slab at a time so that it is still in the cache when the jobs read it.
+void push(const Jobs& array, const Bytes& bytes, const ChunkType& dtype) {
+  alignas(16) static std::array<float, kSlabValues> slab;
+  alignas(16) static std::array<std::uint8_t, 2 * kSlabValues> halves;
+  std::vector<Job*> jobs(lengthOf(array));
+  for (std::size_t i = 0; i < jobs.size(); ++i) jobs[i] = array[i].as<Job*>(emscripten::allow_raw_pointers());
+
+  const auto type = dtype.as<std::string>();
+  const kernels::Convert& convert = kernels::active<kernels::Convert>();
+  const std::size_t width = type == "F32" ? 4 : 2;
+  const std::size_t count = lengthOf(bytes) / width;
+  for (std::size_t first = 0; first < count; first += kSlabValues) {
+    const std::span<float> values(slab.data(), std::min(kSlabValues, count - first));
+    copyIn(bytes, first * width,
+           std::span(width == 4 ? reinterpret_cast<std::uint8_t*>(slab.data()) : halves.data(), values.size() * width));
+    if (width == 2) (type == "F16" ? convert.decodeF16 : convert.decodeBf16)(halves.data(), values);
+    for (Job* job : jobs) {
+      if (!job->done()) job->push(values);
+    }
+  }
+}
+
+}  // namespace
+
+EMSCRIPTEN_BINDINGS(jobs) {
+  emscripten::register_type<Jobs>("readonly Job[]");
+  emscripten::register_type<ChunkType>("'F32' | 'F16' | 'BF16'");
+  emscripten::class_<Job>("Job").function("done", &Job::done);
+  emscripten::function("push", &push);
+}
+
+}  // namespace quantscope::js

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <wasm_simd128.h>
+
+#include <algorithm>
+#include <cstddef>
+
+// What the SIMD kernels share.
+namespace quantscope::kernels {
+
+inline v128_t clampF32(v128_t x, v128_t low, v128_t high) { return wasm_f32x4_pmin(wasm_f32x4_pmax(x, low), high); }
+inline v128_t loadAsF64(const float* two) { return wasm_f64x2_promote_low_f32x4(wasm_v128_load64_zero(two)); }
+
+/// Walks `count` values whose group changes after every `run` of them. `prepare(load)` returns the step for four
+/// values, where `load(array)` gives their lanes of a per-group array; `single(i, group)` takes what is left of a run.
+template <class Prepare, class Single>
+void sweep(std::size_t count, std::size_t run, Prepare prepare, Single single) {
+  std::size_t i = 0;
+  if (run == 1) {
+    for (; i + 4 <= count; i += 4) prepare([i](const auto* array) { return wasm_v128_load(array + i); })(i);
+  }
+  for (std::size_t group = i; i < count; ++group) {
+    const std::size_t end = i + std::min(run, count - i);
+    const auto step = prepare([group](const auto* array) { return wasm_v128_load32_splat(array + group); });
+#pragma clang loop unroll_count(2)
+    for (; i + 4 <= end; i += 4) step(i);
+#pragma clang loop vectorize(disable) unroll(disable)
+    for (; i < end; ++i) single(i, group);
+  }
+}
+
+}  // namespace quantscope::kernels

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "quantscope/numeric/range.hpp"
+
+namespace quantscope::kernels {
+
+struct ErrorSums {
+  double largest = 0;
+  double absolute = 0;
+  double squared = 0;
+  double original = 0;  ///< Σx²
+  double decoded = 0;   ///< Σy²
+};
+
+struct Totals {
+  double sum = 0;
+  std::size_t zeros = 0;
+};
+
+struct Moments {
+  double second = 0;
+  double fourth = 0;
+};
+
+/// Sums are in f64, where no power of an f32 that is used here overflows. So that both paths give the same bits, each
+/// adds the values at even and at odd positions apart, and then the two.
+struct Reduce {
+  bool (*allFinite)(std::span<const float> values);
+  /// Widens the range of each group, which changes after every `run` values. A zero bound may have either sign.
+  void (*widen)(std::span<const float> values, std::size_t run, Range* ranges);
+  /// How many values lie outside the range of their group.
+  std::size_t (*countOutside)(std::span<const float> values, std::size_t run, const Range* ranges);
+  ErrorSums (*errors)(std::span<const float> original, const float* decoded);
+  /// Σ weight × (x − y)². Null weights are all 1.
+  double (*squaredError)(std::span<const float> original, const float* decoded, const float* weights);
+  Totals (*totals)(std::span<const float> values);
+  Moments (*moments)(std::span<const float> values, double mean);
+  /// Counts each value in bin ⌊(x − origin) × perUnit⌋, or in the nearest bin that there is.
+  void (*histogram)(std::span<const float> values, double origin, double perUnit, std::span<std::uint32_t> counts);
+
+  static const Reduce scalar;
+  static const Reduce simd;
+};
+
+/// Sets seen[code & (size − 1)] for each code. The size is a power of two.
+void markCodes(std::span<const std::int32_t> codes, std::span<std::uint8_t> seen);
+
+}  // namespace quantscope::kernels

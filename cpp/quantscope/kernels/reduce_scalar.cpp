@@ -1,0 +1,94 @@
+#include <array>
+#include <cmath>
+
+#include "quantscope/kernels/reduce.hpp"
+#include "quantscope/kernels/runs.hpp"
+
+namespace quantscope::kernels {
+namespace {
+
+/// A sum kept as two lanes, in the order that the SIMD kernels add.
+class Sum {
+ public:
+  void add(std::size_t position, double term) { lanes_[position % 2] += term; }
+  [[nodiscard]] double total() const { return lanes_[0] + lanes_[1]; }
+
+ private:
+  std::array<double, 2> lanes_{};
+};
+
+bool allFiniteScalar(std::span<const float> values) {
+  return std::ranges::all_of(values, [](float x) { return std::isfinite(x); });
+}
+
+void widenScalar(std::span<const float> values, std::size_t run, Range* ranges) {
+  forEachValue(values.size(), run,
+               [&](std::size_t i, std::size_t group) { ranges[group].include({values[i], values[i]}); });
+}
+
+std::size_t countOutsideScalar(std::span<const float> values, std::size_t run, const Range* ranges) {
+  std::size_t count = 0;
+  forEachValue(values.size(), run, [&](std::size_t i, std::size_t group) {
+    count += values[i] < ranges[group].min || values[i] > ranges[group].max ? 1 : 0;
+  });
+  return count;
+}
+
+ErrorSums errorsScalar(std::span<const float> original, const float* decoded) {
+  double largest = 0;
+  Sum absolute, squared, before, after;
+  for (std::size_t i = 0; i < original.size(); ++i) {
+    const double x = original[i];
+    const double y = decoded[i];
+    const double error = std::abs(x - y);
+    largest = std::max(largest, error);
+    absolute.add(i, error);
+    squared.add(i, error * error);
+    before.add(i, x * x);
+    after.add(i, y * y);
+  }
+  return {largest, absolute.total(), squared.total(), before.total(), after.total()};
+}
+
+double squaredErrorScalar(std::span<const float> original, const float* decoded, const float* weights) {
+  Sum sum;
+  for (std::size_t i = 0; i < original.size(); ++i) {
+    const double error = static_cast<double>(original[i]) - decoded[i];
+    sum.add(i, error * error * (weights != nullptr ? weights[i] : 1.0F));
+  }
+  return sum.total();
+}
+
+Totals totalsScalar(std::span<const float> values) {
+  Sum sum;
+  for (std::size_t i = 0; i < values.size(); ++i) sum.add(i, values[i]);
+  return {sum.total(), static_cast<std::size_t>(std::ranges::count(values, 0.0F))};
+}
+
+Moments momentsScalar(std::span<const float> values, double mean) {
+  Sum second, fourth;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const double square = (values[i] - mean) * (values[i] - mean);
+    second.add(i, square);
+    fourth.add(i, square * square);
+  }
+  return {second.total(), fourth.total()};
+}
+
+void histogramScalar(std::span<const float> values, double origin, double perUnit, std::span<std::uint32_t> counts) {
+  const auto last = static_cast<double>(counts.size() - 1);
+  for (const float x : values) ++counts[static_cast<std::size_t>(std::clamp((x - origin) * perUnit, 0.0, last))];
+}
+
+}  // namespace
+
+const Reduce Reduce::scalar{allFiniteScalar,    widenScalar,  countOutsideScalar, errorsScalar,
+                            squaredErrorScalar, totalsScalar, momentsScalar,      histogramScalar};
+
+void markCodes(std::span<const std::int32_t> codes, std::span<std::uint8_t> seen) {
+  const std::size_t mask = seen.size() - 1;
+#pragma GCC unroll 8
+  for (const std::int32_t code : codes) seen[static_cast<std::size_t>(code) & mask] = 1;
+}
+
+}  // namespace quantscope::kernels

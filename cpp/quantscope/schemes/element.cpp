@@ -1,0 +1,76 @@
+#include "quantscope/schemes/element.hpp"
+
+#include <array>
+#include <cmath>
+
+#include "quantscope/kernels/path.hpp"
+#include "quantscope/kernels/reduce.hpp"
+
+namespace quantscope {
+namespace {
+
+float checkStored(FloatType type, const char* what, float wanted, float stored) {
+  if (std::isinf(stored))
+    fail(ErrorCode::overflow, {"The ", what, " ", wanted, " is too large for ", nameOf(type), "; use scale=f32"});
+  return stored;
+}
+
+}  // namespace
+
+double Element::squaredError(const Range& range, std::span<const float> values, std::span<const float> weights) {
+  const Parameters parameters = cover(range);
+  codes_.resize(values.size());
+  decoded_.resize(values.size());
+  quantize(values, parameters.runs(), codes_.data());
+  dequantize(codes_, parameters.runs(), decoded_.data());
+  return kernels::active<kernels::Reduce>().squaredError(values, decoded_.data(),
+                                                         weights.empty() ? nullptr : weights.data());
+}
+
+Range Element::ends(const Parameters& parameters) const {
+  std::array<float, 2> values{};
+  dequantize(std::array{traits_.lowestCode, traits_.highestCode}, parameters.runs(), values.data());
+  return {values[0], values[1]};
+}
+
+Grid Element::grid(Index group, const Parameters& parameters) const {
+  Grid grid{group, traits_.bits, parameters.scale * globalScale, parameters.offset, parameters.zeroPoint, {}};
+  if (traits_.bits == 32) return grid;
+  std::vector<std::int32_t> codes;
+  std::int32_t code = traits_.lowestCode;
+  if (code > traits_.highestCode) {  // Sign and magnitude: down to just before −0, then up from +0.
+    for (; code > 1 << (traits_.bits - 1); --code) codes.push_back(code);
+    code = 0;
+  }
+  for (; code <= traits_.highestCode; ++code) codes.push_back(code);
+  dequantize(codes, parameters.runs(), extend(grid.levels, codes.size()).data());
+  return grid;
+}
+
+float storeScale(FloatType type, float scale) { return checkStored(type, "scale", scale, storeUp(type, scale)); }
+float storeOffset(FloatType type, float offset) {
+  return checkStored(type, "offset", offset, storeDown(type, offset)) + 0.0F;
+}
+
+float stepOf(float span, float steps) {
+  if (span <= 0) return 1;
+  const float step = span / steps;
+  const bool clips = step < std::numeric_limits<float>::min() && static_cast<double>(step) * steps < span;
+  return clips ? step + std::numeric_limits<float>::denorm_min() : step;
+}
+
+void checkScales(std::span<const float> scales, Index first, ErrorCode code) {
+  for (std::size_t i = 0; i < scales.size(); ++i) {
+    if (scales[i] > 0 && std::isfinite(scales[i])) continue;
+    fail(code, {"A scale must be finite and above 0, but that of group ", first + i, " is ", scales[i]});
+  }
+}
+
+void checkOffsets(std::span<const float> offsets, Index first, ErrorCode code) {
+  for (std::size_t i = 0; i < offsets.size(); ++i) {
+    if (!std::isfinite(offsets[i]))
+      fail(code, {"An offset must be finite, but that of group ", first + i, " is ", offsets[i]});
+  }
+}
+
+}  // namespace quantscope

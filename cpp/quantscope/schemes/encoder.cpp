@@ -1,0 +1,41 @@
+#include "quantscope/schemes/encoder.hpp"
+
+#include <cmath>
+
+#include "quantscope/error.hpp"
+#include "quantscope/kernels/path.hpp"
+#include "quantscope/kernels/reduce.hpp"
+
+namespace quantscope {
+
+void checkFinite(const Shape& shape, const Slab& slab) {
+  if (kernels::active<kernels::Reduce>().allFinite(slab.values)) return;
+  const auto found = std::ranges::find_if(slab.values, [](float x) { return !std::isfinite(x); });
+  fail(ErrorCode::nonFinite, {"The value at ", shape.place(slab.first + (found - slab.values.begin())), " is ", *found,
+                              "; only finite values can be quantized"});
+}
+
+Encoder::Encoder(std::unique_ptr<Codec> codec, Sink sink)
+    : codec_(std::move(codec)), sink_(std::move(sink)), cutter_(codec_->shape().size(), codec_->slabValues()) {
+  while (codec_->shape().size() == 0 && !done_) take({});
+}
+
+void Encoder::push(std::span<const float> values) {
+  cutter_.push(values, [this](const Slab& slab) { take(slab); });
+}
+
+void Encoder::take(const Slab& slab) {
+  // Every pass checks, since a file may change between them.
+  checkFinite(codec_->shape(), slab);
+  if (codec_->surveying()) {
+    codec_->survey(slab);
+    if (cutter_.isLast(slab)) codec_->endSurvey();
+    return;
+  }
+  piece_.clear();
+  codec_->encode(slab, piece_);
+  sink_(*codec_, slab, piece_);
+  done_ = cutter_.isLast(slab);
+}
+
+}  // namespace quantscope

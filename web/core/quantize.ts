@@ -1,0 +1,137 @@
+// Encoding and decoding tensors that are in memory.
+import {
+  isRecord,
+  isTyped,
+  refuseOverlap,
+  sizeOf,
+  toFloats,
+  toOptionsRecord,
+  toOutput,
+  toShape,
+  toTensor,
+} from './arguments.js';
+import { type Engine, withHandle } from './engine.js';
+import { inWords, QuantscopeError, wrongArgument } from './errors.js';
+import { ARRAYS, bytesOf } from './jobs.js';
+import { toFixedOptions } from './options.js';
+import { type Layout, toNotation } from './schemes.js';
+import type { Packed, Quantized, Tensor } from './types.js';
+
+/** Values for each call into wasm: few enough that their codes are still in the cache when they are copied out. */
+const CHUNK = 1 << 16;
+
+/** Joins an encoder's pieces into the arrays of the result. */
+class Assembly {
+  readonly packed: Packed;
+  readonly #filled = { data: 0, scales: 0, zeroPoints: 0, offsets: 0, widths: 0 };
+
+  constructor(layout: Layout, out: unknown) {
+    if (out !== undefined && layout.widths > 0) {
+      throw new QuantscopeError(
+        'INVALID_ARGUMENT',
+        `${layout.scheme} takes no out buffer: its size depends on the values`,
+      );
+    }
+    this.packed = { data: toOutput(out, 'Uint8Array', layout.data) };
+    if (layout.scales > 0) this.packed.scales = new Float32Array(layout.scales);
+    if (layout.zeroPoints > 0) this.packed.zeroPoints = new Int32Array(layout.zeroPoints);
+    if (layout.offsets > 0) this.packed.offsets = new Float32Array(layout.offsets);
+    if (layout.widths > 0) this.packed.widths = new Uint8Array(layout.widths);
+  }
+
+  add(piece: Packed): void {
+    const needed = this.#filled.data + piece.data.length;
+    if (needed > this.packed.data.length) {
+      const grown = new Uint8Array(Math.max(needed, 2 * this.packed.data.length));
+      grown.set(this.packed.data);
+      this.packed.data = grown;
+    }
+    for (const key of ARRAYS) {
+      const items = piece[key];
+      if (!items) continue;
+      this.packed[key]?.set(items, this.#filled[key]);
+      this.#filled[key] += items.length;
+    }
+    if (piece.globalScale !== undefined) this.packed.globalScale = piece.globalScale;
+  }
+
+  finish(): Packed {
+    const { data } = this.packed;
+    return { ...this.packed, data: data.length > this.#filled.data ? data.slice(0, this.#filled.data) : data };
+  }
+}
+
+export function quantize(engine: Engine, x: unknown, scheme: unknown, options?: unknown): Quantized {
+  return engine.call((wasm) => {
+    const { data, shape } = toTensor(x);
+    return withHandle(new wasm.EncoderJob(toNotation(scheme), shape, toFixedOptions(options, ['out'])), (encoder) => {
+      const out = isRecord(options) ? options.out : undefined;
+      const assembly = new Assembly(encoder.layout(), out);
+      refuseOverlap(assembly.packed.data, data);
+      while (encoder.surveying()) wasm.push([encoder], bytesOf(data), 'F32');
+      for (let first = 0; first === 0 || first < data.length; first += CHUNK) {
+        wasm.push([encoder], bytesOf(data.subarray(first, first + CHUNK)), 'F32');
+        assembly.add(encoder.drain());
+      }
+      return { scheme: encoder.layout().scheme, shape, ...assembly.finish() };
+    });
+  });
+}
+
+const damaged = (what: string, expected: string, value: unknown) =>
+  new QuantscopeError(
+    'INVALID_DATA',
+    `The quantized tensor's ${what} must be ${expected}, but it is ${inWords(value)}`,
+  );
+
+/** An array of whole numbers as it is, or a copy of a plain array that loses nothing. */
+function wholeNumbers<Name extends 'Uint8Array' | 'Int32Array'>(value: unknown, name: Name, what: string) {
+  if (isTyped(value, name)) return value;
+  if (!Array.isArray(value)) throw damaged(what, `a ${name}`, value);
+  const copy = toOutput(undefined, name, value.length);
+  for (const [i, item] of value.entries()) {
+    if (typeof item === 'number') copy[i] = item;
+    if (copy[i] !== item) throw damaged(`${what}[${i}]`, `a value of a ${name}`, item);
+  }
+  return copy;
+}
+
+/** Checks the types and the lengths of a Quantized. Decoding checks its parameters. */
+export function toQuantized(engine: Engine, q: unknown): Quantized {
+  if (!isRecord(q) || q.scheme === undefined)
+    throw wrongArgument('q', 'a quantized tensor ({ scheme, shape, data })', q);
+  const { data, scales, zeroPoints, offsets, widths, globalScale } = q;
+  if (globalScale !== undefined && typeof globalScale !== 'number')
+    throw damaged('globalScale', 'a number', globalScale);
+  const checked: Quantized = {
+    scheme: toNotation(q.scheme),
+    shape: toShape(q.shape),
+    data: wholeNumbers(data, 'Uint8Array', 'data'),
+    scales: scales === undefined ? undefined : toFloats(scales, 'scales'),
+    zeroPoints: zeroPoints === undefined ? undefined : wholeNumbers(zeroPoints, 'Int32Array', 'zeroPoints'),
+    offsets: offsets === undefined ? undefined : toFloats(offsets, 'offsets'),
+    widths: widths === undefined ? undefined : wholeNumbers(widths, 'Uint8Array', 'widths'),
+    globalScale,
+  };
+  engine.call((wasm) => wasm.checkLengths(checked.scheme, checked.shape, checked));
+  return checked;
+}
+
+export function dequantize(engine: Engine, q: unknown, options?: unknown): Tensor {
+  return engine.call((wasm) => {
+    const checked = toQuantized(engine, q);
+    const data = toOutput(toOptionsRecord(options, ['out']).out, 'Float32Array', sizeOf(checked.shape));
+    for (const key of ARRAYS) refuseOverlap(data, checked[key]);
+    wasm.decode(checked.scheme, checked.shape, checked, data, undefined);
+    return { data, shape: checked.shape };
+  });
+}
+
+export function codes(engine: Engine, q: unknown): Int32Array {
+  return engine.call((wasm) => {
+    const checked = toQuantized(engine, q);
+    const unpacked = new Int32Array(sizeOf(checked.shape));
+    wasm.decode(checked.scheme, checked.shape, checked, undefined, unpacked);
+    return unpacked;
+  });
+}
