@@ -70,7 +70,7 @@ export const quantize = (source, output, type, flags = []) =>
 
 export const reading = ({ text, context, chunks }) => [
   ...['-f', text, '-c', context, '-b', context, '--chunks', chunks],
-  ...['-t', THREADS, '--no-warmup'],
+  ...['-t', THREADS],
 ];
 const keyOf = (source, passage) => [source, readFileSync(passage.text, 'utf8'), passage.context, passage.chunks];
 
