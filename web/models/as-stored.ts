@@ -3,10 +3,12 @@ import { QuantscopeError } from '../core/errors.js';
 import type { Quantized } from '../core/types.js';
 import { checkReadable, readStored, readValues } from './chunks.js';
 import { storedScheme } from './dtypes.js';
+import { restoreSaved } from './saved.js';
 import type { StoredTensor } from './stored.js';
 
 export async function readAsStored(tensor: StoredTensor, signal?: AbortSignal): Promise<Quantized> {
   checkReadable(tensor);
+  if (tensor.saved) return restoreSaved(tensor.saved, signal);
   const scheme = storedScheme(tensor);
   if (!scheme) throw new QuantscopeError('UNSUPPORTED', `no scheme is stored as ${tensor.dtype}. Use read() instead`);
   const data = new Uint8Array(tensor.byteLength);

@@ -2,11 +2,12 @@
 import { sizeOf } from '../core/arguments.js';
 import { loadEngine } from '../core/engine.js';
 import { QuantscopeError, toQuantscopeError } from '../core/errors.js';
+import { bytesOf } from '../core/jobs.js';
 import { DTYPE_BITS } from '../core/safetensors.js';
 import { ggmlTypeNamed } from './dtypes.js';
 import { quoted } from './limits.js';
-import { bytesOf, readArranged } from './order.js';
-import { decodeBlocks, readSaved } from './quantized.js';
+import { readArranged } from './order.js';
+import { readSaved } from './saved.js';
 import { throwIfAborted } from './signals.js';
 import { type ByteRange, matrixOf, type Span, type StoredTensor } from './stored.js';
 
@@ -44,16 +45,14 @@ async function decoderOf(
 ): Promise<(bytes: Uint8Array, first: number, count: number) => Float32Array> {
   const engine = await loadEngine();
   const type = ggmlTypeNamed(dtype);
-  if (type?.scheme && type.blockValues > 1) {
-    const { scheme } = type;
-    return (data, _, count) => decodeBlocks(engine, scheme, data, count);
-  }
+  const scheme = type && type.blockValues > 1 ? type.scheme : undefined;
   const scales = scale && (await readValues(scale.tensor, { signal }));
   const buffer = new Float32Array(Math.min(CHUNK_VALUES, sizeOf(shape)));
   return (bytes, first, count) => {
     const values = buffer.subarray(0, count);
     engine.call((wasm) => {
-      wasm.decodeElements(dtype, bytes, first, values);
+      if (scheme) wasm.decode(scheme, [count], { data: bytes }, values, undefined);
+      else wasm.decodeElements(dtype, bytes, first, values);
       if (scales) wasm.applyScales([matrixOf(shape)[1], scale.period, ...scale.patch], scales, first, values);
     });
     return values;
@@ -114,7 +113,8 @@ export async function* readChunks(tensor: StoredTensor, options: ChunkOptions = 
     checkReadable(tensor);
     const spans = spansOf(tensor, options);
     if (!tensor.saved) yield* readElements(tensor, spans, signal);
-    else for await (const values of readSaved(tensor, spans, signal)) yield { bytes: bytesOf(values), dtype: 'F32' };
+    else
+      for await (const values of readSaved(tensor.saved, spans, signal)) yield { bytes: bytesOf(values), dtype: 'F32' };
   } catch (error) {
     throw inTensor(tensor.name, error);
   }

@@ -4,9 +4,6 @@ import { inMemory } from './sources/locate.js';
 import { readBytes, readRanges } from './sources/read.js';
 import type { ByteRange, StoredTensor } from './stored.js';
 
-export const bytesOf = (view: ArrayBufferView): Uint8Array =>
-  new Uint8Array(view.buffer, view.byteOffset, view.byteLength);
-
 function swapped(bytes: Uint8Array, width: number): Uint8Array {
   const out = new Uint8Array(bytes.length);
   for (let i = 0; i < bytes.length; i++) out[i] = bytes[i ^ (width - 1)] as number;

@@ -1,6 +1,7 @@
 // What an open model is made of, for the code that analyses and writes it. Not exported from the package.
 import { sizeOf } from '../core/arguments.js';
 import { QuantscopeError, wrongArgument } from '../core/errors.js';
+import type { SavedTensor } from '../core/storage.js';
 import type { MetadataValue, Model, TensorInfo } from './types.js';
 
 /** Where a file's bytes are. Plain data: nothing is held open between reads. */
@@ -39,8 +40,12 @@ export interface StoredTensor extends TensorInfo {
   readonly scale?: { tensor: StoredTensor; patch: readonly [rows: number, columns: number]; period: number };
   /** On such a companion: the weight's name. Keep it as it is if the weight is kept, and drop it otherwise. */
   readonly scaleOf?: string;
-  /** On a tensor that quantscope saved: the file's entries and metadata that make it up. `dtype` is its scheme. */
-  readonly saved?: { parts: readonly StoredTensor[]; metadata: readonly (readonly [string, string])[] };
+  /** On a tensor that quantscope saved, but for a cast: its entries, and its metadata with the version. `dtype` is its scheme. */
+  readonly saved?: {
+    form: SavedTensor;
+    parts: readonly StoredTensor[];
+    metadata: readonly (readonly [string, string])[];
+  };
 }
 
 export interface GgufEntry {

@@ -2,12 +2,15 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <cstring>
 #include <limits>
 
 #include "quantscope/error.hpp"
-#include "quantscope/numeric/half.hpp"
+#include "quantscope/kernels/convert.hpp"
+#include "quantscope/kernels/path.hpp"
+#include "quantscope/numeric/minifloat.hpp"
 
 namespace quantscope {
 namespace {
@@ -16,8 +19,9 @@ using Bytes = std::span<const std::uint8_t>;
 
 constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
 
-void checkLength(Bytes bytes, std::size_t count, Index bits) {
-  if (Index{bytes.size()} * 8 != count * bits) {
+/// Each `unit` values take `bits`.
+void checkLength(Bytes bytes, std::size_t count, Index bits, std::size_t unit = 1) {
+  if (count % unit != 0 || Index{bytes.size()} * 8 != count / unit * bits) {
     fail(ErrorCode::invalidData, {bytes.size(), " bytes do not hold ", count, " values"});
   }
 }
@@ -47,16 +51,16 @@ void narrow(Bytes bytes, Index first, std::span<float> values) {
   }
 }
 
-void lookUp(Bytes bytes, unsigned bits, float (*valueOf)(unsigned), std::span<float> values) {
+void lookUp(Bytes bytes, int bits, float (*valueOf)(int), std::span<float> values) {
   checkLength(bytes, values.size(), bits);
   std::array<float, 256> table{};
-  for (unsigned code = 0; code < 1U << bits; ++code) table[code] = valueOf(code);
+  for (int code = 0; code < 1 << bits; ++code) table[code] = valueOf(code);
   if (bits == 8) {
     for (std::size_t i = 0; i < values.size(); ++i) values[i] = table[bytes[i]];
     return;
   }
   unsigned window = 0;
-  unsigned held = 0;
+  int held = 0;
   auto next = bytes.begin();
   for (float& value : values) {
     if (held < bits) {
@@ -69,44 +73,40 @@ void lookUp(Bytes bytes, unsigned bits, float (*valueOf)(unsigned), std::span<fl
   }
 }
 
-/// Reads every code as a finite number.
-float minifloat(unsigned code, unsigned exponentBits, unsigned mantissaBits, int bias) {
-  const unsigned mantissa = code & ((1U << mantissaBits) - 1);
-  const auto exponent = static_cast<int>((code >> mantissaBits) & ((1U << exponentBits) - 1));
-  const float magnitude = std::ldexp(static_cast<float>(mantissa + (exponent > 0 ? 1U << mantissaBits : 0)),
-                                     std::max(exponent, 1) - bias - static_cast<int>(mantissaBits));
-  return (code >> (exponentBits + mantissaBits)) != 0 ? -magnitude : magnitude;
+/// These types have a bias one larger than usual, no infinity, and NaN in the place of -0.
+float fromFnuz(int exponentBits, int code) {
+  return code == 128 ? kNan : Minifloat{exponentBits, 7 - exponentBits, 127}.decode(code) / 2;
 }
 
-float fromE2M1(unsigned code) { return minifloat(code, 2, 1, 1); }
-float fromE8M0(unsigned code) { return code == 255 ? kNan : std::ldexp(1.0F, static_cast<int>(code) - 127); }
+float fromE8M0(int code) {
+  return code == 255 ? kNan : code == 0 ? 0x1p-127F : std::bit_cast<float>(static_cast<std::uint32_t>(code) << 23);
+}
 
 struct NarrowType {
   std::string_view name;
-  unsigned bits;
-  float (*valueOf)(unsigned code);
+  int bits;
+  float (*valueOf)(int code);
 };
 
 constexpr auto kNarrowTypes = std::to_array<NarrowType>({
-    {"BOOL", 8, [](unsigned code) { return code != 0 ? 1.0F : 0.0F; }},
-    {"U8", 8, [](unsigned code) { return static_cast<float>(code); }},
-    {"I8", 8, [](unsigned code) { return static_cast<float>(static_cast<std::int8_t>(code)); }},
-    {"F8_E4M3", 8, [](unsigned code) { return (code & 127U) == 127 ? kNan : minifloat(code, 4, 3, 7); }},
-    {"F8_E5M2", 8, [](unsigned code) { return fromF16(static_cast<std::uint16_t>(code << 8)); }},
-    {"F8_E4M3FNUZ", 8, [](unsigned code) { return code == 128 ? kNan : minifloat(code, 4, 3, 8); }},
-    {"F8_E5M2FNUZ", 8, [](unsigned code) { return code == 128 ? kNan : minifloat(code, 5, 2, 16); }},
+    {"BOOL", 8, [](int code) { return code != 0 ? 1.0F : 0.0F; }},
+    {"U8", 8, [](int code) { return static_cast<float>(code); }},
+    {"I8", 8, [](int code) { return static_cast<float>(code < 128 ? code : code - 256); }},
+    {"F8_E4M3", 8, [](int code) { return kE4M3.decode(code); }},
+    {"F8_E5M2", 8, [](int code) { return kE5M2.decode(code); }},
+    {"F8_E4M3FNUZ", 8, [](int code) { return fromFnuz(4, code); }},
+    {"F8_E5M2FNUZ", 8, [](int code) { return fromFnuz(5, code); }},
     {"F8_E8M0", 8, fromE8M0},
-    {"F6_E2M3", 6, [](unsigned code) { return minifloat(code, 2, 3, 1); }},
-    {"F6_E3M2", 6, [](unsigned code) { return minifloat(code, 3, 2, 3); }},
-    {"F4", 4, fromE2M1},
+    {"F6_E2M3", 6, [](int code) { return kE2M3.decode(code); }},
+    {"F6_E3M2", 6, [](int code) { return kE3M2.decode(code); }},
+    {"F4", 4, [](int code) { return kE2M1.decode(code); }},
 });
 
 /// A block is a shared exponent and 16 bytes: the first 16 values in their low halves, the others in the high.
 void decodeMxfp4(Bytes bytes, std::span<float> values) {
-  checkLength(bytes, ceilDiv(values.size(), 32), Index{17} * 8);
-  if (values.size() % 32 != 0) fail(ErrorCode::invalidData, {"MXFP4 takes whole blocks of 32 values"});
+  checkLength(bytes, values.size(), Index{17} * 8, 32);
   std::array<float, 16> table{};
-  for (unsigned code = 0; code < table.size(); ++code) table[code] = fromE2M1(code) + 0.0F;  // llama.cpp has no -0.
+  for (int code = 0; code < 16; ++code) table[code] = kE2M1.decode(code) + 0.0F;  // llama.cpp has no -0.
   for (std::size_t block = 0; block < values.size() / 32; ++block) {
     const float scale = fromE8M0(bytes[block * 17]);
     for (std::size_t i = 0; i < 16; ++i) {
@@ -119,10 +119,8 @@ void decodeMxfp4(Bytes bytes, std::span<float> values) {
 
 void widen(Bytes bytes, bool brain, std::span<float> values) {
   checkLength(bytes, values.size(), 16);
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    const auto half = load<std::uint16_t>(bytes, i);
-    values[i] = brain ? fromBf16(half) : fromF16(half);
-  }
+  const auto& convert = kernels::active<kernels::Convert>();
+  (brain ? convert.decodeBf16 : convert.decodeF16)(bytes.data(), values);
 }
 
 }  // namespace

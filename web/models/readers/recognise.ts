@@ -6,8 +6,11 @@ import { decodeText } from './encoding.js';
 import { type Reader, startsWith } from './reader.js';
 import { openSafetensors } from './safetensors.js';
 
-/** A control character other than white space and the end-of-file mark of DOS. */
-const BINARY = /[^\P{Cc}\s\cZ\x7f-\x9f]/u;
+/** An eighth of random bytes are control characters, while text has a stray one at most, or a terminal's colours. */
+function isText(head: Uint8Array): boolean {
+  const text = decodeText(head, { partial: true }).replace(/\p{Cc}\[[\d;]*m/gu, '');
+  return (text.match(/[^\P{Cc}\s\cZ\x80-\x9f]/gu)?.length ?? 0) <= text.length / 32;
+}
 
 /** In the order in which they are tried. All but the commonest are loaded when they are first needed. */
 export const READERS = {
@@ -28,7 +31,7 @@ export const READERS = {
     open: openSafetensors,
   },
   text: {
-    match: (head) => !BINARY.test(decodeText(head, { partial: true })),
+    match: isText,
     open: async (input, context) => (await import('./text/index.js')).openText(input, context),
   },
 } satisfies Record<string, Reader>;

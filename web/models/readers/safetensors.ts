@@ -1,6 +1,8 @@
 // One safetensors file.
 import { DTYPE_BITS, headerEnd, parseHeader } from '../../core/safetensors.js';
+import { isStorageKey } from '../../core/storage.js';
 import { quoted } from '../limits.js';
+import { joinSaved } from '../saved.js';
 import type { Input } from '../sources/locate.js';
 import { readBytes } from '../sources/read.js';
 import type { Contents, StoredTensor } from '../stored.js';
@@ -14,8 +16,8 @@ export function whyUnreadable(dtype: string): string | undefined {
 export async function openSafetensors({ location, head }: Input, { signal }: Context): Promise<Contents> {
   const end = headerEnd(head, location.size, location.name);
   const bytes = end <= head.length ? head : await readBytes(location, 0, end, signal);
-  const { entries, metadata } = parseHeader(bytes, location.size, location.name);
-  const tensors = entries.map(
+  const header = parseHeader(bytes, location.size, location.name);
+  const entries = header.entries.map(
     ({ name, dtype, shape, offset, byteLength }): StoredTensor => ({
       name,
       dtype,
@@ -25,5 +27,7 @@ export async function openSafetensors({ location, head }: Input, { signal }: Con
       unreadable: whyUnreadable(dtype),
     }),
   );
+  const metadata = new Map([...header.metadata].filter(([key]) => !isStorageKey(key)));
+  const tensors = metadata.size < header.metadata.size ? await joinSaved(entries, header, location.name) : entries;
   return { container: 'safetensors', tensors, metadata, notices: [] };
 }

@@ -1,7 +1,7 @@
 // Numbers as people save or paste them: tables, JSON, and what NumPy and PyTorch print.
 import { inWords, QuantscopeError } from '../../../core/errors.js';
+import { bytesOf } from '../../../core/jobs.js';
 import { checkLimit, damaged, MAX_TEXT_ROWS } from '../../limits.js';
-import { bytesOf } from '../../order.js';
 import { type Input, inMemory } from '../../sources/locate.js';
 import type { Contents, StoredTensor } from '../../stored.js';
 import { readText } from '../encoding.js';
@@ -12,9 +12,10 @@ import { readNested } from './nested.js';
 import { isNumber, type Reading } from './numbers.js';
 import { readTable } from './table.js';
 
-/** Undoes what editors, web pages and chat programs do to text. */
+/** Undoes what editors, terminals, web pages and chat programs do to text. */
 const tidy = (text: string): string =>
   text
+    .replace(/\p{Cc}(?<!\s)\[[\d;]*m/gu, '')
     .replace(/\r\r?\n|[\r\v\f\u0085\u2028\u2029]/g, '\n')
     .replace(/[\cZ\ufeff\u200b-\u200f\u2060\u202a-\u202e]|^```\w*$/gm, '')
     .replace(/[\u2010-\u2013\u2212]/g, '-')
