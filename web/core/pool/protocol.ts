@@ -1,0 +1,33 @@
+// What a pool and its workers say to each other. Comlink would do, but it cannot step a generator or notice that a
+// worker has died, and a worker cannot import it by name on a page that uses an import map.
+import type { Engine } from '../engine.js';
+import type { ErrorCode } from '../errors.js';
+
+export interface TaskContext {
+  engine: Engine;
+  /** Only on the calling thread: a worker is terminated instead. */
+  signal?: AbortSignal;
+}
+
+/** Work that takes plain data and yields plain data. It yields often, since it can be stopped only between steps. */
+export type Task<Input = never, Output = unknown> = (
+  input: Input,
+  context: TaskContext,
+) => AsyncGenerator<Output, void>;
+
+/** Each request gets one reply, with the task's next step. */
+export type Request = { kind: 'start'; task: string; input: unknown } | { kind: 'next' };
+
+export type Reply =
+  | { kind: 'ready' }
+  | { kind: 'step'; value: unknown }
+  | { kind: 'end' }
+  | { kind: 'failed'; code: ErrorCode; message: string };
+
+export const isNode = (): boolean => typeof process === 'object' && typeof process.versions?.node === 'string';
+
+/** The name is not a literal, so that bundlers for browsers leave the import alone. */
+export const importBuiltin = <Module>(name: string): Promise<Module> =>
+  import(/* @vite-ignore */ /* webpackIgnore: true */ `node:${name}`.toString());
+
+export type WorkerThreads = typeof import('node:worker_threads');
