@@ -38,8 +38,11 @@ export interface AnalyzeOptions {
   importance?: Importance;
 }
 
-/** Why a tensor stays as it is stored, whatever the scheme. `role` is a GGUF tensor that llama.cpp needs unquantized. */
-export type KeepReason = 'integer' | 'vector' | 'norm' | 'role' | 'empty' | 'unreadable';
+/**
+ * Why a tensor stays as it is stored, whatever the scheme. `role` is a GGUF tensor that llama.cpp needs unquantized,
+ * and `scale` is the companion of an FP8 weight.
+ */
+export type KeepReason = 'integer' | 'vector' | 'norm' | 'role' | 'scale' | 'empty' | 'unreadable';
 
 /** Something to look at in a tensor. `message` says it in a sentence. Later releases may add kinds. */
 export type Flag = { message: string } & (
@@ -67,6 +70,8 @@ export interface TensorAnalysis {
   byteLength: number;
   /** Set if `write` and the totals leave the tensor as it is. Its reports still say what each scheme would do. */
   kept?: KeepReason;
+  /** On an FP8 weight's companion scale: the weight's name. The scale is dropped if the weight is quantized. */
+  scaleOf?: string;
   /** Set if only some rows were read. `stats` then describes those rows, errors are estimates, and sizes are whole. */
   estimate?: true;
   /** Null if the tensor's type cannot be decoded. */
