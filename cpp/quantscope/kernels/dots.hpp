@@ -1,0 +1,80 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+// Exact integer dot products of activations with a panel: 16 rows of weights, interleaved so that each row takes one
+// lane of the result and no sum ever crosses lanes.
+//
+// Bytes:   each two columns take 32 bytes. Bytes 2r and 2r + 1 are row r's signed codes.
+// Nibbles: each four columns take 32 bytes. Bytes 2r and 2r + 1 hold row r's first two codes in their low halves and
+//          the next two in their high halves, each as code + 8.
+namespace quantscope::kernels {
+
+inline constexpr std::size_t kPanelRows = 16;
+/// The rows of activations that a tile kernel takes.
+inline constexpr std::size_t kTileRows = 4;
+/// Every length is a multiple of this many columns.
+inline constexpr std::size_t kColumnStep = 16;
+/// The most columns in one call. 512 × 128 × 32767 is below 2^31, so 16-bit activations cannot overflow a sum.
+inline constexpr std::size_t kChunkColumns = 512;
+inline constexpr std::size_t kChunkSegments = kChunkColumns / kColumnStep;
+/// The longest segment of nibbles, whose activations are within ±127. 32 × 8 × 127 is below 2^15.
+inline constexpr std::size_t kNibbleSegment = 32;
+
+/// One chunk of one row of activations. A segment is a run of columns that is summed in integers, under one scale.
+struct alignas(16) ActivationChunk {
+  std::int16_t codes[kChunkColumns];
+  std::int32_t sums[kChunkSegments];  ///< Of each segment's codes.
+  float scales[kChunkSegments];
+};
+
+/// A cursor over a tile's codes. The same column of the next row is sizeof(ActivationChunk) bytes on.
+inline const std::uint8_t* codeBytes(const ActivationChunk* rows) {
+  return reinterpret_cast<const std::uint8_t*>(rows);
+}
+
+/// One segment's dot products.
+struct alignas(16) DotTile {
+  std::int32_t dots[kTileRows][kPanelRows];
+};
+
+/// Room for a chunk of a panel in any kernel's unpacked form.
+struct alignas(64) UnpackedChunk {
+  std::uint8_t bytes[kChunkColumns * kPanelRows * sizeof(std::int16_t)];
+};
+
+/// A DotTile for each segment of a chunk.
+using ChunkDots = std::array<DotTile, kChunkSegments>;
+
+/// The kernels for one width of code. Each sums every `segment` columns of `length` apart; the last may be short.
+struct Product {
+  /// Puts a row's codes in the form that the others read. Null if they read them as they are.
+  void (*arrange)(ActivationChunk& row, std::size_t length);
+  /// One row against the packed codes of two panels, into the first row of `out[0]` and `out[1]`. Memory is the limit
+  /// here, and two distant streams are fetched faster than one.
+  void (*row)(const ActivationChunk& row, const std::uint8_t* first, const std::uint8_t* second, std::size_t length,
+              std::size_t segment, ChunkDots* out);
+  void (*unpack)(const std::uint8_t* codes, std::size_t length, UnpackedChunk& out);
+  /// kTileRows rows against unpacked codes, where multiplying is the limit.
+  void (*tile)(const ActivationChunk* rows, const std::uint8_t* weights, std::size_t length, std::size_t segment,
+               DotTile* out);
+};
+
+struct DotKernels {
+  Product bytes;
+  Product nibbles;
+
+  static const DotKernels scalar;
+  static DotKernels simd;
+};
+
+/// Takes the place of `DotKernels::simd.nibbles` in the relaxed binary.
+extern const Product kRelaxedNibbles;
+
+/// Writes a row's `codes − bias` into its lane of a panel. The last line may be part filled.
+void interleave(std::span<const std::int32_t> codes, int bias, int bits, std::size_t lane, std::uint8_t* panel);
+
+}  // namespace quantscope::kernels

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "quantscope/schemes/scheme.hpp"
+
+namespace quantscope::matmul {
+
+/// Where a scheme keeps its scales, and so where a panel does.
+enum class Scaling : std::uint8_t {
+  groups,       ///< In arrays, for runs of columns. A panel repeats those that several rows share.
+  blocks,       ///< At the head of each q8_0 or q4_0 block.
+  superBlocks,  ///< At the head of each q4_k block.
+  columns,      ///< In arrays, for each column. They are folded into the activations, and a panel has none.
+};
+
+/// How 16 rows of a scheme lie in a panel, in the order that they are read: the scales, then any zero points or
+/// offsets, each 16 values for a group in the type that the scheme stores; then the codes, as kernels/dots.hpp has
+/// them.
+struct PanelLayout {
+  int bits = 8;
+  int bias = 0;  ///< What is taken from a stored code to centre it on zero.
+  Scaling scaling = Scaling::groups;
+  FloatType scaleType = FloatType::f32;
+  Mode mode = Mode::sym;
+  bool exact = false;  ///< The rows are 8-bit codes under one zero point each, so they have an integer product.
+
+  std::size_t columns = 0;
+  std::size_t paddedColumns = 0;
+  std::size_t groupColumns = 0;
+  Index groupRows = 1;  ///< How many rows of the source share their parameters.
+  std::size_t groups = 1;
+  std::size_t segment = 0;  ///< The columns that are summed in integers. It divides a chunk and a group.
+
+  std::size_t shiftsAt = 0;  ///< The zero points in affine mode, and the offsets in minmax mode.
+  std::size_t codesAt = 0;
+  std::size_t bytes = 0;
+
+  /// The zero point of a centred minmax code, which counts from the lowest.
+  [[nodiscard]] int lowest() const { return -(1 << (bits - 1)); }
+};
+
+/// The memory of one panel, zeroed and aligned for vector loads.
+class Panel {
+ public:
+  explicit Panel(const PanelLayout& layout) : lines_(std::make_unique<Line[]>(layout.bytes / sizeof(Line))) {}
+  [[nodiscard]] std::uint8_t* bytes() const { return reinterpret_cast<std::uint8_t*>(lines_.get()); }
+
+ private:
+  struct alignas(16) Line {
+    std::uint8_t bytes[16];
+  };
+
+  std::unique_ptr<Line[]> lines_;
+};
+
+/// The layout for rows of that length, or nothing if the scheme has no kernel.
+std::optional<PanelLayout> panelLayout(const Scheme& scheme, std::size_t columns);
+
+}  // namespace quantscope::matmul

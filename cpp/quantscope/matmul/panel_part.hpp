@@ -1,0 +1,42 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "quantscope/matmul/column_fold.hpp"
+#include "quantscope/matmul/panel_layout.hpp"
+#include "quantscope/matmul/part.hpp"
+
+namespace quantscope::matmul {
+
+/// Activations that are already 8-bit codes.
+struct IntRows : Rows<const std::uint8_t> {
+  bool isSigned = false;
+  int zeroPoint = 0;  ///< Within the codes' range.
+};
+
+/// The sum as an int32, or an overflow error that names its place in the result.
+std::int32_t checkedSum(std::int64_t sum, Index row, Index column);
+
+/// 4-bit or 8-bit weights, rearranged for the integer kernels. panel_pack.cpp fills them, and panel_multiply.cpp
+/// multiplies.
+class PanelPart final : public Part {
+ public:
+  explicit PanelPart(const PanelLayout& layout) : layout_(layout) {}
+  [[nodiscard]] std::size_t rows() const override { return rows_; }
+  [[nodiscard]] std::size_t bytes() const override { return panels_.size() * layout_.bytes + fold_.bytes(); }
+  bool append(const Source& source, const RowSink& check) override;
+  void multiply(Rows<const float> x, kernels::Results<float> out, const std::uint8_t* wanted) const override;
+
+  /// Adds (a − its zero point) · (codes − theirs)ᵀ to `out`, which holds zeros. The layout must be exact.
+  void multiplyExact(const IntRows& a, kernels::Results<std::int32_t> out) const;
+
+ private:
+  PanelLayout layout_;
+  /// One allocation each, so that appending never copies the weights or holds room to spare.
+  std::vector<Panel> panels_;
+  std::size_t rows_ = 0;
+  ColumnFold fold_;
+};
+
+}  // namespace quantscope::matmul

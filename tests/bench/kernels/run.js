@@ -1,0 +1,138 @@
+// npm run bench [-- --kernels simd --rounds N --shape MxKxN --scheme S --goals]: the kernels against their peers.
+import { readFileSync } from 'node:fs';
+import { cpus } from 'node:os';
+import { join } from 'node:path';
+import { parseArgs } from 'node:util';
+import { chromium } from '@playwright/test';
+import { chromiumPath, QUIET_FLAGS } from '../../../scripts/setup/browser.mjs';
+import { announce, main, root } from '../../../scripts/setup/process.mjs';
+import { serveLibrary } from './server.js';
+
+const [MANY, ONE] = ['256×1024×1024', '1×4096×4096'];
+const SHAPES = [MANY, ONE, '4×4096×4096', '32×2048×2048', '61×1280×1003', '640×2048×2048'];
+const MAIN_SCHEMES = ['int8:axis=0', 'q4_0'];
+const SCHEMES = ['int8:axis=0', 'int8:block=32', 'q8_0', 'int4:block=32', 'q4_0', 'q4_k'];
+/** It has no kernel of its own, and is timed on the first two shapes only. */
+const GENERAL = 'q6_k';
+const QUANTIZED = '4M values';
+
+const PRODUCT_PEERS = ['MatMulInteger', 'MatMulNBits', 'LiteRT'];
+const LABELS = {
+  MatMulInteger: 'ONNX Runtime Web `MatMulInteger`',
+  MatMulNBits: 'ONNX Runtime Web `MatMulNBits`',
+  DynamicQuantizeLinear: 'ONNX Runtime Web `DynamicQuantizeLinear`',
+  LiteRT: 'LiteRT.js, int8 weights',
+  words: 'Ceiling, 16-bit dot',
+  bytes: 'Ceiling, relaxed 8-bit dot',
+  matmulInt8: '`matmulInt8`',
+  linearInt8: '`linearInt8`',
+  quantize: '`quantize` to `uint8`',
+  quantizeOut: '`quantize` to `uint8`, with `out`',
+};
+const GOALS = [
+  ['matmulInt8', MANY, 'MatMulInteger', 1.2],
+  ['int8:axis=0', MANY, 'LiteRT', 1.5],
+  ['int8:axis=0', ONE, 'LiteRT', 1.3],
+  ['q4_0', MANY, 'MatMulNBits', 2.5],
+  ['q4_0', ONE, 'LiteRT', 1.3],
+  ['quantize', QUANTIZED, 'DynamicQuantizeLinear', 1.7],
+  ['quantizeOut', QUANTIZED, 'DynamicQuantizeLinear', 1.7],
+];
+
+const labelOf = (name) => LABELS[name] ?? `\`matmul\`, \`${name}\``;
+const versionOf = (name) => JSON.parse(readFileSync(join(root, 'node_modules', name, 'package.json'), 'utf8')).version;
+
+function printTable(header, rows) {
+  console.log(`\n${[header, header.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |`).join('\n')}`);
+}
+
+function printGoals(results) {
+  const rows = GOALS.filter(([name, work]) => results[work]?.[name]).map(([name, work, peer, goal]) => {
+    const [ours, theirs] = [results[work][name], results[work][peer]];
+    const rate = (value) => (work === QUANTIZED ? `${(1000 * value).toFixed(0)} M/s` : `${value.toFixed(1)} GOP/s`);
+    const ratio = `${(ours / theirs).toFixed(2)}×${ours / theirs < goal ? ' (short)' : ''}`;
+    return [`${labelOf(name)}, ${work}`, rate(ours), labelOf(peer), rate(theirs), ratio, `${goal}×`];
+  });
+  if (rows.length > 0) printTable(['Work', 'quantscope', 'Peer', "Peer's speed", 'Ratio', 'Goal'], rows);
+}
+
+function cellOf(name, rates) {
+  const rate = rates[name];
+  if (rate === undefined) return '';
+  if ([...PRODUCT_PEERS, 'words', 'bytes'].includes(name)) return rate.toFixed(1);
+  const ratio = rate / Math.max(...PRODUCT_PEERS.map((peer) => rates[peer]));
+  const ceiling = (/^(u?int4|q4_0|q4_k)/.test(name) && rates.bytes) || rates.words;
+  return `${rate.toFixed(1)} (${ratio.toFixed(2)}×, ${((100 * rate) / ceiling).toFixed(0)}%)`;
+}
+
+function printShapes(results, shapes) {
+  const names = new Set(['words', 'bytes', ...shapes.flatMap((shape) => Object.keys(results[shape]))]);
+  printTable(
+    ['GOP/s (against the best peer, share of the ceiling)', ...shapes],
+    [...names]
+      .filter((name) => shapes.some((shape) => results[shape][name]))
+      .map((name) => [labelOf(name), ...shapes.map((shape) => cellOf(name, results[shape]))]),
+  );
+}
+
+function readOptions() {
+  const { values } = parseArgs({
+    options: {
+      kernels: { type: 'string', default: 'auto' },
+      rounds: { type: 'string', default: '21' },
+      shape: { type: 'string', multiple: true },
+      scheme: { type: 'string', multiple: true },
+      goals: { type: 'boolean' },
+    },
+  });
+  if (!/^[1-9]\d*$/.test(values.rounds))
+    throw new Error(`--rounds must be a whole number from 1, not ${values.rounds}.`);
+  const shapes = values.shape?.map((shape) => shape.replaceAll('x', '×')) ?? (values.goals ? [MANY, ONE] : SHAPES);
+  const wrong = shapes.find((shape) => !/^[1-9]\d*×[1-9]\d*×[1-9]\d*$/.test(shape) || shape.split('×')[1] % 32 !== 0);
+  if (wrong) throw new Error(`--shape must be MxKxN with K a multiple of 32, not ${wrong}.`);
+  const schemesFor = (shape) =>
+    values.scheme ?? (values.goals ? MAIN_SCHEMES : [MANY, ONE].includes(shape) ? [...SCHEMES, GENERAL] : SCHEMES);
+  return {
+    shapes,
+    schemesFor,
+    quantize: !values.shape,
+    settings: { kernels: values.kernels, rounds: Number(values.rounds) },
+  };
+}
+
+await main(async () => {
+  const { shapes, schemesFor, quantize, settings } = readOptions();
+  const browser = await chromium.launch({ executablePath: await chromiumPath(), args: QUIET_FLAGS });
+  const server = await serveLibrary();
+  try {
+    const page = await browser.newPage();
+    await page.goto(server.url);
+    const contest = (name, options) =>
+      page.evaluate(
+        async ([race, input]) => (await import('/tests/bench/kernels/contest.js'))[race](input),
+        [name, { ...settings, ...options }],
+      );
+    const results = {};
+    for (const shape of shapes) {
+      announce(`Timing ${shape}`);
+      results[shape] = await contest('raceProducts', {
+        shape: shape.split('×').map(Number),
+        schemes: schemesFor(shape),
+      });
+    }
+    if (quantize) results[QUANTIZED] = await contest('raceQuantize', { count: 2 ** 22 });
+    const path = await page.evaluate(
+      async (kernels) => (await (await import('quantscope')).load({ kernels })).kernels,
+      settings.kernels,
+    );
+    console.log(
+      `\n${cpus()[0]?.model}, one thread; Chromium ${browser.version()}; ${path} kernels; ONNX Runtime Web ` +
+        `${versionOf('onnxruntime-web')}; LiteRT.js ${versionOf('@litertjs/core')}. Shapes are m×k×n.`,
+    );
+    printGoals(results);
+    printShapes(results, shapes);
+  } finally {
+    server.close();
+    await browser.close();
+  }
+});

@@ -1,0 +1,61 @@
+// Products around every tile edge, in a module that both Node and a page can run.
+import { load } from 'quantscope';
+
+const SCHEMES = [
+  'int8:axis=0',
+  'uint8:block=32',
+  'int4:block=16',
+  'int4:axis=0',
+  'uint4:block=64,mode=minmax',
+  'uint4:axis=1',
+  'nf4',
+];
+const BLOCK_SCHEMES = ['q8_0', 'q4_0', 'q4_k'];
+
+async function digest(array) {
+  return new Uint8Array(await crypto.subtle.digest('SHA-256', array)).slice(0, 8).join('.');
+}
+
+/** A digest of each result's bytes, by the name of its case, and the path that computed them. */
+export async function kernelResults(kernels) {
+  const qs = await load({ kernels });
+  let state = 1;
+  const matrix = (Type, shape, scale) => ({
+    shape,
+    data: Type.from({ length: shape[0] * shape[1] }, () => {
+      state = (state * 48271) % 2147483647;
+      return scale * (state / 2147483647 - 0.5);
+    }),
+  });
+  const results = {};
+  for (const k of [1, 15, 16, 17, 31, 32, 33, 48, 511, 512, 513, 768]) {
+    for (const m of [1, 2, 3, 4, 5, 7]) {
+      const n = 13 + m;
+      const [x, w] = [matrix(Float32Array, [m, k], 9), matrix(Float32Array, [n, k], 0.1)];
+      for (const scheme of k % 256 === 0 ? [...SCHEMES, ...BLOCK_SCHEMES] : SCHEMES) {
+        results[`${scheme} ${m}×${k}`] = await digest(qs.matmul(x, qs.quantize(w, scheme)).data);
+      }
+      const a = { ...matrix(Uint8Array, [m, k], 999), zeroPoint: 255 };
+      const b = { ...matrix(Int8Array, [n, k], 999), zeroPoint: -128 };
+      results[`matmulInt8 ${m}×${k}`] = await digest(qs.matmulInt8(a, b).data);
+      results[`linearInt8 ${m}×${k}`] = await digest(qs.linearInt8(a, b, { scale: 0.004 / k, zeroPoint: 200 }).data);
+    }
+  }
+  // The largest sums that a segment of nibbles can reach, which 16-bit lanes must hold.
+  const extremes = [];
+  for (const [byte, sign] of [
+    [0x88, 1],
+    [0x88, -1],
+    [0x77, 1],
+    [0x77, -1],
+  ]) {
+    const w = {
+      scheme: 'int4:codes=wide',
+      shape: [1, 64],
+      data: new Uint8Array(32).fill(byte),
+      scales: Float32Array.of(1),
+    };
+    extremes.push(...qs.matmul({ data: new Float32Array(5 * 64).fill(127 * sign), shape: [5, 64] }, w).data);
+  }
+  return { path: qs.kernels, results, extremes };
+}
