@@ -1,4 +1,4 @@
-// npm run bench [-- --kernels simd --rounds N --shape MxKxN --scheme S --goals]: the kernels against their peers.
+// npm run bench [-- --kernels simd --rounds N --shape MxKxN --scheme S --only goals|quantize]: the kernels against their peers.
 import { readFileSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { join } from 'node:path';
@@ -10,6 +10,7 @@ import { serveLibrary } from './server.js';
 
 const [MANY, ONE] = ['256×1024×1024', '1×4096×4096'];
 const SHAPES = [MANY, ONE, '4×4096×4096', '32×2048×2048', '61×1280×1003', '640×2048×2048'];
+const SUBSETS = { goals: [MANY, ONE], quantize: [] };
 const MAIN_SCHEMES = ['int8:axis=0', 'q4_0'];
 const SCHEMES = ['int8:axis=0', 'int8:block=32', 'q8_0', 'int4:block=32', 'q4_0', 'q4_k'];
 /** It has no kernel of its own, and is timed on the first two shapes only. */
@@ -82,16 +83,19 @@ function readOptions() {
       rounds: { type: 'string', default: '21' },
       shape: { type: 'string', multiple: true },
       scheme: { type: 'string', multiple: true },
-      goals: { type: 'boolean' },
+      only: { type: 'string' },
     },
   });
   if (!/^[1-9]\d*$/.test(values.rounds))
     throw new Error(`--rounds must be a whole number from 1, not ${values.rounds}.`);
-  const shapes = values.shape?.map((shape) => shape.replaceAll('x', '×')) ?? (values.goals ? [MANY, ONE] : SHAPES);
+  if (values.only && !Object.hasOwn(SUBSETS, values.only))
+    throw new Error(`--only takes goals or quantize, not ${values.only}.`);
+  const shapes = values.shape?.map((shape) => shape.replaceAll('x', '×')) ?? SUBSETS[values.only] ?? SHAPES;
   const wrong = shapes.find((shape) => !/^[1-9]\d*×[1-9]\d*×[1-9]\d*$/.test(shape) || shape.split('×')[1] % 32 !== 0);
   if (wrong) throw new Error(`--shape must be MxKxN with K a multiple of 32, not ${wrong}.`);
   const schemesFor = (shape) =>
-    values.scheme ?? (values.goals ? MAIN_SCHEMES : [MANY, ONE].includes(shape) ? [...SCHEMES, GENERAL] : SCHEMES);
+    values.scheme ??
+    (values.only === 'goals' ? MAIN_SCHEMES : [MANY, ONE].includes(shape) ? [...SCHEMES, GENERAL] : SCHEMES);
   return {
     shapes,
     schemesFor,
@@ -130,7 +134,7 @@ await main(async () => {
         `${versionOf('onnxruntime-web')}; LiteRT.js ${versionOf('@litertjs/core')}. Shapes are m×k×n.`,
     );
     printGoals(results);
-    printShapes(results, shapes);
+    if (shapes.length > 0) printShapes(results, shapes);
   } finally {
     server.close();
     await browser.close();
