@@ -1,0 +1,17 @@
+import { defineConfig } from '@playwright/test';
+import { QUIET_FLAGS } from './scripts/setup/browser.mjs';
+
+export default defineConfig({
+  testDir: 'tests/browser',
+  testMatch: '**/*.spec.js',
+  timeout: 60_000,
+  expect: { timeout: 15_000 },
+  workers: 1,
+  reporter: 'list',
+  forbidOnly: true,
+  use: {
+    viewport: { width: 1400, height: 900 },
+    locale: 'en-GB',
+    launchOptions: { executablePath: process.env.CHROME_PATH, args: QUIET_FLAGS },
+  },
+});

@@ -1,0 +1,81 @@
+import { cell, chart, expect, pixelsOf, settled, test, view, visit } from './support.js';
+
+const lesson = (page, name) => page.locator(`[data-lesson="${name}"]`);
+const finding = (page, name) => lesson(page, name).locator('.finding');
+
+/** Sets a lesson's control, and gives the numbers of its finding, apart from those in the names of schemes. */
+async function figuresAt(page, name, value) {
+  if (typeof value === 'number') await lesson(page, name).getByRole('slider').fill(String(value));
+  else await lesson(page, name).getByRole('button', { name: value }).click();
+  await settled(page);
+  const text = await finding(page, name).textContent();
+  return text.match(/(?<![\w=.])\d[\d,]*(\.\d+)?/g).map((number) => Number(number.replaceAll(',', '')));
+}
+
+test('the page opens on the outlier lesson, drawn', async ({ page }) => {
+  await visit(page);
+  await expect(view(page).locator('[data-column="rmse"]')).toHaveText(['0.005861', '0.114516', '0.223478', '0.328278']);
+  await expect(view(page).locator('[data-column="levels"]')).toHaveText(['255', '15', '7', '3']);
+  await expect(view(page).locator('[data-column="memory"]')).toHaveText(['7 GB', '3.5 GB', '2.63 GB', '1.75 GB']);
+  await expect(page.getByText('14 GB in fp16')).toBeVisible();
+  await expect(cell(page, 'int4', 'scale')).toHaveText('0.3571');
+  await expect(cell(page, 'int4', 'saving')).toHaveText('75%');
+  const widthOf = async (selector) => (await cell(page, 'int4', 'saving').locator(selector).boundingBox()).width;
+  expect((await widthOf('i')) / (await widthOf('.bar'))).toBeCloseTo(0.75, 2);
+
+  const first = lesson(page, 'outlier');
+  await expect(chart(first, 'histogram')).toHaveAttribute('aria-label', /60 values .* to 2\.5,.* from −2\.5 to 2\.5/);
+  for (const swatch of await first.locator('tbody .swatch').all()) {
+    const colour = await swatch.evaluate((element) => getComputedStyle(element).color);
+    expect(await pixelsOf(chart(first, 'sorted'), colour)).toBeGreaterThan(20);
+  }
+});
+
+test('the slider, the chosen scheme and the model size change the figures', async ({ page }) => {
+  await visit(page);
+  const [, , rmse, , without] = await figuresAt(page, 'outlier', 10);
+  await expect(cell(page, 'int4', 'scale')).toHaveText('0.7143');
+  const [, , calm] = await figuresAt(page, 'outlier', 0);
+  expect(calm).toBe(without);
+  expect(rmse).toBeGreaterThan(3 * calm);
+
+  await page.getByRole('radio', { name: 'int2' }).check();
+  await expect(finding(page, 'outlier')).toContainText('int2 uses 3 of its 3 levels');
+  await page.getByLabel('Model size').fill('70');
+  await page.keyboard.press('Enter');
+  await expect(cell(page, 'int4', 'memory')).toHaveText('35 GB');
+});
+
+test('each short lesson shows what it claims', async ({ page }) => {
+  await visit(page);
+  await expect(page.locator('.lesson canvas')).toHaveCount(7);
+
+  const [used, , symmetric, affineUsed, , affine] = await figuresAt(page, 'symmetry', 4);
+  expect([used <= 8, affineUsed >= 15, affine < 0.6 * symmetric]).toEqual([true, true, true]);
+
+  const [tensorBits, tensor] = await figuresAt(page, 'granularity', 'Tensor');
+  const [channelBits, channel] = await figuresAt(page, 'granularity', 'Channel');
+  const [blockBits, block] = await figuresAt(page, 'granularity', 'Block');
+  expect([tensorBits, channelBits, blockBits]).toEqual([4.01, 4.25, 5]);
+  expect([tensor > channel, channel > block]).toEqual([true, true]);
+
+  const [clipped, , best, whole] = await figuresAt(page, 'clipping', 55);
+  const [, , tooNarrow] = await figuresAt(page, 'clipping', 20);
+  expect([clipped > 0, best < whole, best < tooNarrow]).toEqual([true, true, true]);
+
+  await figuresAt(page, 'grids', 'Flat');
+  await expect(finding(page, 'grids')).toContainText('so int4 suits');
+  await figuresAt(page, 'grids', 'Heavy tails');
+  await expect(finding(page, 'grids')).toContainText('so fp4_e2m1 suits');
+
+  const [, , coarseBits, coarse] = await figuresAt(page, 'adaptive', -1);
+  const [, , fineBits, fine] = await figuresAt(page, 'adaptive', -2);
+  expect([coarse <= 0.1, fine <= 0.01, fineBits > coarseBits + 3]).toEqual([true, true, true]);
+
+  const [missed] = await figuresAt(page, 'calibration', 3);
+  const [none, , sampled, own] = await figuresAt(page, 'calibration', 14);
+  expect([missed > 100, none, sampled]).toEqual([true, 0, own]);
+
+  expect(await figuresAt(page, 'tiles', 128)).toEqual([0, 8.01]);
+  expect(await figuresAt(page, 'tiles', 129)).toEqual([50, 15.89]);
+});

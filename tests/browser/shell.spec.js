@@ -1,0 +1,150 @@
+import {
+  cell,
+  chart,
+  expect,
+  expectAccessible,
+  openFiles,
+  pixelsOf,
+  safetensors,
+  settled,
+  test,
+  view,
+  visit,
+} from './support.js';
+
+const tab = (page, name) => page.getByRole('navigation').getByRole('link', { name });
+const figures = (page) => view(page).locator('td, .finding, .summary').allTextContents();
+
+test('a link restores the view', async ({ page, context }) => {
+  await context.grantPermissions(['clipboard-read', 'clipboard-write']);
+  await visit(page, 'view=tensor');
+  await page.getByRole('button', { name: 'Generate' }).click();
+  await page.getByRole('slider').fill('20');
+  await page.getByRole('button', { name: 'Grouping' }).click();
+  await page.getByRole('radio', { name: 'int4:block=32' }).check();
+  await page.getByRole('button', { name: 'SQNR' }).click();
+  await page.getByRole('button', { name: 'Next block' }).click();
+  await settled(page);
+  const before = await figures(page);
+
+  await page.getByRole('button', { name: 'Copy code' }).click();
+  await expect
+    .poll(() => page.evaluate(() => navigator.clipboard.readText()))
+    .toContain('qs.quantize(x, "int4:block=32")');
+  await page.getByRole('button', { name: 'Copy link' }).click();
+  await expect.poll(() => page.evaluate(() => navigator.clipboard.readText())).toBe(page.url());
+  await page.reload();
+  await settled(page);
+  expect(await figures(page)).toEqual(before);
+  await expect(page.getByRole('alert')).toHaveCount(0);
+});
+
+test('Back undoes one step, a whole drag being one, and returns to an open file', async ({ page }) => {
+  await visit(page);
+  await page.getByRole('slider', { name: 'Outlier size' }).evaluate((slider) => {
+    for (const value of [6, 7, 8]) {
+      slider.value = value;
+      slider.dispatchEvent(new Event('input'));
+    }
+  });
+  await expect(page).toHaveURL(/outlier=8/);
+  await openFiles(page, safetensors({ mine: { shape: [2], data: Float32Array.of(1, 2) } }));
+  await expect(view(page).locator('.summary h2')).toHaveText('mine');
+  await page.getByRole('button', { name: 'Generate' }).click();
+  await expect(view(page).locator('.summary h2')).toHaveText('Generated values');
+  await page.goBack();
+  await expect(view(page).locator('.summary h2')).toHaveText('mine');
+  await page.goBack();
+  await expect(cell(page, 'int4', 'scale')).toHaveText('0.5714');
+  await page.goBack();
+  await expect(cell(page, 'int4', 'rmse')).toHaveText('0.114516');
+  await page.goForward();
+  await expect(cell(page, 'int4', 'scale')).toHaveText('0.5714');
+});
+
+test('a damaged link falls back with a notice', async ({ page }) => {
+  await visit(page, 'outlier=1e9&tiles=129&view=nowhere');
+  await expect(page.getByRole('alert')).toContainText('(view, outlier)');
+  await expect(cell(page, 'int4', 'rmse')).toHaveText('0.114516');
+  await expect(page.getByRole('slider', { name: 'Columns' })).toHaveValue('129');
+  for (const [hash, notice] of [
+    ['v=2&view=tensor', 'newer quantscope'],
+    ['v=1&view=tensor&source=generator&rows=1.5&columns=%E0%A4&layer=constructor', '(rows, columns, layer)'],
+    ['v=1&view=tensor&source=url', '(url)'],
+    ['v=1&view=tensor&source=local&schemes=int4', 'local data'],
+  ]) {
+    await page.goto(`./#${hash}`);
+    await expect(page.getByRole('alert')).toContainText(notice);
+    await expect(cell(page, 'int4', 'rmse')).toBeVisible();
+  }
+});
+
+test('charts follow the theme, from the system or the button', async ({ page }) => {
+  await visit(page);
+  const sorted = chart(view(page), 'sorted');
+  const [light, dark] = ['rgb(213, 94, 0)', 'rgb(255, 138, 71)'];
+  expect(await pixelsOf(sorted, light)).toBeGreaterThan(20);
+  await page.emulateMedia({ colorScheme: 'dark' });
+  await expect.poll(() => pixelsOf(sorted, dark)).toBeGreaterThan(20);
+  await page.getByRole('button', { name: 'Use the light theme' }).click();
+  await expect.poll(() => pixelsOf(sorted, dark)).toBe(0);
+});
+
+test.describe('in a Chinese browser, dark and 360 px wide', () => {
+  test.use({ locale: 'zh-CN', colorScheme: 'dark', viewport: { width: 360, height: 740 } });
+
+  test('each view is translated, fits, and passes axe', async ({ page }) => {
+    await visit(page);
+    await expect(page.locator('html')).toHaveAttribute('lang', 'zh-Hans');
+    for (const name of ['入门', '张量']) {
+      await tab(page, name).click();
+      await settled(page);
+      for (const canvas of await view(page).locator('canvas').all()) {
+        await expect(canvas).toHaveAttribute('aria-label', /\p{Script=Han}/u);
+      }
+      expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBeLessThanOrEqual(360);
+      await expectAccessible(page);
+    }
+    await page.getByRole('button', { name: 'English' }).click();
+    await expect(page.getByText('What each scheme costs').last()).toBeVisible();
+    expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBeLessThanOrEqual(360);
+  });
+});
+
+test('the keyboard alone works both views, and they pass axe', async ({ page }) => {
+  const tabTo = async (target) => {
+    for (let presses = 0; presses < 60; presses++) {
+      await page.keyboard.press('Tab');
+      if (await target.evaluate((element) => element === document.activeElement)) return;
+    }
+    throw new Error(`Tab never reaches ${target}`);
+  };
+  await visit(page);
+  await expectAccessible(page);
+  await tabTo(page.getByRole('slider', { name: 'Outlier size' }));
+  await page.keyboard.press('End');
+  await expect(cell(page, 'int4', 'scale')).toHaveText('0.7143');
+
+  await visit(page);
+  await tabTo(tab(page, 'Tensor'));
+  await page.keyboard.press('Enter');
+  await settled(page);
+  await tabTo(page.getByLabel('Scheme string'));
+  await page.keyboard.type('q8_0\n');
+  await expect(page.getByRole('radio', { name: 'q8_0' })).toBeChecked();
+  await tabTo(page.getByRole('radio', { name: 'q8_0' }));
+  await page.keyboard.press('ArrowUp');
+  await expect(page.locator('.inspector .title')).toContainText('nf4');
+  await tabTo(page.getByRole('spinbutton', { name: 'Column' }));
+  await page.keyboard.type('40\n');
+  await expect(page.locator('.inspector .chosen th')).toHaveText('40');
+  await expectAccessible(page);
+});
+
+test('without a worker the page computes on its own thread', async ({ page }) => {
+  await page.route(/worker-.*\.js$/, (route) => route.abort());
+  await visit(page);
+  await expect(cell(page, 'int4', 'rmse')).toHaveText('0.114516');
+  await tab(page, 'Tensor').click();
+  await expect(cell(page, 'nf4', 'bitsPerValue')).toHaveText('4.50');
+});

@@ -1,0 +1,257 @@
+import { readFileSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { load } from 'quantscope';
+import { open } from '../../dist/lib/models/open.js';
+import {
+  cell,
+  chart,
+  download,
+  dropFile,
+  expect,
+  fromRoot,
+  openFiles,
+  pixelsOf,
+  safetensors,
+  settled,
+  test,
+  view,
+  visit,
+} from './support.js';
+
+const EXAMPLE = fromRoot('web/views/example/minilm.safetensors');
+const title = (page) => view(page).locator('.summary h2');
+const rows = (page) => view(page).locator('tr[data-scheme] code');
+const button = (page, name) => page.getByRole('button', { name, exact: true });
+
+// With scale 1, int4 rounds these by 0, 0.25, 0.5 and 0.25, for an RMSE of √(0.375 / 4).
+const VALUES = [7, -1.25, 2.5, 0.75];
+const RMSE = '0.306186';
+const small = (name = 'w') => safetensors({ [name]: { shape: [2, 2], data: Float32Array.from(VALUES) } });
+
+test('the bundled example shows the library’s figures for each of its tensors', async ({ page }) => {
+  expect(statSync(EXAMPLE).size).toBeLessThan(1e6);
+  const [qs, model] = [await load(), await open(readFileSync(EXAMPLE))];
+  await visit(page, 'view=tensor');
+  await expect(page.getByText('all-MiniLM-L6-v2')).toBeVisible();
+  await expect(view(page).locator('canvas')).toHaveCount(5);
+  for (const { name } of model.tensors.toReversed()) {
+    await page.getByLabel('Tensor (4)').selectOption(name);
+    await expect(title(page)).toHaveText(name);
+    const [report] = qs.compare(await model.read(name), 'int4:block=32');
+    await expect(cell(page, 'int4:block=32', 'rmse')).toHaveText(report.rmse.toFixed(6));
+    await expect(cell(page, 'int4:block=32', 'sqnrDb')).toHaveText(`${report.sqnrDb.toFixed(1)} dB`);
+  }
+});
+
+test('a dropped file opens, in F32, F16 and BF16', async ({ page }) => {
+  await visit(page);
+  const file = safetensors({
+    single: { shape: [4], data: Float32Array.from(VALUES) },
+    half: { shape: [4], dtype: 'F16', data: Uint16Array.of(0x4700, 0xbd00, 0x4100, 0x3a00) },
+    brain: { shape: [4], dtype: 'BF16', data: Uint16Array.of(0x40e0, 0xbfa0, 0x4020, 0x3f40) },
+  });
+  await dropFile(page, file);
+  for (const name of ['brain', 'half', 'single']) {
+    await page.getByLabel('Tensor (3)').selectOption(name);
+    await expect(title(page)).toHaveText(name);
+    await expect(cell(page, 'int4', 'rmse')).toHaveText(RMSE);
+  }
+  await expect(page.locator('.code pre')).toContainText('await model.read("single")');
+  expect(page.url()).toContain('source=local');
+  expect(page.url()).not.toMatch(/single|safetensors/);
+});
+
+test('pasted numbers, a URL and the generator are sources', async ({ page, site }) => {
+  await visit(page, 'view=tensor');
+  await button(page, 'Paste').click();
+  await page.getByLabel('Numbers, CSV or JSON').fill(VALUES.join(', '));
+  await button(page, 'Use these numbers').click();
+  await expect(cell(page, 'int4', 'rmse')).toHaveText(RMSE);
+
+  await button(page, 'Generate').click();
+  await page.getByLabel('Distribution').selectOption('Uniform');
+  await page.getByLabel('Outliers are').selectOption('Single values');
+  await page.getByRole('slider').fill('21');
+  await expect(cell(page, 'int4', 'scale')).toHaveText('3');
+  const before = await cell(page, 'int4', 'rmse').textContent();
+  await page.getByLabel('Seed').fill('2');
+  await page.keyboard.press('Enter');
+  await expect(cell(page, 'int4', 'rmse')).not.toHaveText(before);
+  await page.getByLabel('Rows', { exact: true }).fill('99999');
+  await page.keyboard.press('Enter');
+  await expect(page.locator('.summary')).toContainText('4096 × 256');
+
+  writeFileSync(join(site.folder, 'hosted.safetensors'), small('hosted').buffer);
+  await button(page, 'URL').click();
+  await page.getByLabel('Address of a file').fill('hosted.safetensors');
+  await button(page, 'Open').click();
+  await expect(title(page)).toHaveText('hosted');
+  await page.reload();
+  await expect(cell(page, 'int4', 'rmse')).toHaveText(RMSE);
+});
+
+test('every format can be picked, and is measured', async ({ page }) => {
+  const names = (await load()).formats().map(({ name }) => name);
+  await visit(page, 'view=tensor&source=generator&rows=4&columns=256&schemes=');
+  await expect(page.getByText('Add a scheme to see')).toBeVisible();
+  await expect(page.getByLabel('Format').locator('option')).toHaveCount(names.length);
+  const spelled = [];
+  for (const name of names) {
+    await page.getByLabel('Format').selectOption(name);
+    spelled.push(await page.getByLabel('Scheme string').inputValue());
+  }
+  expect(spelled.map((scheme) => scheme.split(':')[0])).toEqual(names);
+  await page.getByLabel('Scheme string').fill(spelled.join(' '));
+  await button(page, 'Add').click();
+  await expect(view(page).locator('[data-column="rmse"]')).toHaveCount(names.length);
+  await expect(page.locator('.schemes')).not.toContainText(/NaN|undefined/);
+  for (const name of ['fp32', 'bf16', 'fixed8', 'nvfp4', 'q4_k']) {
+    await page.getByRole('radio', { name, exact: true }).check();
+    await expect(page.locator('.inspector .title')).toHaveText(`Inside a block of ${name}`);
+    await expect(page.locator('.inspector')).not.toContainText(/NaN|undefined/);
+  }
+});
+
+test('the picker spells a scheme, refuses a wrong one, and removes one', async ({ page }) => {
+  await visit(page, 'view=tensor&source=generator&schemes=int8');
+  await page.getByLabel('Format').selectOption('uint3');
+  await page.getByLabel('One scale for').selectOption('Blocks of 16');
+  await page.getByText('More options').click();
+  await page.getByLabel('Scale type').selectOption('f16');
+  await expect(page.getByLabel('Scheme string')).toHaveValue('uint3:block=16,scale=f16');
+  await button(page, 'Add').click();
+  await expect(cell(page, 'uint3:block=16,scale=f16', 'bitsPerValue')).toHaveText('4.19');
+
+  await page.getByLabel('Scheme string').fill('int4:blok=2');
+  await button(page, 'Add').click();
+  await expect(page.getByRole('alert')).toContainText(/blok.*Correct the scheme/s);
+  await button(page, 'Remove int8').click();
+  await expect(rows(page)).toHaveText(['uint3:block=16,scale=f16']);
+
+  for (const set of await page.getByRole('group', { name: 'Or compare a set' }).getByRole('button').all()) {
+    await set.click();
+    await expect(rows(page)).toHaveText((await set.getAttribute('title')).split(' '));
+    await expect(page.locator('.unfit')).toHaveCount(0);
+  }
+});
+
+test('the table sorts, explains its columns and saves as CSV; charts save as PNG', async ({ page }) => {
+  await visit(page, `view=tensor&source=text&text=${VALUES}&schemes=int4+%3Dcmd+int2+int8`);
+  await button(page, 'RMSE').click();
+  await expect(rows(page)).toHaveText(['int8', 'int4', 'int2', '=cmd']);
+  await button(page, 'RMSE').click();
+  await expect(rows(page)).toHaveText(['int2', 'int4', 'int8', '=cmd']);
+  await page.getByText('What the columns mean').click();
+  await expect(page.locator('.glossary dd:visible')).toHaveCount(11);
+
+  const lines = String((await download(page, button(page, 'Save the table as CSV'))).bytes).split('\r\n');
+  const record = Object.fromEntries(lines[0].split(',').map((name, i) => [name, lines[2].split(',')[i]]));
+  expect(Number(record.rmse)).toBeCloseTo(Math.sqrt(0.375 / 4), 7);
+  expect(lines[4]).toMatch(/^"'=cmd"/);
+
+  const { name, bytes } = await download(page, button(page, 'Save “Errors, largest first” as PNG'));
+  expect([name, String(bytes.subarray(1, 4))]).toEqual(['quantscope-sorted.png', 'PNG']);
+  expect(bytes.length).toBeGreaterThan(5000);
+});
+
+test('the inspector follows a block from value to bits and back', async ({ page }) => {
+  await visit(page, 'view=tensor&source=text&text=7,-1.25,2.5,0.75%0A14,1,-4,0&schemes=int4:block=4');
+  const steps = page.locator('.inspector tbody tr');
+  const expectStep = (index, cells) => expect(steps.nth(index).locator('td')).toHaveText(cells);
+  await expectStep(1, ['1.000000', '0.500', '0', '0000', '0', '−1.000000']);
+  await button(page, 'Previous block').click();
+  await expectStep(1, ['−1.250000', '−1.250', '−1', '1111', '−1.000000', '0.250000']);
+  await expect(chart(view(page), 'histogram')).toHaveAttribute('aria-label', /run from −7 to 7/);
+  const csv = String((await download(page, button(page, 'Save the block as CSV'))).bytes);
+  expect(csv).toContain('1,-1.25,1,-1.25,-1,1111,-1,0.25');
+
+  const map = chart(view(page), 'heatmap');
+  const { width, height } = await map.boundingBox();
+  await map.click({ position: { x: 0.55 * width, y: 0.6 * height } });
+  await expect(page.locator('.inspector .chosen td').first()).toHaveText('−4.000000');
+  await expect(chart(view(page), 'histogram')).toHaveAttribute('aria-label', /run from −14 to 14/);
+});
+
+test('charts mark trade-offs, show widths, take a log axis and share each scheme’s colour', async ({ page }) => {
+  await visit(page, 'view=tensor&source=generator&schemes=int8+int4+fp8_e5m2+adaptive:tol=0.5&logCounts=0');
+  await expect(chart(view(page), 'tradeoff')).toHaveAttribute('aria-label', /are: int8, int4, adaptive:tol=0.5\.$/);
+  const colour = await page.locator('tr[data-scheme="int8"] .swatch').evaluate((e) => getComputedStyle(e).color);
+  for (const name of ['histogram', 'sorted', 'error', 'tradeoff']) {
+    expect(await pixelsOf(chart(view(page), name), colour), name).toBeGreaterThan(0);
+  }
+
+  const bars = () => pixelsOf(chart(view(page), 'histogram'), 'rgb(170, 179, 197)');
+  const linear = await bars();
+  await page.locator('[data-figure="histogram"]').getByLabel('Log').check();
+  await expect.poll(bars).toBeGreaterThan(2 * linear);
+
+  await expect(button(page, 'Widths')).toHaveCount(0);
+  await page.getByRole('radio', { name: 'adaptive' }).check();
+  await button(page, 'Widths').click();
+  await expect(chart(view(page), 'heatmap')).toHaveAttribute('aria-label', /Code widths .* The largest, [56],/);
+});
+
+test('a failure is put in words and keeps what was on screen', async ({ page }) => {
+  await visit(page, 'view=tensor');
+  await openFiles(page, small());
+  await expect(cell(page, 'int4', 'rmse')).toHaveText(RMSE);
+  await openFiles(page, { ...small(), buffer: small().buffer.subarray(0, -3) });
+  await expect(page.getByRole('alert')).toContainText(/model\.safetensors.*truncated.*Check that the file/is);
+  await expect(cell(page, 'int4', 'rmse')).toHaveText(RMSE);
+  await button(page, 'Integers').click();
+  await expect(cell(page, 'int2', 'scale')).toHaveText('7');
+
+  await button(page, 'Paste').click();
+  await page.getByLabel('Numbers, CSV or JSON').fill('1, 2\n3, four');
+  await button(page, 'Use these numbers').click();
+  await expect(page.getByRole('alert')).toContainText('four');
+  await expect(page.getByLabel('Numbers, CSV or JSON')).toHaveValue('1, 2\n3, four');
+
+  await button(page, 'URL').click();
+  await page.getByLabel('Address of a file').fill('missing.safetensors');
+  await button(page, 'Open').click();
+  await expect(page.getByRole('alert')).toContainText('some/path/missing.safetensors');
+  await expect(title(page)).toHaveText('w');
+});
+
+test('odd tensors and odd names are shown for what they are', async ({ page }) => {
+  const name = '<img src=x onerror=alert(1)>';
+  await visit(page, 'view=tensor');
+  const tensors = {
+    [name]: { shape: [], data: Float32Array.of(3) },
+    broken: { shape: [3], data: Float32Array.of(1, Number.NaN, 2) },
+    empty: { shape: [0, 4], data: new Float32Array() },
+    zeros: { shape: [2, 3, 4], data: new Float32Array(24) },
+    huge: { shape: [2], data: Float32Array.of(3e38, -3e38) },
+  };
+  await openFiles(page, safetensors(tensors, `${name}.safetensors`));
+  const pick = async (tensor) => {
+    await page.getByLabel('Tensor (5)').selectOption(tensor);
+    await expect(title(page)).toHaveText(tensor);
+  };
+  await pick('broken');
+  await expect(page.getByRole('alert')).toContainText(/NaN.*Remove them/s);
+  await pick('empty');
+  await expect(page.getByText('holds no values')).toBeVisible();
+  for (const tensor of ['zeros', 'huge', name]) {
+    await pick(tensor);
+    await expect(view(page).locator('canvas')).toHaveCount(5);
+    await expect(view(page)).not.toContainText(/NaN|undefined|Infinity/);
+  }
+  await expect(page.locator('img')).toHaveCount(0);
+});
+
+test('slow work leaves the page alive, and never replaces a newer result', async ({ page }) => {
+  await visit(page, `view=tensor&source=text&text=${VALUES}&schemes=int4+q4_k:fit=mse`);
+  await page.evaluate(() => {
+    location.hash = 'v=1&view=tensor&source=generator&rows=4096&columns=4096&schemes=int4+q4_k:fit=mse';
+  });
+  await expect(page.locator('.tensor')).toHaveAttribute('aria-busy', 'true');
+  await page.evaluate(() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))));
+  await expect(page.locator('.tensor')).toHaveAttribute('aria-busy', 'true');
+  await page.goBack();
+  await settled(page);
+  await expect(title(page)).toHaveText('Pasted values');
+  await expect(cell(page, 'int4', 'rmse')).toHaveText(RMSE);
+  expect(page.workers()).toHaveLength(1);
+});

@@ -1,0 +1,172 @@
+// The frame around the views: navigation, language, theme, and notices about the link.
+import { html, nothing, render } from 'lit';
+import { guard } from 'lit/directives/guard.js';
+import type { Failure } from '../views/compute/protocol.js';
+import { copyButton, dismissButton, failureBox } from '../views/controls.js';
+import { type Language, languageOf } from '../views/messages/language.js';
+import type { TensorState } from '../views/tensor/state.js';
+import { mount, type ViewClass } from '../views/view.js';
+import { watchDrops } from './drops.js';
+import { Journey } from './journey.js';
+import { shellMessages } from './messages.js';
+import { hashOf, type Place } from './place.js';
+import type { TabProps } from './tab.js';
+import { TAB_NAMES, type TabName, tabOf } from './tabs/index.js';
+
+const LOGO = html`<svg viewBox="0 0 24 24" aria-hidden="true"><path d="M2 20h5v-5.3h5V9.3h5V4h5" /></svg>`;
+const HALF_MOON = html`<svg viewBox="0 0 16 16" aria-hidden="true"><circle cx="8" cy="8" r="6.5" /><path d="M8 1.5a6.5 6.5 0 0 1 0 13z" /></svg>`;
+
+export class Shell {
+  readonly #root: HTMLElement;
+  readonly #journey = new Journey(() => this.#draw());
+  readonly #prefersDark = matchMedia('(prefers-color-scheme: dark)');
+  /** A tab that has been opened stays alive while hidden, so that its work goes on. Undefined while it loads. */
+  readonly #views = new Map<TabName, ViewClass<TabProps<unknown>> | undefined>();
+  /** What each tab was last given, which is not changed while it is hidden. */
+  readonly #given = new Map<TabName, TabProps<unknown>>();
+  #failure?: Failure;
+  #hovering = false;
+
+  constructor(root: HTMLElement) {
+    this.#root = root;
+    root.replaceChildren();
+    this.#prefersDark.addEventListener('change', () => this.#draw());
+    const hover = (over: boolean) => {
+      this.#hovering = over;
+      this.#draw();
+    };
+    watchDrops(hover, (files) => this.#open(files));
+    this.#draw();
+  }
+
+  get #place(): Place {
+    return this.#journey.place;
+  }
+
+  get #language(): Language {
+    return this.#place.language ?? languageOf(navigator.language);
+  }
+
+  #go(patch: Partial<Place>, gesture?: string): void {
+    const moved = patch.view !== undefined && patch.view !== this.#place.view;
+    this.#journey.go({ ...this.#place, ...patch }, gesture);
+    if (moved) scrollTo(0, 0);
+  }
+
+  #withState(name: TabName, state: unknown): Pick<Place, 'states'> {
+    return { states: { ...this.#place.states, [name]: state } };
+  }
+
+  #open(files: File[]): void {
+    const view = tabOf(this.#place.view).drop ? this.#place.view : 'tensor';
+    this.#go({ view, ...this.#withState(view, tabOf(view).drop?.(this.#place.states[view], files)) });
+  }
+
+  readonly #openTensor = (patch: Partial<TensorState>) =>
+    this.#go({
+      view: 'tensor',
+      ...this.#withState('tensor', { ...this.#place.states.tensor, focus: undefined, ...patch }),
+    });
+
+  async #load(name: TabName): Promise<void> {
+    this.#views.set(name, undefined);
+    try {
+      this.#views.set(name, await tabOf(name).load());
+    } catch (error) {
+      this.#failure = { code: 'NETWORK', message: String(error) };
+    }
+    this.#draw();
+  }
+
+  #panel(name: TabName) {
+    const { view, states } = this.#place;
+    const Kind = this.#views.get(name);
+    if (name === view) {
+      this.#given.set(name, {
+        language: this.#language,
+        state: states[name],
+        onChange: (state, gesture) => this.#go(this.#withState(name, state), gesture),
+        tensor: states.tensor,
+        openTensor: this.#openTensor,
+      });
+    }
+    const props = this.#given.get(name);
+    if (!Kind || !props) return nothing;
+    return html`<div data-view=${name} ?hidden=${name !== view} ${guard([props], () => mount(Kind, props))}></div>`;
+  }
+
+  #navigation() {
+    const visit = (view: TabName) => (event: MouseEvent) => {
+      if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+      event.preventDefault();
+      if (view !== this.#place.view) this.#go({ view });
+    };
+    return html`<nav aria-label=${shellMessages[this.#language].views}>
+      ${TAB_NAMES.map(
+        (view) =>
+          html`<a href=${hashOf({ ...this.#place, view })} aria-current=${view === this.#place.view ? 'page' : nothing}
+            @click=${visit(view)}>${tabOf(view).label[this.#language]}</a>`,
+      )}
+    </nav>`;
+  }
+
+  #actions() {
+    const language = this.#language;
+    const t = shellMessages[language];
+    const other = language === 'en' ? 'zh' : 'en';
+    const dark = this.#place.theme ? this.#place.theme === 'dark' : this.#prefersDark.matches;
+    const theme = dark ? 'light' : 'dark';
+    const chooser = () => this.#root.querySelector<HTMLInputElement>('#chooser') as HTMLInputElement;
+    const chosen = () => {
+      const files = [...(chooser().files ?? [])];
+      chooser().value = '';
+      if (files.length > 0) this.#open(files);
+    };
+    return html`<div class="actions">
+        <input id="chooser" type="file" multiple hidden @change=${chosen} />
+        <button type="button" class="primary" @click=${() => chooser().click()}>${t.open}</button>
+        ${copyButton(language, t.copyLink, () => this.#journey.link)}
+      </div>
+      <div class="settings">
+        <button type="button" lang=${other} @click=${() => this.#go({ language: other })}>${t.otherLanguage}</button>
+        <button type="button" aria-label=${t[theme]} title=${t[theme]} @click=${() => this.#go({ theme })}>${HALF_MOON}</button>
+      </div>`;
+  }
+
+  #notice() {
+    const t = shellMessages[this.#language];
+    const { version, local, damaged = [] } = this.#journey.trouble ?? {};
+    const lines = [version && t.version, local && t.local, damaged.length > 0 && t.damaged(damaged.join(', '))];
+    if (!lines.some(Boolean)) return nothing;
+    const dismiss = () => {
+      this.#journey.trouble = undefined;
+      this.#draw();
+    };
+    return html`<div class="notice" role="alert">
+      <p>${lines.filter(Boolean).join(' ')}</p>${dismissButton(this.#language, dismiss)}
+    </div>`;
+  }
+
+  #draw(): void {
+    const { view, theme } = this.#place;
+    const language = this.#language;
+    const t = shellMessages[language];
+    if (!this.#views.has(view)) void this.#load(view);
+    const page = document.documentElement;
+    const [lang, title] = [language === 'zh' ? 'zh-Hans' : 'en', `quantscope: ${t.tagline}`];
+    // Setting one of these to the value that it has would still restyle the whole page.
+    if (page.lang !== lang) page.lang = lang;
+    if (document.title !== title) document.title = title;
+    if (page.style.colorScheme !== (theme ?? '')) page.style.colorScheme = theme ?? '';
+    render(
+      html`<header><h1>${LOGO}quantscope</h1>${this.#navigation()}${this.#actions()}</header>
+        <main class="page-${view}">
+          ${this.#notice()}${this.#views.get(view) ? nothing : failureBox(language, this.#failure)}
+          ${TAB_NAMES.map((name) => this.#panel(name))}
+          ${this.#hovering ? html`<div class="drop"><p>${t.drop}</p></div>` : nothing}
+        </main>
+        <footer class="note">${t.footer}</footer>`,
+      this.#root,
+    );
+  }
+}

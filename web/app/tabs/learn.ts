@@ -1,0 +1,28 @@
+import { LESSON_OUTLIER } from '../../views/compute/sources.js';
+import { INITIAL_LEARN, type LearnState, LearnView } from '../../views/learn/learn.js';
+import { LESSON_NAMES, LESSONS } from '../../views/learn/lessons.js';
+import { OUTLIER_COLUMNS, OUTLIER_SCHEMES } from '../../views/learn/outlier.js';
+import type { Tab } from '../tab.js';
+import { readTable, writeTable } from './table.js';
+
+export const learnTab: Tab<LearnState> = {
+  label: { en: 'Learn', zh: '入门' },
+  read: (link) => ({
+    ...INITIAL_LEARN,
+    ...Object.fromEntries(
+      LESSON_NAMES.map((name) => [name, link.number(name, LESSONS[name].limits, INITIAL_LEARN[name])]),
+    ),
+    first: {
+      ...readTable(link, OUTLIER_SCHEMES, OUTLIER_COLUMNS, INITIAL_LEARN.first),
+      outlier: link.number('outlier', LESSON_OUTLIER, INITIAL_LEARN.first.outlier),
+    },
+  }),
+  write: (state) => ({
+    outlier: state.first.outlier,
+    ...writeTable(state.first, INITIAL_LEARN.first),
+    ...Object.fromEntries(
+      LESSON_NAMES.filter((name) => state[name] !== INITIAL_LEARN[name]).map((name) => [name, state[name]]),
+    ),
+  }),
+  load: async () => LearnView,
+};

@@ -1,0 +1,116 @@
+// Turns a DataSource into values, on the service's side.
+import { sizeOf, toTensor } from '../../core/arguments.js';
+import type { Engine } from '../../core/engine.js';
+import { QuantscopeError } from '../../core/errors.js';
+import { disturb, drawValues, lessonValues } from '../../core/generator.js';
+import type { Tensor } from '../../core/types.js';
+import type { Model, Source, TensorInfo } from '../../models/types.js';
+import exampleUrl from '../example/minilm.safetensors?url&no-inline';
+import type { Catalog, DataSource, KeyedSource } from './protocol.js';
+
+/** A tensor of up to this many values is read once and kept. A larger one is read again for each pass. */
+const MOST_KEPT = 2 ** 27;
+const STREAMED_VALUES = 2 ** 22;
+/** The most values of a tensor that is opened without being asked for by name. */
+const MOST_UNASKED = 2 ** 22;
+
+export interface Loaded {
+  key: string;
+  shape: readonly number[];
+  info?: TensorInfo;
+  catalog?: Catalog;
+  /** One pass over the values, in order. */
+  pieces(signal: AbortSignal): Iterable<Float32Array> | AsyncIterable<Float32Array>;
+}
+
+type Origin = { key: string; model?: Model; base?: Float32Array };
+type Stored = Extract<DataSource, { kind: 'text' | 'example' | 'url' | 'files' }>;
+
+const held = ({ data, shape }: Tensor) => ({ shape, pieces: () => [data] });
+
+async function openModel(source: Stored, signal: AbortSignal): Promise<Model> {
+  const { open } = await import('../../models/open.js');
+  const sources: Record<Stored['kind'], () => Source | Source[]> = {
+    text: () => ({ text: (source as { text: string }).text }),
+    example: () => new URL(exampleUrl, import.meta.url),
+    url: () => (source as { url: string }).url,
+    files: () => [...(source as { files: readonly File[] }).files],
+  };
+  return open(sources[source.kind](), { signal });
+}
+
+async function readTensor(model: Model, info: TensorInfo, signal: AbortSignal): Promise<Omit<Loaded, 'key'>> {
+  const size = sizeOf(info.shape);
+  if (size <= MOST_KEPT) return { info, ...held(await model.read(info.name, { signal })) };
+  const columns = info.shape.at(-1) ?? 1;
+  const step = Math.ceil(STREAMED_VALUES / columns);
+  return {
+    info,
+    shape: info.shape,
+    async *pieces(signal) {
+      for (let row = 0; row < size / columns; row += step) {
+        yield (await model.read(info.name, { rows: [row, Math.min(row + step, size / columns)], signal })).data;
+      }
+    },
+  };
+}
+
+/** The tensor of that name, or else the first that can be decoded, preferring a matrix that is quick to show. */
+async function pickTensor(model: Model, name: string | undefined, signal: AbortSignal) {
+  if (name !== undefined) {
+    const info = model.tensors.find((tensor) => tensor.name === name);
+    if (!info) throw new QuantscopeError('NOT_FOUND', `There is no tensor ${JSON.stringify(name)} in this file`);
+    return readTensor(model, info, signal);
+  }
+  const quick = model.tensors.filter(
+    ({ shape }) => shape.filter((dim) => dim > 2).length === 2 && sizeOf(shape) <= MOST_UNASKED,
+  );
+  let refusal = new QuantscopeError('NOT_FOUND', 'There are no tensors in this file');
+  for (const info of [...quick, ...model.tensors]) {
+    try {
+      return await readTensor(model, info, signal);
+    } catch (error) {
+      if (!(error instanceof QuantscopeError) || error.code !== 'UNSUPPORTED') throw error;
+      refusal = error;
+    }
+  }
+  throw refusal;
+}
+
+/** Holds the last tensor that was asked for, and its open file. A load that fails keeps both. */
+export class Loader {
+  #origin?: Origin;
+  #loaded?: Loaded;
+
+  async load(engine: Engine, { source, origin: originKey, key }: KeyedSource, signal: AbortSignal): Promise<Loaded> {
+    if (this.#loaded?.key === key) return this.#loaded;
+    const origin = this.#origin?.key === originKey ? this.#origin : { key: originKey };
+    try {
+      this.#loaded = { key, ...(await this.#read(engine, source, origin, signal)) };
+    } catch (error) {
+      if (origin !== this.#origin) origin.model?.close();
+      throw error;
+    }
+    if (origin !== this.#origin) this.#origin?.model?.close();
+    this.#origin = origin;
+    return this.#loaded;
+  }
+
+  async #read(engine: Engine, source: DataSource, origin: Origin, signal: AbortSignal): Promise<Omit<Loaded, 'key'>> {
+    if (source.kind === 'lesson') return held(toTensor(lessonValues(engine, source.outlier)));
+    if (source.kind === 'values') return held(toTensor(source.values, 'data'));
+    if (source.kind === 'generator') {
+      const { distribution, rows, columns, seed } = source;
+      origin.base ??= drawValues(engine, distribution, rows * columns, seed);
+      return held({ data: disturb(engine, origin.base, source), shape: [rows, columns] });
+    }
+    origin.model ??= await openModel(source, signal);
+    const { tensors, notices } = origin.model;
+    return { ...(await pickTensor(origin.model, source.tensor, signal)), catalog: { tensors, notices } };
+  }
+
+  close(): void {
+    this.#origin?.model?.close();
+    this.#origin = this.#loaded = undefined;
+  }
+}

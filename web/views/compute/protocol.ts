@@ -1,0 +1,67 @@
+// What views ask of the compute service, and what they get back. All of it survives structuredClone.
+import type { ErrorCode } from '../../core/errors.js';
+import type { Distribution, Disturbance } from '../../core/generator.js';
+import type { Profile } from '../../core/profile.js';
+import type { Stats, Tensor, Unfit } from '../../core/types.js';
+import type { TensorInfo } from '../../models/types.js';
+
+export interface Generator extends Disturbance {
+  distribution: Distribution;
+  rows: number;
+}
+
+/** Where a view's numbers come from. Never change one: the same object is taken to mean the same numbers. */
+export type DataSource =
+  | { kind: 'lesson'; outlier: number }
+  | ({ kind: 'generator' } & Generator)
+  | { kind: 'values'; values: Tensor }
+  | { kind: 'text'; text: string; tensor?: string }
+  | { kind: 'example'; tensor?: string }
+  | { kind: 'url'; url: string; tensor?: string }
+  | { kind: 'files'; files: readonly File[]; tensor?: string };
+
+/** A source with two names that outlive cloning: one for its file or base values, and one for the very tensor. */
+export interface KeyedSource {
+  source: DataSource;
+  origin: string;
+  key: string;
+}
+
+/** One scheme to apply. */
+export interface Trial {
+  scheme: string;
+  /** Cover only this share of the tensor's range, and clip the rest. */
+  clipTo?: number;
+  /** Take the range from a calibrator that has seen only this many values. */
+  calibrateOn?: number;
+  /** The flat position to inspect, in place of the largest error's. */
+  focus?: number;
+}
+
+export type Measured = Profile & { scheme: string };
+/** `scheme` is as the trial spelled it. */
+export type Outcome = Measured | { scheme: string; report: Unfit };
+export const isMeasured = (outcome: Outcome): outcome is Measured => outcome.report.error === undefined;
+
+export interface Catalog {
+  tensors: readonly TensorInfo[];
+  notices: readonly string[];
+}
+
+export interface Study {
+  shape: readonly number[];
+  stats: Stats;
+  /** Where the tensor is from a file. */
+  info?: TensorInfo;
+  catalog?: Catalog;
+  /** One for each trial, in order. */
+  outcomes: Outcome[];
+}
+
+export interface Failure {
+  code: ErrorCode;
+  message: string;
+}
+
+/** Failures are returned, because an error that is thrown across threads loses its code. */
+export type Answer<T> = { value: T; failure?: undefined } | { failure: Failure; value?: undefined };

@@ -1,0 +1,49 @@
+// Everything that views have computed for them. It runs in a worker, or on the main thread where there is none.
+import { loadEngine } from '../../core/engine.js';
+import { QuantscopeError, toQuantscopeError } from '../../core/errors.js';
+import { canonicalScheme, formats } from '../../core/schemes.js';
+import type { Answer, KeyedSource, Trial } from './protocol.js';
+import { Session } from './session.js';
+
+const sessions = new Map<number, Session>();
+
+export async function answer<T>(work: () => T | Promise<T>): Promise<Answer<T>> {
+  try {
+    return { value: await work() };
+  } catch (error) {
+    const { code, message } = toQuantscopeError(error);
+    return { failure: { code, message } };
+  }
+}
+
+/** A channel is one view's line. It has at most one study running. */
+export const service = {
+  study: (channel: number, source: KeyedSource, trials: readonly Trial[]) =>
+    answer(() => {
+      const session = sessions.get(channel) ?? new Session();
+      sessions.set(channel, session);
+      return session.study(source, trials);
+    }),
+
+  /** Says that the running study has a successor. */
+  interrupt: (channel: number) => answer(() => sessions.get(channel)?.interrupt()),
+
+  release: (channel: number) =>
+    answer(() => {
+      sessions.get(channel)?.close();
+      sessions.delete(channel);
+    }),
+
+  formats: () => answer(async () => formats(await loadEngine())),
+
+  /** The canonical form of each scheme in a list. */
+  canonical: (list: string) =>
+    answer(async () => {
+      const schemes = list.match(/\S+/g);
+      if (!schemes) throw new QuantscopeError('INVALID_SCHEME', 'The scheme string is empty');
+      const engine = await loadEngine();
+      return schemes.map((scheme) => canonicalScheme(engine, scheme));
+    }),
+};
+
+export type Service = typeof service;

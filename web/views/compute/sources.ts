@@ -1,0 +1,77 @@
+// Defaults, limits and identity of data sources.
+import type { DataSource, Generator, KeyedSource } from './protocol.js';
+
+export { DISTRIBUTIONS, OUTLIER_KINDS } from '../../core/generator.js';
+
+export interface Limits {
+  min: number;
+  max: number;
+  /** A step of 1 asks for a whole number. */
+  step: number;
+}
+
+export const LESSON_OUTLIER: Limits = { min: 0, max: 10, step: 0.1 };
+
+export const GENERATOR_LIMITS = {
+  rows: { min: 1, max: 4096, step: 1 },
+  columns: { min: 1, max: 4096, step: 1 },
+  seed: { min: 0, max: 999_999_999, step: 1 },
+  outliers: { min: 0, max: 4096, step: 1 },
+  outlierSize: { min: 1, max: 50, step: 0.5 },
+  shift: { min: -10, max: 10, step: 0.1 },
+} satisfies Record<string, Limits>;
+
+export const generated = (settings: Partial<Generator> = {}): DataSource & { kind: 'generator' } => ({
+  kind: 'generator',
+  distribution: 'normal',
+  rows: 128,
+  columns: 256,
+  seed: 1,
+  outliers: 3,
+  outlierKind: 'rows',
+  outlierSize: 8,
+  shift: 0,
+  ...settings,
+});
+
+const ids = new WeakMap<object, number>();
+let lastId = 0;
+
+function idOf(object: object): number {
+  if (!ids.has(object)) ids.set(object, ++lastId);
+  return ids.get(object) as number;
+}
+
+function originOf(source: DataSource): unknown {
+  switch (source.kind) {
+    case 'generator':
+      return [source.distribution, source.rows, source.columns, source.seed];
+    case 'values':
+    case 'text':
+      return idOf(source);
+    case 'files':
+      return source.files.map(idOf);
+    case 'url':
+      return source.url;
+    default:
+      return '';
+  }
+}
+
+/** An address as the page sees it. A worker would resolve a relative one against its own script. */
+function resolved(url: string): string {
+  try {
+    return new URL(url, document.baseURI).href;
+  } catch {
+    return url;
+  }
+}
+
+/** The form in which a source goes to the service. */
+export function keyed(given: DataSource): KeyedSource {
+  const source = given.kind === 'url' ? { ...given, url: resolved(given.url) } : given;
+  const origin = `${source.kind} ${originOf(source)}`;
+  const made = source.kind === 'generator' || source.kind === 'lesson';
+  const detail = made ? source : source.kind === 'values' ? null : source.tensor;
+  return { source, origin, key: `${origin} ${JSON.stringify(detail)}` };
+}

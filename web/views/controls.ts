@@ -1,0 +1,90 @@
+// The small controls that views share.
+import { html, nothing } from 'lit';
+import { live } from 'lit/directives/live.js';
+import type { Failure } from './compute/protocol.js';
+import type { Limits } from './compute/sources.js';
+import { common } from './messages/common.js';
+import type { Language } from './messages/language.js';
+
+export const valueOfEvent = (event: Event): string => (event.target as HTMLInputElement).value;
+
+/** `shown` is the value in words. */
+export function slider(label: string, limits: Limits, value: number, shown: string, change: (value: number) => void) {
+  return html`<label class="slider">
+    <span>${label}</span><b aria-hidden="true">${shown}</b>
+    <input type="range" min=${limits.min} max=${limits.max} step=${limits.step} .value=${live(String(value))}
+      aria-valuetext=${shown} @input=${(event: Event) => change(Number(valueOfEvent(event)))} />
+  </label>`;
+}
+
+/** A number outside the limits is brought within them, and anything else is put back. */
+export function numberField(label: string, limits: Limits, value: number, change: (value: number) => void) {
+  const commit = (event: Event) => {
+    const input = event.target as HTMLInputElement;
+    const typed = Number.isFinite(input.valueAsNumber) ? input.valueAsNumber : value;
+    const next = Math.min(limits.max, Math.max(limits.min, limits.step === 1 ? Math.round(typed) : typed));
+    input.value = String(next);
+    if (next !== value) change(next);
+  };
+  return html`<label class="field"><span>${label}</span>
+    <input type="number" min=${limits.min} max=${limits.max} step=${limits.step === 1 ? 1 : 'any'}
+      .value=${String(value)} @change=${commit} />
+  </label>`;
+}
+
+export type Choices<T> = readonly (readonly [value: T, label: string])[];
+
+export function selectField<T>(label: string, choices: Choices<T>, value: T, change: (value: T) => void) {
+  const commit = (event: Event) => change(choices[(event.target as HTMLSelectElement).selectedIndex]?.[0] as T);
+  return html`<label class="field"><span>${label}</span>
+    <select @change=${commit}>
+      ${choices.map(([choice, text]) => html`<option .selected=${live(choice === value)}>${text}</option>`)}
+    </select>
+  </label>`;
+}
+
+/** A row of buttons, of which one is pressed. */
+export function segmented<T>(label: string, choices: Choices<T>, value: T, change: (value: T) => void) {
+  return html`<div class="segmented" role="group" aria-label=${label}>
+    ${choices.map(
+      ([choice, text]) =>
+        html`<button type="button" aria-pressed=${choice === value} @click=${() => change(choice)}>${text}</button>`,
+    )}
+  </div>`;
+}
+
+export const toggle = (label: string, on: boolean, change: (on: boolean) => void) =>
+  html`<label class="toggle"><input type="checkbox" .checked=${live(on)} @change=${() => change(!on)} />${label}</label>`;
+
+/** Says for a moment whether the text reached the clipboard, which a browser may refuse. */
+export function copyButton(language: Language, label: string, text: () => string) {
+  const t = common[language];
+  const copy = async (event: Event) => {
+    const status = (event.currentTarget as HTMLElement).nextElementSibling as HTMLElement;
+    try {
+      await navigator.clipboard.writeText(text());
+      status.textContent = t.copied;
+    } catch {
+      status.textContent = t.notCopied;
+    }
+    setTimeout(() => status.replaceChildren(), 2500);
+  };
+  return html`<span class="copy"><button type="button" @click=${copy}>${label}</button><span role="status"></span></span>`;
+}
+
+/** The cause, as the library words it, and what to do next. */
+export function failureBox(language: Language, failure: Failure | undefined, dismiss?: () => void) {
+  if (!failure) return nothing;
+  const t = common[language];
+  return html`<div class="notice failure" role="alert">
+    <p><strong lang="en">${failure.message}</strong><br />${t.advice[failure.code] ?? t.otherAdvice}</p>
+    ${dismiss ? dismissButton(language, dismiss) : nothing}
+  </div>`;
+}
+
+export const dismissButton = (language: Language, dismiss: () => void) =>
+  html`<button type="button" class="quiet" aria-label=${common[language].dismiss} @click=${dismiss}>×</button>`;
+
+/** Content that may be wider than the view. It takes the focus, so that a keyboard can scroll it. */
+export const scroller = (label: string, content: unknown) =>
+  html`<div class="scroller" role="group" aria-label=${label} tabindex="0">${content}</div>`;

@@ -1,0 +1,33 @@
+import { html, nothing } from 'lit';
+import { Studies } from './compute/studies.js';
+import { common } from './messages/common.js';
+import type { Language } from './messages/language.js';
+import { View } from './view.js';
+
+export interface StudyProps {
+  language: Language;
+  /** Called after each answer of the service: with `failure` set, or else with a new `result`. */
+  onSettled?(studies: Pick<Studies, 'result' | 'failure'>): void;
+}
+
+/** A view of one tensor under some schemes. */
+export abstract class StudyView<Props extends StudyProps> extends View<Props> {
+  protected readonly studies = new Studies(() => {
+    this.props.onSettled?.(this.studies);
+    this.settled();
+    this.redraw();
+  });
+
+  protected settled(): void {}
+
+  /** A bar that shows only once the work has taken a moment. */
+  protected progress() {
+    const label = common[this.props.language].working;
+    return this.studies.busy ? html`<div class="progress" role="progressbar" aria-label=${label}></div>` : nothing;
+  }
+
+  override dispose(): void {
+    this.studies.close();
+    super.dispose();
+  }
+}

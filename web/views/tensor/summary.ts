@@ -1,0 +1,68 @@
+// What the tensor is, and the code that repeats what the view did with it.
+import { html, nothing } from 'lit';
+import type { Result } from '../compute/studies.js';
+import { copyButton, scroller } from '../controls.js';
+import { brief, count, percent, shapeText } from '../format.js';
+import type { Language } from '../messages/language.js';
+import { tensorMessages } from '../messages/tensor.js';
+
+export function summary(language: Language, { request: { source }, shape, stats, info, catalog }: Result) {
+  const {
+    summary: t,
+    source: { names },
+  } = tensorMessages[language];
+  const named = source.kind in names && (catalog?.tensors.length ?? 0) < 2;
+  const facts = [
+    [t.shape, shapeText(shape)],
+    ...(info && !named ? [[t.dtype, info.dtype]] : []),
+    [t.count, count(stats.count)],
+    ...(['min', 'max', 'mean', 'std', 'kurtosis'] as const).map((key) => [t[key], brief(stats[key])]),
+    [t.zeros, percent(stats.zeros / (stats.count || 1))],
+    ...(stats.nonFinite > 0 ? [[t.nonFinite, count(stats.nonFinite)]] : []),
+  ];
+  const notices = catalog?.notices ?? [];
+  return html`<div class="summary">
+    ${source.kind === 'files' ? html`<p class="note">${source.files.map((file) => file.name).join(', ')}</p>` : nothing}
+    ${source.kind === 'url' ? html`<p class="note">${source.url}</p>` : nothing}
+    <h2>${named ? names[source.kind as keyof typeof names] : info?.name}</h2>
+    <dl>${facts.map(([term, value]) => html`<div><dt>${term}</dt><dd>${value}</dd></div>`)}</dl>
+    ${
+      notices.length > 0
+        ? html`<details open><summary>${t.notices(notices.length)}</summary>
+          <ul class="note" lang="en">${notices.map((notice) => html`<li>${notice}</li>`)}</ul></details>`
+        : nothing
+    }
+  </div>`;
+}
+
+function codeFor(language: Language, { request: { source, trials }, info }: Result, chosen: string): string {
+  const quote = JSON.stringify;
+  const paths = source.kind === 'files' ? source.files.map((file) => file.name) : [];
+  if (source.kind === 'url') paths.push(source.url);
+  const reading = info && paths.length > 0;
+  return [
+    'import { load } from "quantscope";',
+    ...(reading ? ['import { open } from "quantscope/models";'] : []),
+    '',
+    'const qs = await load();',
+    ...(reading
+      ? [
+          `const model = await open(${quote(paths.length > 1 ? paths : paths[0])});`,
+          `const x = await model.read(${quote(info.name)});`,
+        ]
+      : [`// ${tensorMessages[language].code.yours}`]),
+    `const q = qs.quantize(x, ${quote(chosen)});`,
+    `const reports = qs.compare(x, ${quote(trials.map(({ scheme }) => scheme).join(' '))});`,
+  ].join('\n');
+}
+
+export function codePanel(language: Language, study: Result, chosen: string) {
+  const t = tensorMessages[language].code;
+  const code = codeFor(language, study, chosen);
+  return html`<div class="card code">
+    <div class="caption">
+      <span class="title">${t.title}</span><span class="tools">${copyButton(language, t.copy, () => code)}</span>
+    </div>
+    ${scroller(t.title, html`<pre><code>${code}</code></pre>`)}
+  </div>`;
+}
