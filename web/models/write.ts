@@ -10,6 +10,7 @@ import { linkSignals, throwIfAborted, toSignal } from './signals.js';
 import { contentsOf } from './stored.js';
 import type { Model } from './types.js';
 import { toCallback, toWorkers } from './workers.js';
+import { writeGguf } from './write-gguf.js';
 import { writeSafetensors } from './write-safetensors.js';
 
 export interface WriteOptions {
@@ -23,7 +24,7 @@ export interface WriteOptions {
   workers?: number;
 }
 
-const WRITERS = { safetensors: writeSafetensors };
+const WRITERS = { gguf: writeGguf, safetensors: writeSafetensors };
 
 /**
  * Nothing is read until the stream is, and work pauses while it is not. Wrong options are thrown at once; any other
@@ -33,7 +34,7 @@ export function write(model: Model, schemeOrPlan: Scheme | Plan, options?: Write
   const contents = contentsOf(model);
   const given = toOptionsRecord(options, ['format', 'signal', 'importance', 'onProgress', 'workers']);
   const planned = isPlan(schemeOrPlan) ? schemeOrPlan.format : undefined;
-  const format = toChoice(given.format ?? planned, ['safetensors'], 'format');
+  const format = toChoice(given.format ?? planned, ['gguf', 'safetensors'], 'format');
   if (planned !== undefined && planned !== format) {
     throw new QuantscopeError('INVALID_ARGUMENT', `The plan is for ${planned}, so it cannot be written as ${format}`);
   }

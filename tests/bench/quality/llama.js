@@ -25,6 +25,16 @@ export async function llama(program, args) {
   }
 }
 
+/** The match in a program's output. llama.cpp logs from a thread that can lose its last lines at exit, hence the retries. */
+export async function printed(pattern, program, args) {
+  for (let attempt = 1; ; attempt++) {
+    const { stdout } = await llama(program, args);
+    const found = pattern.exec(stdout);
+    if (found) return found;
+    if (attempt === 8) throw new Error(`${program} printed nothing like ${pattern}:\n${stdout.slice(-1500)}`);
+  }
+}
+
 export const runPython = async (script, args) =>
   run(await python(['gguf', 'ml_dtypes', 'numpy', 'safetensors']), [
     join(root, 'tests/bench/quality', script),
@@ -91,8 +101,11 @@ export async function baseline(source, passage) {
 /** The mean KL divergence of a file from a baseline, and its standard error over tokens. */
 export async function divergence(file, base) {
   const flags = ['--kl-divergence-base', base.logits, '--kl-divergence'];
-  const { stdout, stderr } = await llama('llama-perplexity', ['-m', file, ...reading(base), ...flags]);
-  const found = /Mean\s+KLD:\s+(\S+)\s+±\s+(\S+)/.exec(stdout + stderr);
-  if (!found) throw new Error(`llama-perplexity printed no KL divergence:\n${(stdout + stderr).slice(-1500)}`);
+  const found = await printed(/Mean\s+KLD:\s+(\S+)\s+±\s+(\S+)\s/, 'llama-perplexity', [
+    '-m',
+    file,
+    ...reading(base),
+    ...flags,
+  ]);
   return { kl: Number(found[1]), error: Number(found[2]) };
 }

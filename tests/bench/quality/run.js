@@ -1,0 +1,85 @@
+// Size and KL divergence from f16, for quantscope's files beside llama-quantize's, all run in llama.cpp.
+// Usage: npm run bench -- quality [gpt2] [smollm2]
+import assert from 'node:assert/strict';
+import { statSync } from 'node:fs';
+import { join } from 'node:path';
+import { analyze, plan, planSchemes, readImportance } from 'quantscope/models';
+import { announce, main } from '../../../scripts/setup/process.mjs';
+import { save, typesIn, withModel, workers } from './files.js';
+import * as llama from './llama.js';
+
+const CALIBRATION = { text: llama.CALIBRATION, context: 512, chunks: 12 };
+const EVALUATION = { text: llama.EVALUATION, context: 512, chunks: 16 };
+const SAMPLE = { share: 0.1 };
+
+const measure = async (file, base) => ({
+  bytes: statSync(file).size,
+  types: await typesIn(file),
+  ...(await llama.divergence(file, base)),
+});
+
+async function* pairs(model, source, file) {
+  const base = await llama.baseline(source, EVALUATION);
+  const imatrix = await llama.imatrix(source, CALIBRATION);
+  const reference = (type, flags = []) =>
+    llama.cachedJson(`${type}.json`, [base.logits, flags], async () => {
+      await llama.quantize(source, file, type, flags);
+      return measure(file, base);
+    });
+
+  async function planned(theirs, importance) {
+    const analysis = await analyze(model, planSchemes('gguf'), { importance, sample: SAMPLE, workers });
+    const chosen = await plan(model, analysis, { format: 'gguf', maxBytes: theirs.bytes });
+    await save(model, chosen, file, importance);
+    const ours = await measure(file, base);
+    assert.equal(ours.bytes, chosen.bytes);
+    assert.ok(ours.bytes <= theirs.bytes);
+    return { ours, theirs };
+  }
+  yield { labels: ['Plan', 'Q4_K_M'], goal: 1, ...(await planned(await reference('Q4_K_M'))) };
+  yield {
+    labels: ['Plan, imatrix', 'Q4_K_M, imatrix'],
+    goal: 0.9,
+    ...(await planned(await reference('Q4_K_M', ['--imatrix', imatrix]), await readImportance(imatrix))),
+  };
+
+  // llama-quantize's Q4_0 gives the output head a wider type, so each tensor is pinned to the type that it got there.
+  const theirs = await reference('Q4_0');
+  const pin = Object.entries(theirs.types)
+    .filter(([, type]) => type.startsWith('Q'))
+    .map(([name, type]) => [name, `${type.toLowerCase()}${type === 'Q4_0' ? ':fit=mse' : ''}`]);
+  const analysis = await analyze(model, 'q4_0', { sample: SAMPLE, workers });
+  await save(model, await plan(model, analysis, { format: 'gguf', maxBytes: theirs.bytes, pin }), file);
+  const ours = await measure(file, base);
+  assert.deepEqual(ours.types, theirs.types);
+  yield { labels: ['`q4_0:fit=mse`', 'Q4_0'], goal: 1, ours, theirs };
+}
+
+const cells = ({ bytes, kl, error }) => [bytes.toLocaleString('en-US'), `${kl.toFixed(4)} ± ${error.toFixed(4)}`];
+
+await main(async () => {
+  const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(llama.MODELS);
+  const unknown = names.find((name) => !Object.hasOwn(llama.MODELS, name));
+  if (unknown) throw new Error(`Unknown model ${unknown}; the models are ${Object.keys(llama.MODELS).join(', ')}`);
+
+  const lines = [
+    '| Model | Ours | Bytes | KL | Against | Bytes | KL | Ratio | Goal |',
+    '|---|---|--:|--:|---|--:|--:|--:|---|',
+  ];
+  for (const name of names) {
+    const source = await llama.f16Model(name);
+    await llama.withScratch((folder) =>
+      withModel(source, async (model) => {
+        for await (const { labels, goal, ours, theirs } of pairs(model, source, join(folder, 'model.gguf'))) {
+          const ratio = ours.kl / theirs.kl;
+          const verdict = `≤ ${goal.toFixed(2)}: ${ratio <= goal ? 'met' : 'missed'}`;
+          const row = [labels[0], ...cells(ours), labels[1], ...cells(theirs), ratio.toFixed(2), verdict];
+          lines.push(`| ${llama.MODELS[name].split('/')[1]} | ${row.join(' | ')} |`);
+          announce(lines.at(-1));
+        }
+      }),
+    );
+  }
+  const tokens = EVALUATION.chunks * (EVALUATION.context / 2 - 1);
+  console.log(`${lines.join('\n')}\n\nMean KL divergence from f16 over ${tokens} tokens, ± its standard error.`);
+});
