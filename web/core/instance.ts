@@ -2,6 +2,8 @@
 import { toChoice, toOptionsRecord } from './arguments.js';
 import { calibrator } from './calibrator.js';
 import { type Engine, loadEngine } from './engine.js';
+import { matmulApi } from './matmul.js';
+import type { MatmulApi } from './matmul-types.js';
 import { compare, stats } from './measure.js';
 import { codes, dequantize, quantize } from './quantize.js';
 import { formats } from './schemes.js';
@@ -22,7 +24,7 @@ import type {
   TensorLike,
 } from './types.js';
 
-export interface Quantscope {
+export interface Quantscope extends MatmulApi {
   /** The kernels in use. */
   readonly kernels: KernelPath;
   /** Refuses NaN and infinity. `out` becomes the result's `data`, and must be exactly as long. */
@@ -54,6 +56,7 @@ export async function load(options?: LoadOptions): Promise<Quantscope> {
   const engine = await loadEngine(toChoice(kernels, ['auto', 'scalar', 'simd', 'relaxed'], 'kernels'));
   const instance: Quantscope = instances.get(engine) ?? {
     kernels: engine.kernels,
+    ...matmulApi(engine),
     quantize: (x, scheme, given) => quantize(engine, x, scheme, given),
     dequantize: (q, given) => dequantize(engine, q, given),
     codes: (q) => codes(engine, q),
