@@ -1,0 +1,54 @@
+import { analysisToCsv } from '../../models/analysis-csv.js';
+import type { Analysis } from '../../models/analysis-types.js';
+import { analyze } from '../../models/analyze.js';
+import { type Command, checkExclusive, usageError, type Values } from '../arguments.js';
+import { INPUT_FLAGS, loadAnalysis, openInputs } from '../inputs.js';
+import { checkOutputs, saveOutput } from '../output.js';
+import { summarize } from '../summary.js';
+import { printable, printableJson, withProgress } from '../terminal.js';
+
+const DEFAULT_SCHEMES = 'int8:axis=0 fp8_e4m3 q8_0 q6_k q4_k q4_0 nf4';
+
+const flags = {
+  schemes: { value: 'LIST', short: 's', multiple: true, help: `With spaces between (default: "${DEFAULT_SCHEMES}")` },
+  scheme: { value: 'SCHEME', multiple: true, help: 'One more scheme' },
+  json: { help: 'Print the whole analysis as JSON' },
+  csv: { help: 'Print a row for each tensor and scheme as CSV' },
+  all: { help: 'Show every tensor and flag in the table' },
+  output: { value: 'FILE', short: 'o', help: 'Save the analysis: as CSV with --csv or a .csv name, or else as JSON' },
+  analysis: { value: 'FILE', help: 'Show this saved analysis instead of a model' },
+  ...INPUT_FLAGS,
+} as const;
+
+async function analysisFor(files: string[], values: Values<typeof flags>, signal: AbortSignal): Promise<Analysis> {
+  if (values.analysis !== undefined) {
+    if (files.length > 0) throw usageError('Name a model or a saved --analysis, but not both');
+    for (const flag of ['schemes', 'scheme', 'imatrix', 'sample', 'sample-rows', 'seed']) {
+      checkExclusive(values, ['analysis', flag]);
+    }
+    await checkOutputs(values.output === undefined ? [] : [values.output], [values.analysis]);
+    return loadAnalysis(values.analysis);
+  }
+  const { model, sample, screen, options } = await openInputs(files, values, [values.output], signal);
+  const schemes = [...(values.schemes ?? []), ...(values.scheme ?? [])].join(' ') || DEFAULT_SCHEMES;
+  return withProgress('Analysing', screen, (onProgress) => analyze(model, schemes, { ...options, sample, onProgress }));
+}
+
+export const compare: Command<typeof flags> = {
+  summary: 'Show what each scheme costs a model in bytes and error',
+  usage: ['compare FILE... [--schemes "int8 q4_k"] [--json | --csv] [options]', 'compare --analysis FILE [options]'],
+  flags,
+  async run(files, values, signal) {
+    checkExclusive(values, ['json', 'csv']);
+    const { json, csv, output, all = false } = values;
+    const analysis = await analysisFor(files, values, signal);
+    if (output !== undefined) {
+      const asCsv = csv || (!json && /\.csv$/i.test(output));
+      await saveOutput(output, [asCsv ? analysisToCsv(analysis) : printableJson(analysis)], signal);
+      if (output !== '-') process.stdout.write(summarize(analysis, all));
+    } else if (json) process.stdout.write(printableJson(analysis));
+    // CSV has no escapes of its own, and a pipe may well end at a terminal.
+    else if (csv) process.stdout.write(analysisToCsv(analysis).split('\r\n').map(printable).join('\r\n'));
+    else process.stdout.write(summarize(analysis, all));
+  },
+};

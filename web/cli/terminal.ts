@@ -1,0 +1,61 @@
+// What the command line draws. Text from a file reaches the terminal only through `printable`.
+import type { Progress } from '../models/analysis-types.js';
+
+/** Controls, which start escape codes, and the invisible marks that reorder or break a line. */
+const UNSAFE = /[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu;
+
+/** The text with those characters spelled out as JSON spells them. */
+export const printable = (text: string): string =>
+  text.replace(UNSAFE, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
+
+/** JSON.stringify leaves some of those characters as they are. The result parses to the same value. */
+export const printableJson = (value: unknown): string => `${printable(JSON.stringify(value))}\n`;
+
+export const note = (text: string): void => void process.stderr.write(`${printable(text)}\n`);
+
+export function formatBytes(bytes: number): string {
+  const power = Math.min(Math.floor(Math.log10(Math.max(bytes, 1)) / 3), 4);
+  return power === 0 ? `${bytes} B` : `${(bytes / 1000 ** power).toFixed(2)} ${' kMGT'[power]}B`;
+}
+
+export const counted = (count: number, noun: string): string =>
+  `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
+
+/** Columns are aligned right, except those whose index is in `left`. */
+export function table(rows: readonly (readonly string[])[], left: readonly number[]): string {
+  const cells = rows.map((row) => row.map(printable));
+  const widths: number[] = [];
+  for (const row of cells) for (const [i, cell] of row.entries()) widths[i] = Math.max(widths[i] ?? 0, cell.length);
+  const pad = (cell: string, i: number) => cell[left.includes(i) ? 'padEnd' : 'padStart'](widths[i] ?? 0);
+  return cells.map((row) => `${row.map(pad).join('  ').trimEnd()}\n`).join('');
+}
+
+export type Screen = Pick<NodeJS.WriteStream, 'isTTY' | 'columns'> & { write(text: string): unknown };
+
+const REDRAW_MS = 100;
+const BAR_CELLS = 24;
+
+/** Gives `work` a callback that draws a bar, if the screen is a terminal, and wipes the bar afterwards. */
+export async function withProgress<T>(
+  label: string,
+  screen: Screen | undefined,
+  work: (onProgress?: (progress: Progress) => void) => Promise<T>,
+): Promise<T> {
+  if (!screen?.isTTY) return work();
+  const started = performance.now();
+  let drawn = -REDRAW_MS;
+  const draw = ({ fraction, tensorsDone, tensorCount }: Progress) => {
+    const elapsed = performance.now() - started;
+    if (elapsed - drawn < REDRAW_MS) return;
+    drawn = elapsed;
+    const bar = '#'.repeat(Math.round(fraction * BAR_CELLS)).padEnd(BAR_CELLS, '-');
+    const left = fraction > 0 && elapsed > 1000 ? `, ${Math.ceil((elapsed / fraction - elapsed) / 1000)} s left` : '';
+    const line = `${label} [${bar}] ${Math.floor(fraction * 100)}%, ${tensorsDone}/${tensorCount} tensors${left}`;
+    screen.write(`\r${line.slice(0, (screen.columns || 80) - 1)}\x1b[K`);
+  };
+  try {
+    return await work(draw);
+  } finally {
+    screen.write('\r\x1b[K');
+  }
+}
