@@ -4,6 +4,7 @@ import type { Quantized } from '../core/types.js';
 import { checkReadable, readStored, readValues } from './chunks.js';
 import { storedScheme } from './dtypes.js';
 import { restoreSaved } from './saved.js';
+import { gather } from './sources/read.js';
 import type { StoredTensor } from './stored.js';
 
 export async function readAsStored(tensor: StoredTensor, signal?: AbortSignal): Promise<Quantized> {
@@ -11,12 +12,7 @@ export async function readAsStored(tensor: StoredTensor, signal?: AbortSignal): 
   if (tensor.saved) return restoreSaved(tensor.saved, signal);
   const scheme = storedScheme(tensor);
   if (!scheme) throw new QuantscopeError('UNSUPPORTED', `no scheme is stored as ${tensor.dtype}. Use read() instead`);
-  const data = new Uint8Array(tensor.byteLength);
-  let filled = 0;
-  for await (const piece of readStored(tensor, { signal })) {
-    data.set(piece, filled);
-    filled += piece.length;
-  }
+  const data = await gather(readStored(tensor, { signal }), new Uint8Array(tensor.byteLength));
   const scales = tensor.scale && (await readValues(tensor.scale.tensor, { signal }));
   return { scheme, shape: [...tensor.shape], data, ...(scales && { scales }) };
 }

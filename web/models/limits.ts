@@ -5,6 +5,8 @@ export { MAX_HEADER_BYTES, MAX_NESTING, MAX_TENSORS } from '../core/safetensors.
 
 /** Values in all the arrays of a GGUF header. A vocabulary takes about four for each token. */
 export const MAX_METADATA_VALUES = 16_000_000;
+/** In one tensor: the core's own limit. */
+export const MAX_VALUES = 2 ** 47;
 export const MAX_SHARDS = 10_000;
 export const MAX_TEXT_BYTES = 100_000_000;
 /** Lines, or lists in JSON. */

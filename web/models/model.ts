@@ -1,11 +1,15 @@
 // The Model that `open` gives.
-import { toOptionsRecord } from '../core/arguments.js';
+
+import { sizeOf, toOptionsRecord } from '../core/arguments.js';
 import { QuantscopeError, wrongArgument } from '../core/errors.js';
+import { bytesOf } from '../core/jobs.js';
 import type { Tensor } from '../core/types.js';
 import { readAsStored } from './as-stored.js';
 import { inTensor, readValues } from './chunks.js';
 import { quoted, someOf } from './limits.js';
+import { readArranged } from './order.js';
 import { linkSignals, toSignal } from './signals.js';
+import { gather } from './sources/read.js';
 import {
   type Contents,
   contentsOf,
@@ -30,12 +34,12 @@ async function readTensor(tensor: StoredTensor, rows: unknown, signal: AbortSign
   const [rowCount, columns] = matrixOf(tensor.shape);
   const span = rows === undefined ? undefined : toRows(rows, rowCount);
   const shape = span ? [span[1] - span[0], columns] : [...tensor.shape];
-  const options = { rows: span && [span], signal };
-  if (tensor.dtype !== 'C64') return { data: await readValues(tensor, options), shape };
-  // Each complex number is read as its two parts.
-  if (tensor.columnMajor) throw new QuantscopeError('UNSUPPORTED', 'complex numbers in Fortran order cannot be read');
-  const parts = { ...tensor, dtype: 'F32', shape: [rowCount, 2 * columns], unreadable: undefined };
-  return { data: await readValues(parts, options), shape: [...shape, 2] };
+  if (tensor.dtype !== 'C64') return { data: await readValues(tensor, { rows: span && [span], signal }), shape };
+  // A complex number is stored as two floats.
+  const data = new Float32Array(2 * sizeOf(shape));
+  const range = [8 * (span?.[0] ?? 0) * columns, data.byteLength] as const;
+  await gather(readArranged(tensor, [range], 2 ** 22, signal), bytesOf(data));
+  return { data, shape: [...shape, 2] };
 }
 
 // The methods reach the sources only through `contentsOf`, so a closed model no longer keeps them alive.

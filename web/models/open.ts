@@ -1,7 +1,7 @@
 // Opens one file or several as a model.
-import { toOptionsRecord } from '../core/arguments.js';
+import { sizeOf, toOptionsRecord } from '../core/arguments.js';
 import { QuantscopeError, toQuantscopeError } from '../core/errors.js';
-import { checkLimit, damaged, MAX_TENSORS, quoted, someOf } from './limits.js';
+import { checkLimit, damaged, MAX_TENSORS, MAX_VALUES, quoted, someOf } from './limits.js';
 import { createModel } from './model.js';
 import { readJson } from './readers/encoding.js';
 import { attachScales } from './readers/fp8.js';
@@ -55,10 +55,6 @@ class Files implements Context {
     return [...this.unused].filter(([, kind]) => kinds.includes(kind as Kind)).map(([input]) => input);
   }
 
-  takeAll(kind: Kind): Input[] {
-    return this.ofKind(kind).map((input) => this.take(input));
-  }
-
   async find(near: Input, name: string): Promise<Input | undefined> {
     const wanted = name.slice(name.lastIndexOf('/') + 1).normalize();
     const given = [...this.unused.keys()].find(({ location }) => location.name.normalize() === wanted);
@@ -74,6 +70,13 @@ function merge(parts: readonly Contents[]): Contents {
     if (other !== undefined) {
       const place = other === file ? 'occurs twice' : `is also in ${other}. Open one model at a time`;
       throw damaged(file as string, `tensor ${quoted(tensor.name)} ${place}`);
+    }
+    // An axis of 0 lets the others claim any size without taking a byte.
+    if (!(sizeOf(tensor.shape.map((size) => size || 1)) <= MAX_VALUES)) {
+      throw damaged(
+        file as string,
+        `tensor ${quoted(tensor.name)} has the impossible shape [${tensor.shape.join(', ')}]`,
+      );
     }
     tensors.set(tensor.name, tensor);
   }
@@ -103,7 +106,13 @@ function explainUnreadable(tensors: readonly StoredTensor[]): string[] {
   return [...byReason].map(([reason, names]) => `${someOf(names, 3)} cannot be decoded. ${reason}`);
 }
 
-/** Opens the caller's files, but for those that merely lie in a model's folder: its README, tokenizer and the like. */
+/** Whether a file that comes with a model merely lies in its folder, as a README, a tokenizer or a pickled copy does. */
+function isExtra({ location: { name }, nameless }: Input, kind: Kind | QuantscopeError): boolean {
+  if (kind === 'safetensors' || kind === 'gguf' || kind === 'npy' || nameless) return false;
+  // macOS keeps a file's attributes in another, whose name starts with "._".
+  return name.startsWith('._') || !(BINARY_NAME.test(name) || /\.[ct]sv$/i.test(name));
+}
+
 async function openParts(files: Files): Promise<Contents[]> {
   const hasModel = files.ofKind('safetensors', 'gguf').length > 0;
   const indexes = files.ofKind('index').filter(({ location }) => !hasModel || !/\.bin\.index/.test(location.name));
@@ -111,11 +120,7 @@ async function openParts(files: Files): Promise<Contents[]> {
   for (const index of indexes) parts.push(...(await openIndex(files.take(index), files)));
   const notices = indexes.length > 0 ? [] : checkLooseShards(files.ofKind('safetensors'));
   for (const [input, kind] of files.unused) {
-    const { name } = input.location;
-    const isData = BINARY_NAME.test(name) || /\.[ct]sv$/i.test(name) || input.nameless;
-    const isBinary = typeof kind === 'string' && kind !== 'text' && !/\.(bin|pth?|ckpt|zip)$/i.test(name);
-    const isExtra = !isData && !isBinary && kind !== 'safetensors' && kind !== 'gguf';
-    if (indexes.length > 0 || kind === 'index' || (hasModel && (isExtra || name.startsWith('._')))) continue;
+    if (indexes.length > 0 || kind === 'index' || (hasModel && isExtra(input, kind))) continue;
     if (kind instanceof QuantscopeError) throw kind;
     parts.push(await READERS[kind].open(files.take(input), files));
   }

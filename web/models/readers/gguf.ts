@@ -12,9 +12,6 @@ import { recognise } from './recognise.js';
 
 function toStored({ name, shape, type: id, offset }: GgufTensor, location: Location, dataStart: number): StoredTensor {
   const bad = (problem: string) => damaged(location.name, `tensor ${quoted(name)} ${problem}`);
-  if (!Number.isSafeInteger(sizeOf(shape.map((size) => size || 1)))) {
-    throw bad(`has the impossible shape [${shape.join(', ')}]`);
-  }
   const type = GGML_TYPES.find((row) => row.id === id);
   if (type && (shape.at(-1) ?? 1) % type.blockValues !== 0) {
     throw bad(`is ${type.name} [${shape.join(', ')}], but its rows are not whole blocks of ${type.blockValues}`);
@@ -86,7 +83,7 @@ export async function openGguf(input: Input, context: Context): Promise<Contents
   // Files that are not named as llama-gguf-split names them can only be told by their headers.
   const others =
     stem === undefined
-      ? context.takeAll('gguf')
+      ? context.ofKind('gguf').map((other) => context.take(other))
       : await inBatches(lacking(), (part) => context.find(input, nameOf(part)));
   await inBatches(others, async (other) => {
     if (!other) return;

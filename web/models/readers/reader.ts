@@ -4,13 +4,14 @@ import { someOf } from '../limits.js';
 import type { Input } from '../sources/locate.js';
 import type { Contents } from '../stored.js';
 
-/** A file that these hand out counts as used from then on. */
 export interface Context {
   signal?: AbortSignal;
-  /** Another file of the model: one that the caller gave, or else one beside `near`. */
+  /** Another file of the model: one that the caller gave, or else one beside `near`. It is then used. */
   find(near: Input, name: string): Promise<Input | undefined>;
   /** The caller's files of this type that are not yet used. */
-  takeAll(kind: 'gguf'): Input[];
+  ofKind(kind: 'gguf' | 'safetensors'): Input[];
+  /** Marks one of the caller's files as used. */
+  take(input: Input): Input;
 }
 
 export interface Reader {

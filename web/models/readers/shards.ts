@@ -41,6 +41,13 @@ function openShard(shard: Input, context: Context): Promise<Contents> {
 export async function openIndex(index: Input, context: Context): Promise<Contents[]> {
   const shards = await readIndex(index, context.signal);
   const found = await inBatches(shards, ([file]) => context.find(index, file));
+  // A file with no name, or one that a browser renamed, is the shard whose tensors it has.
+  for (const spare of found.includes(undefined) ? context.ofKind('safetensors') : []) {
+    const { tensors } = await openSafetensors(spare, context);
+    const fits = (names: Set<string>) => names.size === tensors.length && tensors.every(({ name }) => names.has(name));
+    const place = shards.findIndex(([, names], i) => !found[i] && fits(names));
+    if (place >= 0) found[place] = context.take(spare);
+  }
   const missing = shards.filter((_, i) => !found[i]).map(([file]) => file);
   if (missing.length > 0) throw missingFiles(index, missing);
   const opened = await inBatches(found as Input[], (shard) => openShard(shard, context));

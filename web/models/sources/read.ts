@@ -103,9 +103,13 @@ export async function readBytes(
   signal?: AbortSignal,
 ): Promise<Uint8Array> {
   checkRange(location, offset, length);
-  const bytes = new Uint8Array(length);
+  return gather(readRanges(location, [[offset, length]], REQUEST_BYTES, signal), new Uint8Array(length));
+}
+
+/** Joins the pieces in `bytes`, which they must fill. */
+export async function gather(pieces: AsyncIterable<Uint8Array>, bytes: Uint8Array): Promise<Uint8Array> {
   let filled = 0;
-  for await (const piece of readRanges(location, [[offset, length]], REQUEST_BYTES, signal)) {
+  for await (const piece of pieces) {
     bytes.set(piece, filled);
     filled += piece.length;
   }

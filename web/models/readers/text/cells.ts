@@ -1,18 +1,12 @@
 // Reads a block of cells as numbers, all with the same decimal mark.
 import { inWords } from '../../../core/errors.js';
 import { checkFits, type DecimalMark, faultAt, writtenNumber } from './numbers.js';
-import type { Row } from './table.js';
+import { placeOf, type Row } from './rows.js';
 
 interface Cell {
   text: string;
   place: string;
 }
-
-/** 0, 1, 2, … or 1, 2, 3, … */
-export const isCounter = (cells: readonly string[]): boolean =>
-  (cells[0] === '0' || cells[0] === '1') && cells.every((cell, i) => cell === `${Number(cells[0]) + i}`);
-
-const placeOf = (row: Row, column: number): string => `row ${row.number}, column ${column + 1}`;
 
 /** "1,234" and "1.234" can be read both ways, so the other cells decide. */
 function findMark(
@@ -79,4 +73,19 @@ export function readCells(
   }
   if (percent) notices.push(percent);
   return values;
+}
+
+/** Whether the last row, written as `cells`, is each column's sum or mean to the decimals that it shows. */
+export function endsInSummary(values: Float32Array, cells: readonly string[]): boolean {
+  const count = values.length / cells.length - 1;
+  return cells.every((cell, column) => {
+    let [sum, size] = [0, 0];
+    for (let row = 0; row < count; row++) {
+      const value = values[row * cells.length + column] as number;
+      [sum, size] = [sum + value, size + Math.abs(value)];
+    }
+    const stated = values[count * cells.length + column] as number;
+    const tolerance = 0.5 * 10 ** -(/[.,](\d*)$/.exec(cell)?.[1]?.length ?? 0) + 1e-6 * size;
+    return [sum, sum / count].some((summary) => Math.abs(summary - stated) <= tolerance);
+  });
 }

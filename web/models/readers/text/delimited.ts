@@ -2,7 +2,7 @@
 import Papa from 'papaparse';
 import { inWords } from '../../../core/errors.js';
 import { faultAt, isNumber } from './numbers.js';
-import type { Row } from './table.js';
+import type { Row } from './rows.js';
 
 /** In order of preference: a tab or a semicolon is rarely anything else, but a comma may be a decimal mark. */
 const SEPARATORS = ['\t', ';', '|', ','];
@@ -47,12 +47,15 @@ function guessSeparator(lines: readonly string[]): string {
   const split = (separator: string) => lines.map((line) => cellsOf(line, separator, false)[0] ?? []);
   const spaced = split(SPACES).map((cells) => fits(cells) && cells.filter(isNumber).length > cells.length / 2);
   const scores = SEPARATORS.map((separator) => {
-    const good = split(separator).map((cells) => cells.length > 1 && fits(cells));
+    const rows = split(separator);
+    // Tabs mixed with spaces are just white space.
+    if (separator === '\t' && rows.some((cells, i) => spaced[i] && cells.some(isNumbersJoined))) return 0;
+    // A line such as ", 0.5" has a comma as its label.
+    const good = rows.map((cells) => cells.length > (cells[0] === '' ? 2 : 1) && fits(cells));
     const count = good.filter(Boolean).length;
     return count >= spaced.filter((isGood, i) => isGood && !good[i]).length ? count : 0;
   });
   const best = Math.max(...scores);
-  // Tabs mixed with spaces are just white space.
   return SEPARATORS.find((_, i) => (scores[i] as number) > best / 2) ?? SPACES;
 }
 

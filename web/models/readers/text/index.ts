@@ -26,7 +26,7 @@ const tidy = (text: string): string =>
 const LITERAL_START = new RegExp(
   String.raw`^([ \t]*(?:[\p{L}_][\p{L}\w .[\]]{0,60}[=:][ \t]*|\w+Array\(\d+\) )?)` +
     String.raw`(?:(?:[\w.]{0,30}(?:array|tensor|matrix|dict)\(|\{\s*(?:["'{}]|[-+]?[.\d]|//|\w+\s*:))|` +
-    String.raw`\[[\s[(]*(?:[-+]?(?:[.\d]|nan\b|inf)|["'{\]#/]|true|false|null|none|[\w.]+\()|\([\s(]*[-+]?[.\d]+(?:e[-+]?\d+)?,[ )])`,
+    String.raw`\[[\s[(]{0,200}(?:[-+]?(?:[.\d]|nan\b|inf)|["'{\]#/]|true|false|null|none|[\w.]+\()|\([\s(]{0,200}[-+]?[.\d]+(?:e[-+]?\d+)?,[ )])`,
   'imu',
 );
 

@@ -49,9 +49,25 @@ export function writtenNumber(cell: string, mark: DecimalMark): number | undefin
 }
 
 export const isNumber = (cell: string): boolean =>
-  writtenNumber(cell, '.') !== undefined || writtenNumber(cell, ',') !== undefined;
+  PLAIN.test(cell) || writtenNumber(cell, '.') !== undefined || writtenNumber(cell, ',') !== undefined;
 
 export const isElision = (text: string): boolean => /^(\.{2,}|[…⋯⋮⋱])$/.test(text);
+
+export const isWhole = (cell: string): boolean => /^[-+]?\d+$/.test(cell);
+
+/** 0, 1, 2, … or 1, 2, 3, … */
+export const isCounter = (cells: readonly string[]): boolean =>
+  (cells[0] === '0' || cells[0] === '1') && cells.every((cell, i) => cell === `${Number(cells[0]) + i}`);
+
+export const isMissing = (cell: string): boolean => /^(#?n\/?a|<na>|null|none|nil|[-?.]|#[A-Z/0]+[!?])$/i.test(cell);
+
+const DATE_OR_TIME = /^\d{1,4}([-/.])\d{1,2}\1\d{2,4}|^\d{1,2}:\d\d/;
+
+/** Text that can be a label or a title, as opposed to a number or a failed one, such as "1.2.3" or "N/A". */
+export function isWords(cell: string): boolean {
+  if (cell === '' || isNumber(cell) || isMissing(cell) || isElision(cell)) return false;
+  return !/^[-+]?[.,]?\d/.test(cell) || /\p{L}{3}/u.test(cell) || DATE_OR_TIME.test(cell);
+}
 
 export const ELIDED =
   'values were left out ("...") when this was printed. Print with numpy.set_printoptions(threshold=sys.maxsize) ' +

@@ -1,0 +1,165 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { open } from 'quantscope/models';
+import { expect, onTestFinished, test } from 'vitest';
+import { bytesOf, counting, expectFailure, f32, ggufPart, readAll, safetensors, valuesOf } from './builders.js';
+
+const large = f32(counting(1_500_000));
+const MODEL = safetensors([
+  ['large', 'F32', [1500, 1000], large],
+  ['small', 'F32', [2], f32([7, 8])],
+]);
+
+/** Serves ranges of `files`. `intercept` may answer by itself and return true, or change the reply. */
+async function serve(files, intercept = () => false) {
+  const log = { requests: 0, bytes: 0 };
+  const server = createServer((request, response) => {
+    const path = decodeURIComponent(new URL(request.url, 'http://localhost').pathname.slice(1));
+    const whole = files[path] && Buffer.from(files[path]);
+    const [, start, end] = /bytes=(\d+)-(\d+)/.exec(request.headers.range) ?? [];
+    const reply = { status: whole ? 200 : 404, body: whole ?? Buffer.from('Not found'), headers: {} };
+    if (whole && start) {
+      reply.body = whole.subarray(Number(start), Number(end) + 1);
+      reply.status = reply.body.length > 0 ? 206 : 416;
+      reply.headers['Content-Range'] = `bytes ${start}-${Number(start) + reply.body.length - 1}/${whole.length}`;
+    }
+    log.requests++;
+    if (intercept(reply, { request, response, path, whole, count: log.requests }) === true) return;
+    log.bytes += request.method === 'HEAD' ? 0 : reply.body.length;
+    response.writeHead(reply.status, { 'Content-Length': reply.body.length, ...reply.headers }).end(reply.body);
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const stop = () => {
+    server.close();
+    server.closeAllConnections();
+  };
+  onTestFinished(stop);
+  return { url: `http://127.0.0.1:${server.address().port}`, log, stop };
+}
+
+const expectLarge = async (model) => expect(bytesOf((await model.read('large')).data).equals(large)).toBe(true);
+
+test('only the header and the values asked for are fetched', async () => {
+  const { url, log } = await serve({ m: MODEL });
+  const model = await open(new URL(`${url}/m`));
+  expect(log).toEqual({ requests: 1, bytes: 1024 });
+  expect(await valuesOf(model, 'small')).toEqual([7, 8]);
+  expect(await valuesOf(model, 'large', { rows: [700, 701] })).toEqual(counting(1000, 700_000));
+  expect(log).toEqual({ requests: 3, bytes: 1024 + 8 + 4000 });
+  await expectLarge(model);
+});
+
+test('shards are fetched from beside the index or the first part, with its query', async () => {
+  const files = {
+    'a/m.safetensors.index.json': JSON.stringify({ weight_map: { w: 'one #1.safetensors' } }),
+    'a/one #1.safetensors': safetensors([['w', 'F32', [1], f32([5])]]),
+    'm-00001-of-00002.gguf': ggufPart(0, 2),
+    'm-00002-of-00002.gguf': ggufPart(1, 2),
+    'gone-00001-of-00002.gguf': ggufPart(0, 2),
+  };
+  const { url } = await serve(files, (reply, { request }) => {
+    if (!request.url.endsWith('?key=1')) reply.status = 403;
+  });
+  expect(await readAll(`${url}/a/m.safetensors.index.json?key=1`)).toEqual({ w: [5] });
+  expect(await readAll(`${url}/m-00001-of-00002.gguf?key=1`)).toEqual({ t0: [0], t1: [1] });
+  await expectFailure(open(`${url}/gone-00001-of-00002.gguf?key=1`), 'NOT_FOUND', /missing: gone-00002/);
+  await expectFailure(
+    open(`${url}/m-00001-of-00002.gguf?key=secret`),
+    'NETWORK',
+    /\.gguf was refused \(HTTP 403.*gated/,
+  );
+});
+
+test('a redirect is followed once, and again when its target expires', async () => {
+  let [signature, redirects] = [1, 0];
+  const { url } = await serve({ cdn: MODEL }, (reply, { request, path }) => {
+    if (path === 'm') {
+      redirects++;
+      Object.assign(reply, { status: 302, headers: { Location: `/cdn?${signature}` } });
+    } else if (request.url !== `/cdn?${signature}`) reply.status = 403;
+  });
+  const model = await open(`${url}/m`);
+  await expectLarge(model);
+  expect(redirects).toBe(1);
+  signature++;
+  expect(await valuesOf(model, 'small')).toEqual([7, 8]);
+  expect(redirects).toBe(2);
+});
+
+test.each([1, 2])('a server that ignores Range from request %i on', async (first) => {
+  const { url, log } = await serve({ m: MODEL }, (reply, { whole, count }) => {
+    if (count >= first) Object.assign(reply, { status: 200, headers: {}, body: whole });
+  });
+  const model = await open(`${url}/m`);
+  expect(await valuesOf(model, 'small')).toEqual([7, 8]);
+  await expectLarge(model);
+  if (first === 1) expect([log.requests, model.notices]).toEqual([1, [expect.stringMatching(/downloaded whole/)]]);
+});
+
+test('a file too large to hold is refused at once where Range is ignored', async () => {
+  const { url } = await serve({}, (_, { response }) => {
+    response.writeHead(200, { 'Content-Length': 5e9 }).write('GGUF');
+    return true;
+  });
+  await expectFailure(open(`${url}/m`), 'LIMIT_EXCEEDED', /5000000000 bytes.*range/);
+});
+
+test('a server that hides Content-Range, as one on another site may', async () => {
+  const { url } = await serve({ m: MODEL }, (reply) => {
+    reply.headers = {};
+  });
+  await expectLarge(await open(`${url}/m`));
+});
+
+test('a connection that keeps dropping is resumed where it stopped', async () => {
+  const { url } = await serve({ m: MODEL }, ({ status, headers, body }, { response, count }) => {
+    if (count === 1) response.writeHead(503).end();
+    else if (body.length <= 500_000) return false;
+    else {
+      response.writeHead(status, { ...headers, 'Content-Length': body.length });
+      response.write(body.subarray(0, 500_000), () => setTimeout(() => response.destroy(), 20));
+    }
+    return true;
+  });
+  await expectLarge(await open(`${url}/m`));
+});
+
+test('a server that is gone is reported', async () => {
+  const { url, stop } = await serve({ m: MODEL });
+  const model = await open(`${url}/m`);
+  stop();
+  await expectFailure(model.read('small'), 'NETWORK', /"small".*\/m could not be fetched/);
+});
+
+test.each([
+  ['another version', (reply, count) => Object.assign(reply.headers, { ETag: `"${count}"` }), /changed/],
+  [
+    'another size',
+    (reply, count) => count > 1 && Object.assign(reply.headers, { 'Content-Range': 'bytes 0-7/99' }),
+    /changed/,
+  ],
+  [
+    'a sign-in page',
+    (reply, count) => count > 1 && Object.assign(reply, { status: 200, headers: {}, body: Buffer.from('<html>') }),
+    /something other/,
+  ],
+])('%s is not taken for the tensor', async (_, change, message) => {
+  const { url } = await serve({ m: MODEL }, (reply, { count }) => change(reply, count));
+  await expectFailure(readAll(`${url}/m`), 'NETWORK', message);
+});
+
+test('error pages, pointers and empty files are named', async () => {
+  const { url } = await serve({ page: '<!DOCTYPE html><title>Sign in</title>', empty: Buffer.alloc(0) });
+  await expectFailure(open(`${url}/none`), 'NOT_FOUND', /none was not found \(HTTP 404/);
+  await expectFailure(open(`${url}/page`), 'INVALID_FILE', /HTML.*Sign in/);
+  await expectFailure(open(`${url}/empty`), 'INVALID_FILE', /empty: it is empty/);
+});
+
+test('a signal ends a request that gets no answer', async () => {
+  const controller = new AbortController();
+  const { url } = await serve({}, () => {
+    controller.abort();
+    return true;
+  });
+  await expectFailure(open(`${url}/m`, { signal: controller.signal }), 'ABORTED', /aborted/);
+});
