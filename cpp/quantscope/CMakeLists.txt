@@ -31,7 +31,10 @@ target_compile_options(quantscope PRIVATE -Wall -Wextra -Wshadow)
 if(EMSCRIPTEN)
   # The binary is downloaded, so only the inner loops are compiled for speed over size.
   list(REMOVE_ITEM sources ${kernel_sources})
-  set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -Os)
+  set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -Oz)
+
+  # The kernels are vectorized by hand, and the references should stay scalar.
+  set_source_files_properties(${kernel_sources} PROPERTIES COMPILE_OPTIONS "-fno-vectorize;-fno-slp-vectorize")
 
   # Only the second binary links these: one relaxed opcode makes a module invalid where the feature is missing.
   add_library(quantscope_relaxed STATIC ${relaxed_sources})

@@ -1,9 +1,8 @@
 #include "quantscope/error.hpp"
 
-#include <array>
 #include <cmath>
-#include <cstdio>
-#include <cstdlib>
+
+#include "quantscope/numeric/decimal.hpp"
 
 namespace quantscope {
 
@@ -28,14 +27,7 @@ void Word::appendTo(std::string& out) const {
   } else if (std::isinf(number_)) {
     out += number_ > 0 ? "Infinity" : "-Infinity";
   } else {
-    std::array<char, 32> digits{};
-    const bool whole = std::abs(number_) < 1e15 && number_ == std::trunc(number_);
-    for (int precision = whole ? 15 : 1; precision <= 17; ++precision) {
-      std::snprintf(digits.data(), digits.size(), "%.*g", precision, number_);
-      const double read = std::strtod(digits.data(), nullptr);
-      if (read == number_ || (single_ && static_cast<float>(read) == number_)) break;
-    }
-    out += digits.data();
+    out += formatDecimal(number_, single_);
   }
 }
 

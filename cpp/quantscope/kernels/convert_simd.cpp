@@ -88,6 +88,7 @@ void encodeCodebookSimd(std::span<const float> values, const Runs& runs, const M
     return [&, scale = load(runs.scales)](std::size_t i) {
       const v128_t x = wasm_f32x4_div(wasm_v128_load(&values[i]), scale);
       v128_t code = wasm_i32x4_splat(0);
+#pragma clang loop unroll_count(3)
       for (const float& midpoint : midpoints)
         code = wasm_i32x4_sub(code, wasm_f32x4_gt(x, wasm_v128_load32_splat(&midpoint)));
       wasm_v128_store(codes + i, code);

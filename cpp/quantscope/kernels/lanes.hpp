@@ -22,7 +22,6 @@ void sweep(std::size_t count, std::size_t run, Prepare prepare, Single single) {
   for (std::size_t group = i; i < count; ++group) {
     const std::size_t end = i + std::min(run, count - i);
     const auto step = prepare([group](const auto* array) { return wasm_v128_load32_splat(array + group); });
-#pragma clang loop unroll_count(2)
     for (; i + 4 <= end; i += 4) step(i);
 #pragma clang loop vectorize(disable) unroll(disable)
     for (; i < end; ++i) single(i, group);

@@ -98,9 +98,9 @@ void GroupTable::derive() {
 
 void GroupTable::write(Packed& out) const {
   const Element::Traits& traits = element_.traits();
-  if (traits.scales) std::ranges::copy(scales_, extend(out.scales, scales_.size()).begin());
-  if (traits.zeroPoints) std::ranges::copy(zeroPoints_, extend(out.zeroPoints, zeroPoints_.size()).begin());
-  if (traits.offsets) std::ranges::copy(offsets_, extend(out.offsets, offsets_.size()).begin());
+  if (traits.scales) append(out.scales, scales_);
+  if (traits.zeroPoints) append(out.zeroPoints, zeroPoints_);
+  if (traits.offsets) append(out.offsets, offsets_);
 }
 
 void GroupTable::read(PackedReader& in) {

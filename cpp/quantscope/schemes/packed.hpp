@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -95,10 +97,18 @@ class MemoryReader final : public PackedReader {
   std::size_t widths_ = 0;
 };
 
-/// Lengthens an array by `count` and returns the new part.
+// Compiled for size, vector's resize is a loop over the items, but its insert is still one block copy.
+
+template <class T>
+void append(std::vector<T>& array, std::type_identity_t<std::span<const T>> more) {
+  array.insert(array.end(), more.data(), more.data() + more.size());
+}
+
+/// Lengthens an array by `count` zeros and returns the new part.
 template <class T>
 std::span<T> extend(std::vector<T>& array, std::size_t count) {
-  array.resize(array.size() + count);
+  static std::array<T, 1024> zeros{};
+  for (std::size_t at = 0; at < count; at += zeros.size()) append(array, std::span(zeros).first(std::min(zeros.size(), count - at)));
   return std::span(array).last(count);
 }
 

@@ -7,11 +7,6 @@
 namespace quantscope {
 namespace {
 
-template <class T>
-void append(std::vector<T>& array, std::span<const T> more) {
-  std::ranges::copy(more, extend(array, more.size()).begin());
-}
-
 void decodeAll(const Quantized& quantized,
                const std::function<void(const Slab&, std::span<const std::int32_t>)>& sink) {
   MemoryReader reader(quantized.packed);
@@ -21,11 +16,11 @@ void decodeAll(const Quantized& quantized,
 }  // namespace
 
 void append(Packed& packed, const Packed& piece) {
-  append<std::uint8_t>(packed.data, piece.data);
-  append<float>(packed.scales, piece.scales);
-  append<std::int32_t>(packed.zeroPoints, piece.zeroPoints);
-  append<float>(packed.offsets, piece.offsets);
-  append<std::uint8_t>(packed.widths, piece.widths);
+  append(packed.data, piece.data);
+  append(packed.scales, piece.scales);
+  append(packed.zeroPoints, piece.zeroPoints);
+  append(packed.offsets, piece.offsets);
+  append(packed.widths, piece.widths);
   if (piece.globalScale) packed.globalScale = piece.globalScale;
 }
 

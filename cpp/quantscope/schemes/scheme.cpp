@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <cstdlib>
 
 #include "quantscope/error.hpp"
+#include "quantscope/numeric/decimal.hpp"
 #include "quantscope/schemes/formats.hpp"
 
 namespace quantscope {
@@ -38,14 +38,6 @@ bool listed(std::string_view list, std::string_view word) {
   return false;
 }
 
-/// NaN unless the whole text is a decimal number.
-double decimal(std::string_view digits) {
-  const std::string copy(digits);
-  char* end = nullptr;
-  const double value = std::strtod(copy.c_str(), &end);
-  return copy.empty() || *end != '\0' || copy.find_first_not_of("0123456789.e+-") != std::string::npos ? NAN : value;
-}
-
 /// One key=value.
 struct Setting {
   std::string_view key;
@@ -64,7 +56,7 @@ struct Setting {
   }
 
   [[nodiscard]] int whole(std::string_view digits, int low, int high) const {
-    const double number = digits.find_first_not_of("-0123456789") == std::string_view::npos ? decimal(digits) : NAN;
+    const double number = digits.find_first_not_of("-0123456789") == std::string_view::npos ? parseDecimal(digits) : NAN;
     if (!(number >= low && number <= high)) refuse(text({"a whole number from ", low, " to ", high}));
     return static_cast<int>(number);
   }
@@ -103,7 +95,7 @@ void apply(const Setting& setting, Scheme& scheme) {
     scheme.scale = type == 3 ? std::nullopt : std::optional(static_cast<FloatType>(type));
   }
   if (key == "tol") {
-    scheme.tolerance = decimal(value);
+    scheme.tolerance = parseDecimal(value);
     if (!(std::isfinite(scheme.tolerance) && scheme.tolerance > 0)) setting.refuse("a finite number above 0");
   }
   if (key == "fit") {
@@ -172,7 +164,7 @@ std::optional<Fit> parseFit(std::string_view name) {
   if (name == "peak") return Fit{};
   if (name == "mse") return Fit{Fit::Method::mse};
   if (name == "kl") return Fit{Fit::Method::kl};
-  const double percentile = name.starts_with('p') ? decimal(name.substr(1)) : NAN;
+  const double percentile = name.starts_with('p') ? parseDecimal(name.substr(1)) : NAN;
   if (percentile > 0 && percentile <= 100) return Fit{Fit::Method::percentile, percentile};
   return std::nullopt;
 }

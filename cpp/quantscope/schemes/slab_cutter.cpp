@@ -13,7 +13,7 @@ void SlabCutter::push(std::span<const float> values, const std::function<void(co
     std::span<const float> piece = values.first(std::min(length - partial_.size(), values.size()));
     values = values.subspan(piece.size());
     if (piece.size() < length) {
-      std::ranges::copy(piece, extend(partial_, piece.size()).begin());
+      append(partial_, piece);
       if (partial_.size() < length) return;
       piece = partial_;
     }
