@@ -18,7 +18,7 @@ function matches(pattern: string, name: string): boolean {
   return name.slice(position).endsWith(last);
 }
 
-function toPairs(pins: unknown): [pattern: string, scheme: string][] {
+export function toPins(pins: unknown): [pattern: string, scheme: string][] {
   if (pins === undefined) return [];
   let pairs: unknown[] | undefined;
   if (Array.isArray(pins) || pins instanceof Map) pairs = [...pins];
@@ -39,7 +39,7 @@ export function applyPins(
 ): { schemes: (string | undefined)[]; notices: string[] } {
   const schemes: (string | undefined)[] = tensors.map(() => undefined);
   const notices: string[] = [];
-  for (const [pattern, scheme] of toPairs(pins)) {
+  for (const [pattern, scheme] of toPins(pins)) {
     const matched = [...tensors.entries()].filter(([, { name }]) => matches(pattern, name));
     if (matched.length === 0) {
       const names = tensors.map(({ name }) => name);

@@ -16,10 +16,18 @@ export interface Candidate {
   sqnrDb: number | null;
 }
 
-/** A companion scale is counted in its weight's bytes. */
-export const asStored = ({ byteLength, kept }: TensorAnalysis): Candidate => ({
+/** An FP8 weight's companion scale is written only if the weight is kept, so its bytes count as the weight's. */
+export function withScalesFolded(tensors: readonly TensorAnalysis[]): TensorAnalysis[] {
+  const scaleBytes = new Map(tensors.map(({ scaleOf, byteLength }) => [scaleOf, byteLength]));
+  return tensors.map((tensor) => ({
+    ...tensor,
+    byteLength: tensor.scaleOf === undefined ? tensor.byteLength + (scaleBytes.get(tensor.name) ?? 0) : 0,
+  }));
+}
+
+export const asStored = ({ byteLength }: TensorAnalysis): Candidate => ({
   scheme: 'keep',
-  bytes: kept === 'scale' ? 0 : byteLength,
+  bytes: byteLength,
   error: 0,
   sqnrDb: null,
 });

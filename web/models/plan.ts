@@ -2,12 +2,13 @@
 import { toChoice, toOptionsRecord } from '../core/arguments.js';
 import { type Engine, loadEngine } from '../core/engine.js';
 import { QuantscopeError, wrongArgument } from '../core/errors.js';
+import { canonicalScheme } from '../core/schemes.js';
 import { parseAnalysis } from './analysis-json.js';
 import type { Analysis, TensorAnalysis } from './analysis-types.js';
 import { keepReasons } from './keep.js';
 import { quoted, someOf } from './limits.js';
-import { applyPins } from './pins.js';
-import { asStored, type Candidate, measured, pinned } from './plan-candidates.js';
+import { applyPins, toPins } from './pins.js';
+import { asStored, type Candidate, measured, pinned, withScalesFolded } from './plan-candidates.js';
 import type { Plan, PlanFormat, PlannedTensor, PlanOptions } from './plan-types.js';
 import { tensorWeights } from './plan-weights.js';
 import { contentsOf } from './stored.js';
@@ -61,7 +62,7 @@ function toItems(engine: Engine, model: Model, analysis: Analysis, format: PlanF
     analysis.tensors.map(({ name }, index) => ({ name, kept: kept[index] !== undefined })),
   );
   const unfit: string[] = [];
-  const items = analysis.tensors.map((tensor, index): Item => {
+  const items = withScalesFolded(analysis.tensors).map((tensor, index): Item => {
     const [scheme, weight] = [pins.schemes[index], weights[index] ?? 0];
     if (scheme !== undefined) {
       return { tensor, weight, reason: 'pinned', candidates: [pinned(engine, tensor, scheme, format)] };
@@ -71,6 +72,8 @@ function toItems(engine: Engine, model: Model, analysis: Analysis, format: PlanF
     if (!kept[index]) unfit.push(quoted(tensor.name));
     return { tensor, weight: 0, reason: 'kept', candidates: [asStored(tensor)] };
   });
+  // A mistyped scheme is refused even where its pin changes nothing.
+  for (const [, scheme] of toPins(pin)) canonicalScheme(engine, scheme);
   const notices =
     unfit.length > 0 ? [`No analysed scheme can take ${someOf(unfit)}, so the plan copies it as stored.`] : [];
   return { items, notices: [...pins.notices, ...notices] };
@@ -101,12 +104,44 @@ function optimiser(engine: Engine, model: Model, items: readonly Item[], format:
   };
 }
 
-async function withinBudget({ leastData, solve }: ReturnType<typeof optimiser>, maxBytes: number, hasPins: boolean) {
+/** All that does not depend on the budget. */
+async function prepare(model: Model, saved: Analysis, format: PlanFormat, pin: unknown) {
+  const warnings = checkWritable(model, format);
+  const analysis = parseAnalysis(saved);
+  checkSameModel(model, analysis);
+  if (format === 'gguf' && !analysis.schemes.some(ggmlTypeOf)) {
+    throw new QuantscopeError(
+      'INVALID_ARGUMENT',
+      `GGUF can store none of the analysed schemes (${someOf(analysis.schemes)}). Analyse planSchemes('gguf')`,
+    );
+  }
+  const engine = await loadEngine();
+  const { items, notices } = toItems(engine, model, analysis, format, pin);
+  const { leastData, solve } = optimiser(engine, model, items, format);
   const [smallest, best] = [await solve(leastData), await solve(Number.POSITIVE_INFINITY)];
+  return { items, solve, smallest, best, importance: analysis.weighted === true, notices: [...warnings, ...notices] };
+}
+type Prepared = Awaited<ReturnType<typeof prepare>>;
+
+/** A slider asks for many budgets with all else the same. */
+const lastPrepared = new WeakMap<Model, { analysis: Analysis; settings: string; prepared: Prepared }>();
+
+async function preparedFor(model: Model, analysis: Analysis, format: PlanFormat, pin: unknown): Promise<Prepared> {
+  contentsOf(model); // Refuses a closed model.
+  const settings = JSON.stringify([format, toPins(pin)]);
+  const last = lastPrepared.get(model);
+  if (last && last.analysis === analysis && last.settings === settings) return last.prepared;
+  const prepared = await prepare(model, analysis, format, pin);
+  lastPrepared.set(model, { analysis, settings, prepared });
+  return prepared;
+}
+
+async function withinBudget({ items, solve, smallest, best }: Prepared, maxBytes: number) {
   // On tiny tensors, describing a scheme in a safetensors header can cost more than the scheme saves.
   const range = { min: Math.min(smallest.bytes, best.bytes), max: best.bytes };
   if (maxBytes >= best.bytes) return { range, ...best };
   if (maxBytes < range.min) {
+    const hasPins = items.some(({ reason }) => reason === 'pinned');
     throw new QuantscopeError(
       'BUDGET_TOO_SMALL',
       `The model cannot fit in ${maxBytes} bytes: the minimum is ${range.min} bytes, with the analysed ` +
@@ -115,7 +150,7 @@ async function withinBudget({ leastData, solve }: ReturnType<typeof optimiser>, 
   }
   // A safetensors header depends on the schemes, so the room for data is corrected until the whole file fits.
   let dataBudget = maxBytes - (smallest.bytes - smallest.data);
-  while (dataBudget > leastData) {
+  while (dataBudget > smallest.data) {
     const outcome = await solve(dataBudget);
     if (outcome.bytes <= maxBytes) return { range, ...outcome };
     dataBudget = Math.min(dataBudget - 1, maxBytes - (outcome.bytes - outcome.data));
@@ -128,29 +163,17 @@ function objective(items: readonly Item[], picks: readonly Candidate[]): number 
   return sum(weights.map((weight, index) => weight * (picks[index]?.error ?? 0))) / (sum(weights) || 1);
 }
 
-/** Works from the analysis alone, so a new budget or new pins need no second look at the weights. */
+/**
+ * Works from the analysis alone, so a new budget or new pins need no second look at the weights. Part of the work is
+ * kept for the next call, so change a copy of an analysis rather than the one that was passed.
+ */
 export async function plan(model: Model, analysis: Analysis, options: PlanOptions): Promise<Plan> {
   const { maxBytes, pin, ...rest } = toOptionsRecord(options, ['maxBytes', 'format', 'pin']);
   const format = toChoice(rest.format, FORMATS, 'format');
   if (typeof maxBytes !== 'number' || !(maxBytes >= 0)) throw wrongArgument('maxBytes', 'a number from 0', maxBytes);
-  const warnings = checkWritable(model, format);
-  const checked = parseAnalysis(analysis);
-  checkSameModel(model, checked);
-  if (format === 'gguf' && !checked.schemes.some(ggmlTypeOf)) {
-    throw new QuantscopeError(
-      'INVALID_ARGUMENT',
-      `GGUF can store none of the analysed schemes (${someOf(checked.schemes)}). Analyse planSchemes('gguf')`,
-    );
-  }
-
-  const engine = await loadEngine();
-  const { items, notices } = toItems(engine, model, checked, format, pin);
-  const hasPins = items.some(({ reason }) => reason === 'pinned');
-  const { range, picks, bytes } = await withinBudget(
-    optimiser(engine, model, items, format),
-    Math.floor(maxBytes),
-    hasPins,
-  );
+  const prepared = await preparedFor(model, analysis, format, pin);
+  const { items, importance, notices } = prepared;
+  const { range, picks, bytes } = await withinBudget(prepared, Math.floor(maxBytes));
   return {
     version: 1,
     format,
@@ -159,11 +182,11 @@ export async function plan(model: Model, analysis: Analysis, options: PlanOption
     bytes,
     range,
     error: objective(items, picks),
-    importance: checked.weighted === true,
+    importance,
     tensors: items.map(({ tensor: { name, shape, dtype }, reason }, index) => {
       const { scheme, bytes, sqnrDb } = picks[index] as Candidate;
       return { name, shape: [...shape], dtype, scheme, bytes, reason, sqnrDb };
     }),
-    notices: [...warnings, ...notices],
+    notices: [...notices],
   };
 }

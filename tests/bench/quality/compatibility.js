@@ -51,10 +51,10 @@ async function* check(model, source, isEncoder) {
     return [label, new Set(Object.values(await typesIn(ours))).size, found.toFixed(5), reference.toFixed(5)];
   }
 
-  for (const type of ['Q8_0', 'Q4_K']) {
+  for (const type of ['q6_k', 'q4_k']) {
     await save(model, type, ours);
-    await quantize(source, theirs, type, ['--pure']);
-    yield compare(`\`${type.toLowerCase()}\``);
+    await quantize(source, theirs, 'Q8_0', ['--tensor-type', `.=${type}`]);
+    yield compare(`\`${type}\``);
   }
 
   // llama-imatrix needs a model that predicts tokens.
