@@ -1,0 +1,112 @@
+// `open` in a browser, as a bundler with no configuration delivers it.
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { fileURLToPath } from 'node:url';
+import { expect, test } from '@playwright/test';
+import { build } from 'vite';
+
+const corpus = new URL('../data/conformance/files/', import.meta.url);
+const PAGE = '<!doctype html><title>open</title><input type="file" multiple>';
+const WORKER = `import { open } from './models.js';
+  onmessage = async ({ data }) => postMessage(await (await open(data)).read('q4_k'));`;
+const files = new Map([
+  ['', PAGE],
+  ['worker.js', WORKER],
+]);
+const servers = [];
+let [home, elsewhere] = [];
+
+/** The query gives the CORS headers: none, "allow", or "expose" for Content-Range too. */
+function answer(request, response) {
+  const { pathname, search } = new URL(request.url, 'http://localhost');
+  const name = pathname.slice(1);
+  if (search) response.setHeader('Access-Control-Allow-Origin', '*');
+  if (search === '?expose') response.setHeader('Access-Control-Expose-Headers', 'Content-Range');
+  if (name === 'favicon.ico') return response.writeHead(404).end();
+  response.setHeader('Content-Type', name.endsWith('.js') ? 'text/javascript' : 'text/html');
+  const whole = Buffer.from(files.get(name) ?? readFileSync(new URL(name, corpus)));
+  const [, start, end] = /bytes=(\d+)-(\d+)/.exec(request.headers.range) ?? [];
+  const body = start ? whole.subarray(Number(start), Number(end) + 1) : whole;
+  if (start) response.setHeader('Content-Range', `bytes ${start}-${Number(start) + body.length - 1}/${whole.length}`);
+  return response.writeHead(start ? 206 : 200, { 'Content-Length': body.length }).end(body);
+}
+
+async function listen() {
+  const server = createServer(answer);
+  servers.push(server);
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  return `http://127.0.0.1:${server.address().port}`;
+}
+
+test.beforeAll(async () => {
+  const entry = fileURLToPath(new URL('../../dist/lib/models/open.js', import.meta.url));
+  const lib = { entry, formats: ['es'], fileName: () => 'models.js' };
+  const [{ output }] = await build({ configFile: false, logLevel: 'error', build: { write: false, lib } });
+  for (const { fileName, code } of output) files.set(fileName, code);
+  [home, elsewhere] = [await listen(), await listen()];
+});
+
+test.afterAll(() => {
+  for (const server of servers) server.close().closeAllConnections();
+});
+
+const cases = JSON.parse(readFileSync(new URL('../files.json', corpus), 'utf8'));
+const floats = ({ float32 }) => [...new Float32Array(Uint8Array.from(Buffer.from(float32, 'base64')).buffer)];
+const Q4_K = floats(cases.find((each) => each.files[0] === 'mixed.gguf').expect.tensors.q4_k.values);
+
+/** Reads from a URL, or else from the files that the page's input holds. */
+const read = (page, name, url) =>
+  page.evaluate(
+    async ([wanted, source]) => {
+      const { open } = await import('/models.js');
+      try {
+        const model = await open(source ?? document.querySelector('input').files);
+        return [...(await model.read(wanted === '*' ? model.tensors[0].name : wanted)).data];
+      } catch ({ code, message }) {
+        return `${code}: ${message}`;
+      }
+    },
+    [name, url],
+  );
+
+test('chosen files of every type open, and a reader is loaded only when it is needed', async ({ page }) => {
+  expect([...files.values()].join()).not.toMatch(/["']node:|browser-external/);
+  const scripts = [];
+  page.on('request', (request) => scripts.push(request.url()));
+  await page.goto(home);
+  for (const { files: names, expect: expected } of cases) {
+    await page.setInputFiles(
+      'input',
+      names.map((name) => fileURLToPath(new URL(name, corpus))),
+    );
+    if (names[0] === 'mixed.gguf') expect(scripts.join()).not.toMatch(/\/(gguf|np[yz]|text|deflated)-/);
+    if (expected.error) expect(await read(page, '*')).toMatch(new RegExp(expected.error));
+    for (const [name, { values }] of Object.entries(expected.tensors ?? {})) {
+      expect(await read(page, name), `${names[0]}: ${name}`).toEqual(Array.isArray(values) ? values : floats(values));
+    }
+  }
+  expect(scripts.join()).toMatch(/\/gguf-.*\/npz-.*\/text-/);
+});
+
+test('URLs open on this site and on one that allows it, and a refusal names CORS', async ({ page }) => {
+  await page.goto(home);
+  for (const url of ['mixed.gguf', `${elsewhere}/mixed.gguf?expose`, `${elsewhere}/mixed.gguf?allow`]) {
+    expect(await read(page, 'q4_k', url), url).toEqual(Q4_K);
+  }
+  expect(await read(page, 'q4_k', `${elsewhere}/mixed.gguf`)).toMatch(/^NETWORK: .*mixed.gguf.*CORS/);
+});
+
+test('a worker opens a Blob and a relative URL', async ({ page }) => {
+  await page.goto(home);
+  const results = await page.evaluate(async () => {
+    const worker = new Worker('/worker.js', { type: 'module' });
+    const ask = (source) =>
+      new Promise((resolve) => {
+        worker.onmessage = ({ data }) => resolve([...data.data]);
+        worker.postMessage(source);
+      });
+    return [await ask(await (await fetch('mixed.gguf')).blob()), await ask('mixed.gguf')];
+  });
+  expect(results).toEqual([Q4_K, Q4_K]);
+});
