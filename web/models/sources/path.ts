@@ -2,7 +2,6 @@
 
 import { node } from '#node';
 import { QuantscopeError } from '../../core/errors.js';
-import { throwIfAborted } from '../signals.js';
 import type { ByteRange, Location } from '../stored.js';
 
 type PathLocation = Extract<Location, { kind: 'path' }>;
@@ -42,11 +41,7 @@ export async function locatePath(path: string): Promise<Location> {
 }
 
 /** Every piece is a view of the same buffer. */
-export async function* readPath(
-  location: PathLocation,
-  pieces: Iterable<ByteRange>,
-  signal?: AbortSignal,
-): AsyncGenerator<Uint8Array> {
+export async function* readPath(location: PathLocation, pieces: Iterable<ByteRange>): AsyncGenerator<Uint8Array> {
   const fs = fileSystem();
   const changed = () => new QuantscopeError('IO', `${location.path} has changed since it was opened. Open it again`);
   const file = await fs.open(location.path).catch((error) => Promise.reject(failure(location.path, error)));
@@ -64,7 +59,6 @@ export async function* readPath(
         if (count === 0) throw changed();
         filled += count;
       }
-      throwIfAborted(signal);
       yield buffer.subarray(0, length);
     }
   } catch (error) {

@@ -3,11 +3,12 @@ import { QuantscopeError } from '../../core/errors.js';
 import { damaged } from '../limits.js';
 import { linkSignals, throwIfAborted } from '../signals.js';
 import type { ByteRange, Location } from '../stored.js';
-import { readPath } from './path.js';
+import { fileSystem, readPath } from './path.js';
 import { readUrl } from './url.js';
 
-/** A request to a server or to the browser's file process is slow to start, so each is large and several overlap. */
+/** A request to another thread, process or machine is slow to start, so each is large. */
 const REQUEST_BYTES = 2 ** 22;
+/** In flight at once, to a server or for a Blob. */
 const REQUESTS = 4;
 
 function* split(ranges: Iterable<ByteRange>, most: number): Generator<ByteRange> {
@@ -31,11 +32,9 @@ async function readBlob(blob: Blob, name: string, offset: number, length: number
 
 async function* readAhead(
   location: Extract<Location, { kind: 'blob' | 'url' }>,
-  ranges: readonly ByteRange[],
-  pieceBytes: number,
+  requests: Iterator<ByteRange, void>,
   signal?: AbortSignal,
 ): AsyncGenerator<Uint8Array> {
-  const requests = split(ranges, Math.ceil(REQUEST_BYTES / pieceBytes) * pieceBytes);
   const pending: Promise<Uint8Array>[] = [];
   const link = linkSignals(signal);
   function startNext(): void {
@@ -52,13 +51,40 @@ async function* readAhead(
     for (let i = 0; i < REQUESTS; i++) startNext();
     for (let bytes = await pending.shift(); bytes; bytes = await pending.shift()) {
       startNext();
-      for (let done = 0; done < bytes.length; done += pieceBytes) {
-        throwIfAborted(signal);
-        yield bytes.subarray(done, done + pieceBytes);
-      }
+      yield bytes;
     }
   } finally {
     link.release();
+  }
+}
+
+async function* readRequests(
+  location: Location,
+  ranges: readonly ByteRange[],
+  pieceBytes: number,
+  signal?: AbortSignal,
+): AsyncGenerator<Uint8Array> {
+  const large = split(ranges, Math.ceil(REQUEST_BYTES / pieceBytes) * pieceBytes);
+  switch (location.kind) {
+    case 'path':
+      return yield* readPath(location, fileSystem().isMainThread ? large : split(ranges, pieceBytes));
+    case 'deflated': {
+      const { readDeflated } = await import('./deflated.js');
+      return yield* readDeflated(location, split(ranges, pieceBytes), (...range) => readRanges(...range, signal));
+    }
+    case 'bytes':
+      for (const [offset, length] of split(ranges, pieceBytes)) {
+        if (location.bytes.length !== location.size) {
+          throw new QuantscopeError(
+            'IO',
+            `${location.name}: the buffer was transferred or resized after it was opened`,
+          );
+        }
+        yield location.bytes.subarray(offset, offset + length);
+      }
+      return;
+    default:
+      return yield* readAhead(location, large, signal);
   }
 }
 
@@ -74,18 +100,10 @@ export async function* readRanges(
 ): AsyncGenerator<Uint8Array> {
   throwIfAborted(signal);
   for (const [offset, length] of ranges) checkRange(location, offset, length);
-  if (location.kind === 'path') yield* readPath(location, split(ranges, pieceBytes), signal);
-  else if (location.kind === 'deflated') {
-    const { readDeflated } = await import('./deflated.js');
-    yield* readDeflated(location, split(ranges, pieceBytes), (...range) => readRanges(...range, signal));
-  } else if (location.kind !== 'bytes') yield* readAhead(location, ranges, pieceBytes, signal);
-  else {
-    for (const [offset, length] of split(ranges, pieceBytes)) {
+  for await (const bytes of readRequests(location, ranges, pieceBytes, signal)) {
+    for (let done = 0; done < bytes.length; done += pieceBytes) {
       throwIfAborted(signal);
-      if (location.bytes.length !== location.size) {
-        throw new QuantscopeError('IO', `${location.name}: the buffer was transferred or resized after it was opened`);
-      }
-      yield location.bytes.subarray(offset, offset + length);
+      yield bytes.subarray(done, done + pieceBytes);
     }
   }
 }
