@@ -29,8 +29,8 @@ export async function kernelResults(kernels) {
   });
   const results = {};
   for (const k of [1, 15, 16, 17, 31, 32, 33, 48, 511, 512, 513, 768]) {
-    for (const m of [1, 2, 3, 4, 5, 7]) {
-      const n = 13 + m;
+    for (const m of [1, 2, 3, 4, 5, 7, ...(k % 48 === 0 ? [15, 29] : [])]) {
+      const n = m > 7 ? 50 : 13 + m;
       const [x, w] = [matrix(Float32Array, [m, k], 9), matrix(Float32Array, [n, k], 0.1)];
       for (const scheme of k % 256 === 0 ? [...SCHEMES, ...BLOCK_SCHEMES] : SCHEMES) {
         results[`${scheme} ${m}×${k}`] = await digest(qs.matmul(x, qs.quantize(w, scheme)).data);

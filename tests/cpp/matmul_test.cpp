@@ -91,6 +91,15 @@ TEST_CASE("matmul takes every number of rows around a tile and a panel", "[matmu
   }
 }
 
+TEST_CASE("Strassen's method gives the reference's bits, at the largest codes too", "[matmul]") {
+  for (const std::size_t m : {14, 15, 16, 21, 27}) {
+    for (const std::size_t k : {1, 17, 528}) checkProduct("uint8:axis=0", m, k, 49, 1e-4);
+  }
+  checkProduct("int8:block=512", 141, 520, 50, 1e-4);
+  const Weights lowest(sourceOf(codesMatrix(std::vector<std::uint8_t>(64 * 512, 128), 512, 0)));
+  CHECK(product(lowest, std::vector<float>(16 * 512, -16383)) == std::vector<float>(16 * 64, 16383.0F * 128 * 512));
+}
+
 TEST_CASE("every finite f16 scale expands exactly", "[matmul]") {
   std::vector<kernels::Lanes<std::uint16_t>> halves(2 * 0x7C00 / kernels::kPanelRows);
   for (std::size_t i = 0; i < halves.size() * kernels::kPanelRows; ++i) {
@@ -109,8 +118,8 @@ TEST_CASE("every finite f16 scale expands exactly", "[matmul]") {
 TEST_CASE("the integer product is exact for both signs and any zero points", "[matmul]") {
   Random random(7);
   for (const std::size_t k : {1, 2, 7, 15, 16, 17, 33, 511, 512, 513, 1100}) {
-    const std::size_t m = 1 + k % 7;
-    const std::size_t n = 14 + k % 5;
+    const std::size_t m = 1 + k % 7 + k % 2 * 16;
+    const std::size_t n = 62 + k % 5;
     const bool isSigned = k % 2 == 0;
     const int zeroA = random.between(0, 255) - (isSigned ? 128 : 0);
     const int zeroB = random.between(-128, 127);

@@ -67,9 +67,9 @@ describe('matmul', () => {
   });
 
   test.each(['int8:axis=0', 'q4_k', 'q6_k'])("a row's %s results do not depend on its batch", (scheme) => {
-    const [x, w] = [random(131, 256), qs.prepare(qs.quantize(random(19, 256), scheme))];
+    const [x, w] = [random(157, 768), qs.prepare(qs.quantize(random(67, 768), scheme))];
     const y = qs.matmul(x, w);
-    for (const row of [0, 63, 64, 130]) expect(qs.matmul(rowOf(x, row), w).data).toEqual(rowOf(y, row));
+    for (const row of [0, 5, 127, 128, 151, 155, 156]) expect(qs.matmul(rowOf(x, row), w).data).toEqual(rowOf(y, row));
   });
 
   test.each([
@@ -142,8 +142,8 @@ describe('matmul', () => {
       'q8_0',
     );
     for (const bad of [Number.NaN, -Infinity]) {
-      const x = random(100, 32, (column, row) => (row === 70 && column === 31 ? bad : 1));
-      expect(() => qs.matmul(x, q)).toThrow(failure('NON_FINITE', /row 70, column 31 of x/));
+      const x = random(200, 32, (column, row) => (row === 170 && column === 31 ? bad : 1));
+      expect(() => qs.matmul(x, q)).toThrow(failure('NON_FINITE', /row 170, column 31 of x/));
     }
     expect(() =>
       qs.matmul(

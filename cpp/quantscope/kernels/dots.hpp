@@ -18,10 +18,14 @@ inline constexpr std::size_t kPanelRows = 16;
 inline constexpr std::size_t kTileRows = 4;
 /// Every length is a multiple of this many columns.
 inline constexpr std::size_t kColumnStep = 16;
-/// The most columns in one call. 512 × 128 × 32767 is below 2^31, so 16-bit activations cannot overflow a sum.
+/// The largest activation that meets a byte. The sum of two fits in 16 bits, which Strassen's method needs.
+inline constexpr int kWordLimit = 16383;
+/// The largest activation that meets a nibble.
+inline constexpr int kByteLimit = 127;
+/// The most columns in one call. 512 × 128 × kWordLimit is below 2^31.
 inline constexpr std::size_t kChunkColumns = 512;
 inline constexpr std::size_t kChunkSegments = kChunkColumns / kColumnStep;
-/// The longest segment of nibbles, whose activations are within ±127. 32 × 8 × 127 is below 2^15.
+/// The longest segment of nibbles. 32 × 8 × kByteLimit is below 2^15.
 inline constexpr std::size_t kNibbleSegment = 32;
 
 /// One chunk of one row of activations. A segment is a run of columns that is summed in integers, under one scale.
@@ -29,6 +33,7 @@ struct alignas(16) ActivationChunk {
   std::int16_t codes[kChunkColumns];
   std::int32_t sums[kChunkSegments];  ///< Of each segment's codes.
   float scales[kChunkSegments];
+  std::int32_t starts[kChunkSegments];  ///< For `Product::arrange` to fill.
 };
 
 /// A cursor over a tile's codes. The same column of the next row is sizeof(ActivationChunk) bytes on.
@@ -51,6 +56,10 @@ using ChunkDots = std::array<DotTile, kChunkSegments>;
 
 /// The kernels for one width of code. Each sums every `segment` columns of `length` apart; the last may be short.
 struct Product {
+  /// Takes kTileRows rows.
+  using Tile = void (*)(const ActivationChunk* rows, const std::uint8_t* weights, std::size_t length,
+                        std::size_t segment, DotTile* out);
+
   /// Puts a row's codes in the form that the others read. Null if they read them as they are.
   void (*arrange)(ActivationChunk& row, std::size_t length);
   /// One row against the packed codes of two panels, into the first row of `out[0]` and `out[1]`. Memory is the limit
@@ -58,9 +67,10 @@ struct Product {
   void (*row)(const ActivationChunk& row, const std::uint8_t* first, const std::uint8_t* second, std::size_t length,
               std::size_t segment, ChunkDots* out);
   void (*unpack)(const std::uint8_t* codes, std::size_t length, UnpackedChunk& out);
-  /// kTileRows rows against unpacked codes, where multiplying is the limit.
-  void (*tile)(const ActivationChunk* rows, const std::uint8_t* weights, std::size_t length, std::size_t segment,
-               DotTile* out);
+  /// Against unpacked codes, where multiplying is the limit.
+  Tile tile;
+  /// Against the packed codes, for so few rows that unpacking would only wait for memory. It may be null.
+  Tile packedTile;
 };
 
 struct DotKernels {

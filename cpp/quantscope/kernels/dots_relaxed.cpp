@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "quantscope/kernels/dots.hpp"
+#include "quantscope/kernels/held.hpp"
 
 // The relaxed dot product multiplies 16 pairs of bytes, and is the same on every CPU while its second operand is
 // within 0–127, as a stored nibble is. A segment is summed in 16 bits, starting from −8 × its activations' sum: the
@@ -14,8 +15,6 @@ v128_t addDot(v128_t sum, v128_t activations, v128_t nibbles) {
   return wasm_i16x8_add(sum, wasm_i16x8_relaxed_dot_i8x16_i7x16(activations, nibbles));
 }
 
-v128_t startOf(std::int32_t total) { return wasm_i16x8_splat(static_cast<std::int16_t>(-8 * total)); }
-
 void store(std::int32_t* out, v128_t left, v128_t right) {
   wasm_v128_store(out, wasm_i32x4_extend_low_i16x8(left));
   wasm_v128_store(out + 4, wasm_i32x4_extend_high_i16x8(left));
@@ -23,21 +22,25 @@ void store(std::int32_t* out, v128_t left, v128_t right) {
   wasm_v128_store(out + 12, wasm_i32x4_extend_high_i16x8(right));
 }
 
-/// Each pair of codes becomes a pair of bytes, twice over, since a 32-bit broadcast costs only a load.
+/// Each pair of codes becomes two bytes and each start 16 bits, twice over, since a 32-bit broadcast costs only a load.
 void narrowPairs(ActivationChunk& row, std::size_t length) {
   for (std::int16_t* codes = row.codes; codes != row.codes + length; codes += 8) {
     const v128_t words = wasm_v128_load(codes);
     wasm_v128_store(codes, wasm_i8x16_shuffle(words, words, 0, 2, 0, 2, 4, 6, 4, 6, 8, 10, 8, 10, 12, 14, 12, 14));
   }
+  for (std::size_t index = 0; index < kChunkSegments; index += 4) {
+    const v128_t starts = wasm_i32x4_neg(wasm_i32x4_shl(wasm_v128_load(row.sums + index), 3));
+    wasm_v128_store(row.starts + index, wasm_i16x8_shuffle(starts, starts, 0, 0, 2, 2, 4, 4, 6, 6));
+  }
 }
 
 void rowOfNibbles(const ActivationChunk& row, const std::uint8_t* first, const std::uint8_t* second, std::size_t length,
                   std::size_t segment, ChunkDots* out) {
-  const v128_t low = wasm_i8x16_splat(15);
+  const v128_t low = held(0x0F0F0F0F);
   const std::int16_t* codes = row.codes;
   const std::int16_t* end = codes + length;
   for (std::size_t index = 0; codes < end; ++index) {
-    const v128_t start = startOf(row.sums[index]);
+    const v128_t start = wasm_v128_load32_splat(&row.starts[index]);
     v128_t sums[4] = {start, start, start, start};
     const std::int16_t* stop = std::min(codes + segment, end);
 #pragma nounroll
@@ -61,7 +64,7 @@ void rowOfNibbles(const ActivationChunk& row, const std::uint8_t* first, const s
 }
 
 void splitNibbles(const std::uint8_t* codes, std::size_t length, UnpackedChunk& out) {
-  const v128_t low = wasm_i8x16_splat(15);
+  const v128_t low = held(0x0F0F0F0F);
   std::uint8_t* to = out.bytes;
   for (const std::uint8_t* end = codes + length * kPanelRows / 2; codes != end; codes += 32, to += 64) {
     for (int i = 0; i < 2; ++i) {
@@ -78,7 +81,8 @@ void tileOfBytes(const ActivationChunk* rows, const std::uint8_t* weights, std::
   const std::uint8_t* end = codes + 2 * length;
   for (std::size_t index = 0; codes < end; ++index) {
     v128_t sums[kTileRows][2];
-    for (std::size_t row = 0; row < kTileRows; ++row) sums[row][0] = sums[row][1] = startOf(rows[row].sums[index]);
+    for (std::size_t row = 0; row < kTileRows; ++row)
+      sums[row][0] = sums[row][1] = wasm_v128_load32_splat(&rows[row].starts[index]);
     const std::uint8_t* stop = std::min(codes + 2 * segment, end);
 #pragma nounroll
     do {
@@ -98,6 +102,6 @@ void tileOfBytes(const ActivationChunk* rows, const std::uint8_t* weights, std::
 
 }  // namespace
 
-const Product kRelaxedNibbles = {narrowPairs, rowOfNibbles, splitNibbles, tileOfBytes};
+const Product kRelaxedNibbles = {narrowPairs, rowOfNibbles, splitNibbles, tileOfBytes, nullptr};
 
 }  // namespace quantscope::kernels

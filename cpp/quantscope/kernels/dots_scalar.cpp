@@ -52,8 +52,8 @@ void keepPacked(const std::uint8_t* codes, std::size_t length, UnpackedChunk& ou
 }  // namespace
 
 const DotKernels DotKernels::scalar = {
-    .bytes = {nullptr, oneRow<8>, keepPacked<8>, oneTile<8>},
-    .nibbles = {nullptr, oneRow<4>, keepPacked<4>, oneTile<4>},
+    .bytes = {nullptr, oneRow<8>, keepPacked<8>, oneTile<8>, nullptr},
+    .nibbles = {nullptr, oneRow<4>, keepPacked<4>, oneTile<4>, nullptr},
 };
 
 void interleave(std::span<const std::int32_t> codes, int bias, int bits, std::size_t lane, std::uint8_t* panel) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "quantscope/kernels/dots.hpp"
+#include "quantscope/kernels/held.hpp"
 
 // Each step multiplies one pair of activations, broadcast, by that pair of columns of four rows of weights.
 namespace quantscope::kernels {
@@ -44,11 +45,12 @@ void rowOfBytes(const ActivationChunk& row, const std::uint8_t* first, const std
 
 void rowOfNibbles(const ActivationChunk& row, const std::uint8_t* first, const std::uint8_t* second, std::size_t length,
                   std::size_t segment, ChunkDots* out) {
-  sweepRow<4>(
-      row, first, second, length, segment, out, [](v128_t sum, v128_t near, v128_t far, const std::uint8_t* at) {
-        const v128_t both = wasm_u16x8_load8x8(at);
-        return addDot(addDot(sum, near, wasm_v128_and(both, wasm_i16x8_splat(15))), far, wasm_u16x8_shr(both, 4));
-      });
+  const v128_t low = held(0x000F000F);
+  sweepRow<4>(row, first, second, length, segment, out,
+              [low](v128_t sum, v128_t near, v128_t far, const std::uint8_t* at) {
+                const v128_t both = wasm_u16x8_load8x8(at);
+                return addDot(addDot(sum, near, wasm_v128_and(both, low)), far, wasm_u16x8_shr(both, 4));
+              });
 }
 
 void widenBytes(const std::uint8_t* codes, std::size_t length, UnpackedChunk& out) {
@@ -59,8 +61,8 @@ void widenBytes(const std::uint8_t* codes, std::size_t length, UnpackedChunk& ou
 }
 
 void widenNibbles(const std::uint8_t* codes, std::size_t length, UnpackedChunk& out) {
-  const v128_t low = wasm_i16x8_splat(15);
-  const v128_t eight = wasm_i16x8_splat(8);
+  const v128_t low = held(0x000F000F);
+  const v128_t eight = held(0x00080008);
   std::uint8_t* to = out.bytes;
   for (const std::uint8_t* end = codes + length * kPanelRows / 2; codes != end; codes += 32, to += 128) {
     for (int i = 0; i < 4; ++i) {
@@ -73,11 +75,13 @@ void widenNibbles(const std::uint8_t* codes, std::size_t length, UnpackedChunk& 
 
 /// 4 × 8 sums at a time, which with their operands is what x86-64's registers hold, so a panel takes two passes.
 /// The engine unrolls the loop in order. Unrolled here, it is reordered by sum and spills, which halves its speed.
-void tileOfWords(const ActivationChunk* rows, const std::uint8_t* weights, std::size_t length, std::size_t segment,
-                 DotTile* out) {
+template <bool Packed>
+void tileOf(const ActivationChunk* rows, const std::uint8_t* weights, std::size_t length, std::size_t segment,
+            DotTile* out) {
+  constexpr std::size_t kLine = Packed ? 32 : 64;
 #pragma nounroll
   for (std::size_t half = 0; half < 2; ++half) {
-    const std::uint8_t* words = weights + 32 * half;
+    const std::uint8_t* words = weights + kLine / 2 * half;
     const std::uint8_t* codes = codeBytes(rows);
     DotTile* tile = out;
     for (const std::uint8_t* end = codes + 2 * length; codes < end; ++tile) {
@@ -85,15 +89,15 @@ void tileOfWords(const ActivationChunk* rows, const std::uint8_t* weights, std::
       const std::uint8_t* stop = std::min(codes + 2 * segment, end);
 #pragma nounroll
       do {
-        const v128_t left = wasm_v128_load(words);
-        const v128_t right = wasm_v128_load(words + 16);
+        const v128_t left = Packed ? wasm_i16x8_load8x8(words) : wasm_v128_load(words);
+        const v128_t right = Packed ? wasm_i16x8_load8x8(words + 8) : wasm_v128_load(words + 16);
         for (std::size_t row = 0; row < kTileRows; ++row) {
           const v128_t a = wasm_v128_load32_splat(codes + row * sizeof(ActivationChunk));
           sums[row][0] = addDot(sums[row][0], a, left);
           sums[row][1] = addDot(sums[row][1], a, right);
         }
         codes += 4;
-        words += 64;
+        words += kLine;
       } while (codes != stop);
       for (std::size_t row = 0; row < kTileRows; ++row) {
         for (int i = 0; i < 2; ++i) wasm_v128_store(tile->dots[row] + 8 * half + 4 * i, sums[row][i]);
@@ -105,8 +109,8 @@ void tileOfWords(const ActivationChunk* rows, const std::uint8_t* weights, std::
 }  // namespace
 
 DotKernels DotKernels::simd = {
-    .bytes = {nullptr, rowOfBytes, widenBytes, tileOfWords},
-    .nibbles = {nullptr, rowOfNibbles, widenNibbles, tileOfWords},
+    .bytes = {nullptr, rowOfBytes, widenBytes, tileOf<false>, tileOf<true>},
+    .nibbles = {nullptr, rowOfNibbles, widenNibbles, tileOf<false>, nullptr},
 };
 
 }  // namespace quantscope::kernels

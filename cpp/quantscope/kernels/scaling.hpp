@@ -33,17 +33,6 @@ struct PanelGrids {
   const Lanes<float>* offsets;  ///< Null for none.
 };
 
-/// Rows of results, `stride` values apart.
-template <class T>
-struct Results {
-  T* first;
-  std::size_t stride;
-
-  [[nodiscard]] Results from(std::size_t row, std::size_t column) const {
-    return {first + row * stride + column, stride};
-  }
-};
-
 /// The scale that takes a peak to `limit`. Unless it is zero it is a normal number, so its inverse is finite.
 inline float activationScale(float peak, float limit) {
   return peak == 0 ? 0 : std::max(peak / limit, std::numeric_limits<float>::min());
@@ -64,10 +53,12 @@ struct ScalingKernels {
   void (*expandSuper)(const SuperScales& packed, Lanes<float>* scales, Lanes<float>* offsets);
   /// Adds the segments' dot products to the results of `count` rows. Segment i lies in group `groups[i]`.
   void (*accumulate)(const ActivationChunk* rows, std::size_t count, const DotTile* tiles, std::size_t segments,
-                     const std::uint32_t* groups, const PanelGrids& grids, Results<float> out);
+                     const std::uint32_t* groups, const PanelGrids& grids, Lanes<float>* out);
   /// Adds one segment's dot products with `code − zero`. The caller keeps the sums within int32.
   void (*accumulateExact)(const ActivationChunk* rows, std::size_t count, const DotTile& tile,
-                          const Lanes<std::int32_t>& zeros, Results<std::int32_t> out);
+                          const Lanes<std::int32_t>& zeros, Lanes<std::int32_t>* out);
+  /// Copies dense rows of 4-byte results to rows `stride` results apart, and leaves zeros in their place.
+  void (*moveResults)(void* from, std::size_t rows, void* to, std::size_t stride);
   /// Sums in 16 interleaved runs, then adds their halves together until one is left, then adds the rest in order.
   float (*dot)(const float* a, const float* b, std::size_t length);
 

@@ -1,5 +1,6 @@
 #include <bit>
 #include <cmath>
+#include <cstring>
 
 #include "quantscope/kernels/scaling.hpp"
 #include "quantscope/numeric/half.hpp"
@@ -59,11 +60,11 @@ namespace {
 
 [[gnu::cold]] void accumulate(const ActivationChunk* rows, std::size_t count, const DotTile* tiles,
                               std::size_t segments, const std::uint32_t* groups, const PanelGrids& grids,
-                              Results<float> out) {
+                              Lanes<float>* out) {
   for (std::size_t i = 0; i < count * kPanelRows; ++i) {
     const std::size_t row = i / kPanelRows;
     const std::size_t lane = i % kPanelRows;
-    float& result = out.first[row * out.stride + lane];
+    float& result = out[row][lane];
     for (std::size_t index = 0; index < segments; ++index) {
       const float scale = rows[row].scales[index];
       const auto sum = static_cast<float>(rows[row].sums[index]);
@@ -77,11 +78,11 @@ namespace {
 }
 
 [[gnu::cold]] void accumulateExact(const ActivationChunk* rows, std::size_t count, const DotTile& tile,
-                                   const Lanes<std::int32_t>& zeros, Results<std::int32_t> out) {
+                                   const Lanes<std::int32_t>& zeros, Lanes<std::int32_t>* out) {
   for (std::size_t i = 0; i < count * kPanelRows; ++i) {
     const std::size_t row = i / kPanelRows;
     const std::size_t lane = i % kPanelRows;
-    out.first[row * out.stride + lane] += tile.dots[row][lane] - zeros[lane] * rows[row].sums[0];
+    out[row][lane] += tile.dots[row][lane] - zeros[lane] * rows[row].sums[0];
   }
 }
 
@@ -96,6 +97,14 @@ namespace {
   return runs[0];
 }
 
+[[gnu::cold]] void moveResults(void* from, std::size_t rows, void* to, std::size_t stride) {
+  for (std::size_t row = 0; row < rows; ++row) {
+    std::memcpy(static_cast<float*>(to) + row * stride, static_cast<float*>(from) + row * kPanelRows,
+                sizeof(Lanes<float>));
+  }
+  std::memset(from, 0, rows * sizeof(Lanes<float>));
+}
+
 }  // namespace
 
 const ScalingKernels ScalingKernels::scalar = {
@@ -106,6 +115,7 @@ const ScalingKernels ScalingKernels::scalar = {
     .expandSuper = kernels::expandSuper,
     .accumulate = kernels::accumulate,
     .accumulateExact = kernels::accumulateExact,
+    .moveResults = kernels::moveResults,
     .dot = kernels::dot,
 };
 

@@ -1,5 +1,6 @@
 #include <wasm_simd128.h>
 
+#include "quantscope/kernels/held.hpp"
 #include "quantscope/kernels/scaling.hpp"
 
 namespace quantscope::kernels {
@@ -13,23 +14,24 @@ v128_t across(v128_t lanes, Combine combine) {
 }
 
 /// As integers, magnitudes sort as they do as floats, and the integer maximum is the cheaper.
-v128_t peakBits(const float* values, const float* end) {
+float peakOf(const float* values, const float* end, v128_t magnitude) {
   v128_t peak = wasm_i32x4_splat(0);
 #pragma nounroll
   for (; values != end; values += 16) {
-    const auto at = [values](int i) { return wasm_f32x4_abs(wasm_v128_load(values + 4 * i)); };
+    const auto at = [&](int i) { return wasm_v128_and(wasm_v128_load(values + 4 * i), magnitude); };
     peak = wasm_i32x4_max(peak, wasm_i32x4_max(wasm_i32x4_max(at(0), at(1)), wasm_i32x4_max(at(2), at(3))));
   }
-  return across(peak, wasm_i32x4_max);
+  return wasm_f32x4_extract_lane(across(peak, wasm_i32x4_max), 0);
 }
 
 void quantize(const float* values, std::size_t length, std::size_t segment, float limit, ActivationChunk& out) {
-  const v128_t bias = wasm_f32x4_splat(kRoundingBias);
+  const v128_t bias = held(kRoundingBias);
+  const v128_t magnitude = held(0x7FFFFFFF);
   std::int16_t* codes = out.codes;
   const float* end = values + length;
   for (std::size_t index = 0; values < end; ++index) {
     const float* stop = values + std::min<std::size_t>(segment, end - values);
-    const float scale = activationScale(wasm_f32x4_extract_lane(peakBits(values, stop), 0), limit);
+    const float scale = activationScale(peakOf(values, stop, magnitude), limit);
     const v128_t inverse = wasm_f32x4_splat(scale == 0 ? 0 : 1 / scale);
     const auto round = [&](const float* four) {
       return wasm_i32x4_sub(wasm_f32x4_add(wasm_f32x4_mul(wasm_v128_load(four), inverse), bias), bias);
@@ -59,17 +61,20 @@ void widen(const std::uint8_t* bytes, std::size_t length, int flip, int zero, Ac
   out.sums[0] = wasm_i32x4_extract_lane(across(sum, wasm_i32x4_add), 0);
 }
 
-/// Four finite f16. A subnormal is read as if it were normal and then corrected, since arithmetic on subnormal f32
-/// stalls some CPUs.
-v128_t loadF16(const std::uint16_t* halves) {
-  const v128_t fields = wasm_i32x4_shl(wasm_i32x4_load16x4(halves), 13);
-  const v128_t normal =
-      wasm_i32x4_add(wasm_v128_and(fields, wasm_i32x4_splat(0x0FFFE000)), wasm_i32x4_splat(112 << 23));
-  const v128_t subnormal = wasm_f32x4_sub(wasm_f32x4_add(normal, normal), wasm_f32x4_splat(0x1p-14F));
-  return wasm_v128_or(wasm_i32x4_min(normal, subnormal), wasm_v128_and(fields, wasm_f32x4_splat(-0.0F)));
+/// Loads four finite f16. A subnormal is read as if it were normal and then corrected, since arithmetic on subnormal
+/// f32 stalls some CPUs.
+auto f16Loader() {
+  return [magnitude = held(0x0FFFE000), bias = held(112 << 23), smallest = held(0x1p-14F),
+          sign = held(-0.0F)](const std::uint16_t* halves) {
+    const v128_t fields = wasm_i32x4_shl(wasm_i32x4_load16x4(halves), 13);
+    const v128_t normal = wasm_i32x4_add(wasm_v128_and(fields, magnitude), bias);
+    const v128_t subnormal = wasm_f32x4_sub(wasm_f32x4_add(normal, normal), smallest);
+    return wasm_v128_or(wasm_i32x4_min(normal, subnormal), wasm_v128_and(fields, sign));
+  };
 }
 
 void expandHalves(FloatType type, const Lanes<std::uint16_t>* halves, std::size_t count, Lanes<float>* out) {
+  const auto loadF16 = f16Loader();
 #pragma nounroll
   for (const auto* end = halves + count; halves != end; ++halves, ++out) {
     for (int i = 0; i < 16; i += 4) {
@@ -80,53 +85,56 @@ void expandHalves(FloatType type, const Lanes<std::uint16_t>* halves, std::size_
   }
 }
 
-/// Lanes 4i to 4i + 3 of 16 signed bytes.
-v128_t floatsOf(v128_t bytes, int i) {
-  const v128_t words = i < 2 ? wasm_i16x8_extend_low_i8x16(bytes) : wasm_i16x8_extend_high_i8x16(bytes);
-  return wasm_f32x4_convert_i32x4(i % 2 == 0 ? wasm_i32x4_extend_low_i16x8(words)
-                                             : wasm_i32x4_extend_high_i16x8(words));
+/// Four signed bytes.
+v128_t loadBytes(const void* bytes) {
+  return wasm_f32x4_convert_i32x4(
+      wasm_i32x4_extend_low_i16x8(wasm_i16x8_extend_low_i8x16(wasm_v128_load32_zero(bytes))));
 }
 
 void expandBytes(const Lanes<std::int8_t>* bytes, std::size_t count, Lanes<float>* out) {
 #pragma nounroll
   for (const auto* end = bytes + count; bytes != end; ++bytes, ++out) {
-    const v128_t all = wasm_v128_load(bytes->data());
-    for (int i = 0; i < 4; ++i) wasm_v128_store(out->data() + 4 * i, floatsOf(all, i));
+    for (int i = 0; i < 16; i += 4) wasm_v128_store(out->data() + i, loadBytes(bytes->data() + i));
   }
 }
 
 void expandSuper(const SuperScales& packed, Lanes<float>* scales, Lanes<float>* offsets) {
-  v128_t scaleUnits[4];
-  v128_t minUnits[4];
-  for (int i = 0; i < 4; ++i) {
-    scaleUnits[i] = loadF16(packed.scaleUnit.data() + 4 * i);
-    minUnits[i] = loadF16(packed.minUnit.data() + 4 * i);
-  }
-  const auto join = [](v128_t low, v128_t high) {
-    return wasm_v128_or(wasm_v128_and(low, wasm_i8x16_splat(15)), wasm_v128_and(high, wasm_i8x16_splat(48)));
+  Lanes<std::uint8_t> numbers[SuperScales::kGroups][2];
+  const v128_t lowBits = held(0x0F0F0F0F);
+  const v128_t highBits = held(0x30303030);
+  const auto join = [&](v128_t low, v128_t high) {
+    return wasm_v128_or(wasm_v128_and(low, lowBits), wasm_v128_and(high, highBits));
   };
 #pragma nounroll
   for (std::size_t group = 0; group < SuperScales::kGroups; ++group) {
     const v128_t low = wasm_v128_load(packed.low[group].data());
     const v128_t high = wasm_u16x8_shr(wasm_v128_load(packed.high[group / 2].data()), group % 2 * 4);
-    const v128_t scaleBytes = join(low, wasm_i16x8_shl(high, 4));
-    const v128_t minBytes = join(wasm_u16x8_shr(low, 4), wasm_i16x8_shl(high, 2));
-    for (int i = 0; i < 4; ++i) {
-      const v128_t scale = wasm_f32x4_mul(scaleUnits[i], floatsOf(scaleBytes, i));
-      const v128_t min = wasm_f32x4_mul(minUnits[i], floatsOf(minBytes, i));
-      wasm_v128_store(scales[group].data() + 4 * i, scale);
-      wasm_v128_store(offsets[group].data() + 4 * i, wasm_f32x4_sub(wasm_f32x4_mul(wasm_f32x4_splat(8), scale), min));
+    wasm_v128_store(numbers[group][0].data(), join(low, wasm_i16x8_shl(high, 4)));
+    wasm_v128_store(numbers[group][1].data(), join(wasm_u16x8_shr(low, 4), wasm_i16x8_shl(high, 2)));
+  }
+  const auto loadF16 = f16Loader();
+  const v128_t eight = held(8.0F);
+#pragma nounroll
+  for (std::size_t lane = 0; lane < kPanelRows; lane += 4) {
+    const v128_t scaleUnit = loadF16(packed.scaleUnit.data() + lane);
+    const v128_t minUnit = loadF16(packed.minUnit.data() + lane);
+#pragma nounroll
+    for (std::size_t group = 0; group < SuperScales::kGroups; ++group) {
+      const v128_t scale = wasm_f32x4_mul(scaleUnit, loadBytes(numbers[group][0].data() + lane));
+      const v128_t min = wasm_f32x4_mul(minUnit, loadBytes(numbers[group][1].data() + lane));
+      wasm_v128_store(scales[group].data() + lane, scale);
+      wasm_v128_store(offsets[group].data() + lane, wasm_f32x4_sub(wasm_f32x4_mul(eight, scale), min));
     }
   }
 }
 
 template <bool Zeros, bool Offsets>
 void accumulateRows(const ActivationChunk* rows, std::size_t count, const DotTile* tiles, std::size_t segments,
-                    const std::uint32_t* groups, PanelGrids grids, Results<float> out) {
+                    const std::uint32_t* groups, PanelGrids grids, Lanes<float>* out) {
 #pragma nounroll
-  for (std::size_t row = 0; row < count; ++row, out.first += out.stride) {
+  for (std::size_t row = 0; row < count; ++row, ++out) {
     v128_t results[4];
-    for (int i = 0; i < 4; ++i) results[i] = wasm_v128_load(out.first + 4 * i);
+    for (int i = 0; i < 4; ++i) results[i] = wasm_v128_load(out->data() + 4 * i);
 #pragma nounroll
     for (std::size_t index = 0; index < segments; ++index) {
       const v128_t scale = wasm_v128_load32_splat(&rows[row].scales[index]);
@@ -142,12 +150,12 @@ void accumulateRows(const ActivationChunk* rows, std::size_t count, const DotTil
         results[i] = wasm_f32x4_add(results[i], term);
       }
     }
-    for (int i = 0; i < 4; ++i) wasm_v128_store(out.first + 4 * i, results[i]);
+    for (int i = 0; i < 4; ++i) wasm_v128_store(out->data() + 4 * i, results[i]);
   }
 }
 
 void accumulate(const ActivationChunk* rows, std::size_t count, const DotTile* tiles, std::size_t segments,
-                const std::uint32_t* groups, const PanelGrids& grids, Results<float> out) {
+                const std::uint32_t* groups, const PanelGrids& grids, Lanes<float>* out) {
   const bool offsets = grids.offsets != nullptr;
   const auto kernel = grids.zeros != nullptr ? (offsets ? accumulateRows<true, true> : accumulateRows<true, false>)
                                              : (offsets ? accumulateRows<false, true> : accumulateRows<false, false>);
@@ -155,14 +163,14 @@ void accumulate(const ActivationChunk* rows, std::size_t count, const DotTile* t
 }
 
 void accumulateExact(const ActivationChunk* rows, std::size_t count, const DotTile& tile,
-                     const Lanes<std::int32_t>& zeros, Results<std::int32_t> out) {
+                     const Lanes<std::int32_t>& zeros, Lanes<std::int32_t>* out) {
 #pragma nounroll
-  for (std::size_t row = 0; row < count; ++row, out.first += out.stride) {
+  for (std::size_t row = 0; row < count; ++row, ++out) {
     const v128_t sum = wasm_i32x4_splat(rows[row].sums[0]);
     for (int i = 0; i < 16; i += 4) {
       const v128_t term =
           wasm_i32x4_sub(wasm_v128_load(tile.dots[row] + i), wasm_i32x4_mul(wasm_v128_load(zeros.data() + i), sum));
-      wasm_v128_store(out.first + i, wasm_i32x4_add(wasm_v128_load(out.first + i), term));
+      wasm_v128_store(out->data() + i, wasm_i32x4_add(wasm_v128_load(out->data() + i), term));
     }
   }
 }
@@ -182,6 +190,18 @@ float dot(const float* a, const float* b, std::size_t length) {
   return sum;
 }
 
+void moveResults(void* from, std::size_t rows, void* to, std::size_t stride) {
+  const v128_t zero = wasm_i32x4_splat(0);
+#pragma nounroll
+  for (std::size_t row = 0; row < rows; ++row) {
+    for (std::size_t i = 0; i < kPanelRows; i += 4) {
+      float* source = static_cast<float*>(from) + row * kPanelRows + i;
+      wasm_v128_store(static_cast<float*>(to) + row * stride + i, wasm_v128_load(source));
+      wasm_v128_store(source, zero);
+    }
+  }
+}
+
 }  // namespace
 
 const ScalingKernels ScalingKernels::simd = {
@@ -192,6 +212,7 @@ const ScalingKernels ScalingKernels::simd = {
     .expandSuper = kernels::expandSuper,
     .accumulate = kernels::accumulate,
     .accumulateExact = kernels::accumulateExact,
+    .moveResults = kernels::moveResults,
     .dot = kernels::dot,
 };
 

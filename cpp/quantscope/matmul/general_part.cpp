@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "quantscope/kernels/path.hpp"
+#include "quantscope/kernels/scaling.hpp"
 #include "quantscope/schemes/formats.hpp"
 
 namespace quantscope::matmul {
@@ -42,12 +43,12 @@ bool GeneralPart::append(const Source& source, const RowSink& check) {
   return true;
 }
 
-void GeneralPart::multiply(Rows<const float> x, kernels::Results<float> out, const std::uint8_t* /*wanted*/) const {
+void GeneralPart::multiply(Rows<const float> x, Results<float> out, const std::uint8_t* /*wanted*/) const {
   const auto dot = kernels::active<kernels::ScalingKernels>().dot;
   MemoryReader in(packed_);
   decodeRows(*makeCodec(scheme_, shape_), in, [&](std::span<const float> weights, std::span<const std::int32_t>) {
     for (std::size_t row = 0; row < x.count; ++row) {
-      out.first[row * out.stride] += dot(x.row(row), weights.data(), x.columns);
+      out.first[row * out.stride] = dot(x.row(row), weights.data(), x.columns);
     }
     ++out.first;
   });

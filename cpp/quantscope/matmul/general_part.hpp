@@ -10,7 +10,7 @@ class GeneralPart final : public Part {
   [[nodiscard]] std::size_t rows() const override { return toSize(shape_.rows()); }
   [[nodiscard]] std::size_t bytes() const override;
   bool append(const Source& source, const RowSink& check) override;
-  void multiply(Rows<const float> x, kernels::Results<float> out, const std::uint8_t* wanted) const override;
+  void multiply(Rows<const float> x, Results<float> out, const std::uint8_t* wanted) const override;
 
  private:
   Scheme scheme_;

@@ -60,84 +60,111 @@ class GridReader {
   std::vector<Lanes<float>> lanes_;
 };
 
-}  // namespace
+/// f32 activations, quantized a segment at a time.
+class FloatSweep final : public Sweep {
+ public:
+  FloatSweep(const PanelLayout& layout, const ColumnFold& fold, Rows<const float> x)
+      : Sweep(layout, x.count),
+        fold_(fold),
+        x_(x),
+        groups_(toSize(ceilDiv(layout.columns, layout.segment))),
+        constants_(layout.scaling == Scaling::columns ? x.count : 0) {
+    for (std::size_t i = 0; i < groups_.size(); ++i) groups_[i] = i * layout.segment / layout.groupColumns;
+  }
 
-void PanelPart::multiply(Rows<const float> x, Results<float> out, const std::uint8_t* wanted) const {
-  const auto& kernels = active<ScalingKernels>();
-  const bool folded = layout_.scaling == Scaling::columns;
-  Sweep<float> sweep(layout_, x.count);
-  double constant = 0;
-  sweep.load([&](std::size_t row, std::size_t first, std::size_t length, std::size_t padded, ActivationChunk& chunk) {
-    const float* values = x.row(row) + first;
+ private:
+  void fill(std::size_t row, std::size_t first, std::size_t length, std::size_t padded,
+            ActivationChunk& chunk) override {
+    const bool folded = layout_.scaling == Scaling::columns;
+    const float* values = x_.row(row) + first;
     float staged[kChunkColumns];
     if (folded) {
-      constant = (first == 0 ? 0 : constant) + fold_.apply({values, length}, first, staged);
-      if (first + length == x.columns) std::fill_n(out.from(row, 0).first, rows_, static_cast<float>(constant));
+      constants_[row] += fold_.apply({values, length}, first, staged);
     } else if (length < padded) {
       std::copy_n(values, length, staged);
     }
-    std::fill(staged + length, staged + padded, 0.0F);
-    kernels.quantize(folded || length < padded ? staged : values, padded, layout_.segment,
-                     layout_.bits == 8 ? 32767 : 127, chunk);
-  });
-
-  std::vector<std::uint32_t> groups;
-  for (std::size_t column = 0; column < layout_.columns; column += layout_.segment) {
-    groups.push_back(static_cast<std::uint32_t>(column / layout_.groupColumns));
+    if (length < padded) std::fill(staged + length, staged + padded, 0.0F);
+    scaling_.quantize(folded || length < padded ? staged : values, padded, layout_.segment,
+                      layout_.bits == 8 ? kWordLimit : kByteLimit, chunk);
   }
-  GridReader readers[2] = {GridReader(layout_), GridReader(layout_)};
-  PanelGrids grids[2] = {};
-  sweep.run(
-      panels_, rows_, wanted, out,
-      [&](std::size_t slot, const std::uint8_t* panel) { grids[slot] = readers[slot].read(panel); },
-      [&](const Sweep<float>::Tile& tile) {
-        kernels.accumulate(tile.rows, tile.count, tile.dots, tile.segments, &groups[tile.firstSegment],
-                           grids[tile.slot], tile.results);
-      });
+
+  void open(std::size_t slot, const std::uint8_t* panel) override { grids_[slot] = readers_[slot].read(panel); }
+
+  void use(const Tile& tile) override {
+    auto* results = static_cast<Lanes<float>*>(tile.results);
+    if (!constants_.empty() && tile.firstSegment == 0) {
+      for (std::size_t row = 0; row < tile.count; ++row)
+        results[row].fill(static_cast<float>(constants_[tile.firstRow + row]));
+    }
+    scaling_.accumulate(tile.rows, tile.count, tile.dots, tile.segments, &groups_[tile.firstSegment], grids_[tile.slot],
+                        results);
+  }
+
+  const ColumnFold& fold_;
+  Rows<const float> x_;
+  std::vector<std::uint32_t> groups_;  ///< Of each segment.
+  std::vector<double> constants_;      ///< What a fold adds to each row of results.
+  GridReader readers_[2] = {GridReader(layout_), GridReader(layout_)};
+  PanelGrids grids_[2] = {};
+};
+
+/// 8-bit activations. With `totals`, each chunk's sums move on into those, and the results stay zero.
+class ExactSweep final : public Sweep {
+ public:
+  ExactSweep(const PanelLayout& layout, const IntRows& a, Results<std::int64_t> totals)
+      : Sweep(layout, a.count), a_(a), totals_(totals) {}
+
+ private:
+  void fill(std::size_t row, std::size_t first, std::size_t length, std::size_t padded,
+            ActivationChunk& chunk) override {
+    const int flip = a_.isSigned ? 128 : 0;
+    const std::uint8_t* bytes = a_.row(row) + first;
+    std::uint8_t staged[kChunkColumns];
+    if (length < padded)
+      std::fill(std::copy_n(bytes, length, staged), staged + padded, static_cast<std::uint8_t>(a_.zeroPoint));
+    scaling_.widen(length < padded ? staged : bytes, padded, flip, a_.zeroPoint + flip, chunk);
+  }
+
+  void open(std::size_t slot, const std::uint8_t* panel) override {
+    if (layout_.mode != Mode::affine) return;
+    std::copy_n(reinterpret_cast<const std::int8_t*>(panel + layout_.shiftsAt), kPanelRows, zeros_[slot].begin());
+  }
+
+  void use(const Tile& tile) override {
+    auto* sums = static_cast<Lanes<std::int32_t>*>(tile.results);
+    scaling_.accumulateExact(tile.rows, tile.count, *tile.dots, zeros_[tile.slot], sums);
+    for (std::size_t i = 0; totals_.first != nullptr && i < tile.count * kPanelRows; ++i) {
+      const std::size_t row = i / kPanelRows;
+      const std::size_t lane = i % kPanelRows;
+      *totals_.from(tile.firstRow + row, tile.firstLane + lane).first += std::exchange(sums[row][lane], 0);
+    }
+  }
+
+  const IntRows& a_;
+  Results<std::int64_t> totals_;
+  Lanes<std::int32_t> zeros_[2] = {};
+};
+
+}  // namespace
+
+void PanelPart::multiply(Rows<const float> x, Results<float> out, const std::uint8_t* wanted) const {
+  FloatSweep(layout_, fold_, x).run(panels_, rows_, wanted, out.first, out.stride);
 }
 
 void PanelPart::multiplyExact(const IntRows& a, Results<std::int32_t> out) const {
-  const auto& kernels = active<ScalingKernels>();
-  const int flip = a.isSigned ? 128 : 0;
-  Sweep<std::int32_t> sweep(layout_, a.count);
-  sweep.load([&](std::size_t row, std::size_t first, std::size_t length, std::size_t padded, ActivationChunk& chunk) {
-    std::uint8_t staged[kChunkColumns];
-    std::copy_n(a.row(row) + first, length, staged);
-    std::fill(staged + length, staged + padded, static_cast<std::uint8_t>(a.zeroPoint));
-    kernels.widen(staged, padded, flip, a.zeroPoint + flip, chunk);
-  });
-
   // Longer rows are summed in 64 bits, since a sum may leave int32 on its way to a result that fits.
-  const std::size_t paddedRows = panels_.size() * kPanelRows;
-  std::vector<std::int64_t> totals(layout_.columns > kSafeColumns ? a.count * paddedRows : 0);
-  Lanes<std::int32_t> zeros[2] = {};
-  sweep.run(
-      panels_, rows_, nullptr, out,
-      [&](std::size_t slot, const std::uint8_t* panel) {
-        if (layout_.mode != Mode::affine) return;
-        std::copy_n(reinterpret_cast<const std::int8_t*>(panel + layout_.shiftsAt), kPanelRows, zeros[slot].begin());
-      },
-      [&](const Sweep<std::int32_t>::Tile& tile) {
-        kernels.accumulateExact(tile.rows, tile.count, *tile.dots, zeros[tile.slot], tile.results);
-        for (std::size_t i = 0; !totals.empty() && i < tile.count * kPanelRows; ++i) {
-          const std::size_t row = i / kPanelRows;
-          const std::size_t lane = i % kPanelRows;
-          totals[(tile.firstRow + row) * paddedRows + tile.firstLane + lane] +=
-              std::exchange(*tile.results.from(row, lane).first, 0);
-        }
-      });
-  for (std::size_t i = 0; !totals.empty() && i < a.count * rows_; ++i) {
+  const std::size_t lanes = panels_.size() * kPanelRows;
+  const auto wide = layout_.columns > kSafeColumns ? std::make_unique<std::int64_t[]>(a.count * lanes) : nullptr;
+  ExactSweep(layout_, a, {wide.get(), lanes}).run(panels_, rows_, nullptr, out.first, out.stride);
+  for (std::size_t i = 0; wide && i < a.count * rows_; ++i) {
     const std::size_t row = i / rows_;
     const std::size_t column = i % rows_;
-    *out.from(row, column).first = checkedSum(totals[row * paddedRows + column], a.first + row, column);
+    *out.from(row, column).first = checkedSum(wide[row * lanes + column], a.first + row, column);
   }
 }
 
-std::int32_t checkedSum(std::int64_t sum, Index row, Index column) {
-  if (!std::in_range<std::int32_t>(sum)) {
-    fail(ErrorCode::overflow, {"int32 overflow: the sum at row ", row, ", column ", column, " is ", sum});
-  }
-  return static_cast<std::int32_t>(sum);
+void failOverflow(std::int64_t sum, Index row, Index column) {
+  fail(ErrorCode::overflow, {"int32 overflow: the sum at row ", row, ", column ", column, " is ", sum});
 }
 
 }  // namespace quantscope::matmul

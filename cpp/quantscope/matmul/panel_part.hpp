@@ -15,8 +15,13 @@ struct IntRows : Rows<const std::uint8_t> {
   int zeroPoint = 0;  ///< Within the codes' range.
 };
 
+[[noreturn]] void failOverflow(std::int64_t sum, Index row, Index column);
+
 /// The sum as an int32, or an overflow error that names its place in the result.
-std::int32_t checkedSum(std::int64_t sum, Index row, Index column);
+[[gnu::always_inline]] inline std::int32_t checkedSum(std::int64_t sum, Index row, Index column) {
+  if (sum != static_cast<std::int32_t>(sum)) failOverflow(sum, row, column);
+  return static_cast<std::int32_t>(sum);
+}
 
 /// 4-bit or 8-bit weights, rearranged for the integer kernels. panel_pack.cpp fills them, and panel_multiply.cpp
 /// multiplies.
@@ -26,10 +31,10 @@ class PanelPart final : public Part {
   [[nodiscard]] std::size_t rows() const override { return rows_; }
   [[nodiscard]] std::size_t bytes() const override { return panels_.size() * layout_.bytes + fold_.bytes(); }
   bool append(const Source& source, const RowSink& check) override;
-  void multiply(Rows<const float> x, kernels::Results<float> out, const std::uint8_t* wanted) const override;
+  void multiply(Rows<const float> x, Results<float> out, const std::uint8_t* wanted) const override;
 
-  /// Adds (a − its zero point) · (codes − theirs)ᵀ to `out`, which holds zeros. The layout must be exact.
-  void multiplyExact(const IntRows& a, kernels::Results<std::int32_t> out) const;
+  /// Writes (a − its zero point) · (codes − theirs)ᵀ. The layout must be exact.
+  void multiplyExact(const IntRows& a, Results<std::int32_t> out) const;
 
  private:
   PanelLayout layout_;

@@ -5,7 +5,6 @@
 #include <memory>
 #include <span>
 
-#include "quantscope/kernels/scaling.hpp"
 #include "quantscope/schemes/codec.hpp"
 
 namespace quantscope::matmul {
@@ -29,6 +28,17 @@ struct Rows {
   [[nodiscard]] std::size_t size() const { return count * columns; }
 };
 
+/// Rows of results, `stride` values apart.
+template <class T>
+struct Results {
+  T* first;
+  std::size_t stride;
+
+  [[nodiscard]] Results from(std::size_t row, std::size_t column) const {
+    return {first + row * stride + column, stride};
+  }
+};
+
 using RowSink = std::function<void(std::span<const float> values, std::span<const std::int32_t> codes)>;
 
 /// Decodes a matrix and hands over each row whole, wherever the codec cuts its slabs.
@@ -45,9 +55,9 @@ class Part {
   /// part keeps the rows that it had.
   virtual bool append(const Source& source, const RowSink& check) = 0;
 
-  /// Writes x · wᵀ over the zeros in `out`. With `wanted`, a flag for each row of weights, it may skip those that are
+  /// Writes x · wᵀ. With `wanted`, a flag for each row of weights, it may skip those that are
   /// not.
-  virtual void multiply(Rows<const float> x, kernels::Results<float> out, const std::uint8_t* wanted) const = 0;
+  virtual void multiply(Rows<const float> x, Results<float> out, const std::uint8_t* wanted) const = 0;
 };
 
 }  // namespace quantscope::matmul

@@ -30,12 +30,15 @@ std::vector<float> scoresOf(const Weights& weights, std::span<const float> query
 Matches search(const Weights& weights, std::span<const float> query, std::size_t count, Metric metric,
                const std::uint8_t* wanted) {
   const std::vector<float> scores = scoresOf(weights, query, metric, wanted);
-  const std::span<const float> norms = weights.norms();
+  const float* norms = metric == Metric::cosine ? weights.norms().data() : nullptr;
   std::vector<Match> heap;  // The worst is on top.
   float bar = -std::numeric_limits<float>::infinity();
-  for (std::size_t row = 0; row < scores.size() && count > 0; ++row) {
+  for (std::size_t row = 0, end = count > 0 ? scores.size() : 0; row < end; ++row) {
     float score = scores[row];
-    if (metric == Metric::cosine) score = norms[row] > 0 ? std::clamp(score / norms[row], -1.0F, 1.0F) : 0;
+    if (norms != nullptr) {
+      if (score < static_cast<double>(bar) * norms[row]) continue;  // Exact, and it spares most rows the division.
+      score = norms[row] > 0 ? std::clamp(score / norms[row], -1.0F, 1.0F) : 0;
+    }
     if (score <= bar || (wanted != nullptr && wanted[row] == 0)) continue;
     if (heap.size() == count) {
       std::pop_heap(heap.begin(), heap.end(), better);

@@ -7,13 +7,15 @@
 #include "quantscope/error.hpp"
 #include "quantscope/kernels/path.hpp"
 #include "quantscope/kernels/reduce.hpp"
+#include "quantscope/kernels/scaling.hpp"
+#include "quantscope/kernels/strassen.hpp"
 #include "quantscope/matmul/general_part.hpp"
 #include "quantscope/schemes/formats.hpp"
 
 namespace quantscope::matmul {
 namespace {
 
-constexpr std::size_t kMostBlockRows = 64;
+constexpr std::size_t kMostBlockRows = kernels::kMostStrassenRows;
 /// The values that a block's activations and results may hold together, unless one tile's are more.
 constexpr std::size_t kBlockValues = std::size_t{1} << 20;
 
@@ -103,15 +105,15 @@ std::size_t Weights::blockRows() const {
 void Weights::multiply(Rows<const float> x, std::span<float> out, const std::uint8_t* wanted) const {
   checkLength(x.columns, "x");
   checkFinite(x, "x");
-  std::ranges::fill(out, 0.0F);
+  if (parts_.empty()) std::ranges::fill(out, 0.0F);
   if (out.empty()) return;
   std::size_t first = 0;
   for (const auto& part : parts_) {
     part->multiply(x, {&out[first], rows_}, wanted == nullptr ? nullptr : wanted + first);
     first += part->rows();
   }
-  for (std::size_t i = 0; wanted != nullptr && i < out.size(); ++i) {
-    if (wanted[i % rows_] == 0) out[i] = 0;
+  for (std::size_t start = 0; wanted != nullptr && start < out.size(); start += rows_) {
+    for (std::size_t i = 0; i < rows_; ++i) out[start + i] = wanted[i] == 0 ? 0 : out[start + i];
   }
   const std::size_t at = firstNonFinite(out.data(), out.size());
   if (at == out.size()) return;
@@ -130,7 +132,7 @@ void Weights::checkExact() const {
 void Weights::multiplyExact(const IntRows& a, std::span<std::int32_t> out) const {
   checkExact();
   checkLength(a.columns, "a");
-  std::ranges::fill(out, 0);
+  if (parts_.empty()) std::ranges::fill(out, 0);
   // Rows with an exact layout always join the first part.
   if (!out.empty() && !parts_.empty()) static_cast<const PanelPart&>(*parts_[0]).multiplyExact(a, {out.data(), rows_});
 }
