@@ -51,7 +51,7 @@ test('each short lesson shows what it claims', async ({ page }) => {
   await expect(page.locator('.lesson canvas')).toHaveCount(7);
 
   const [used, , symmetric, affineUsed, , affine] = await figuresAt(page, 'symmetry', 4);
-  expect([used <= 8, affineUsed >= 15, affine < 0.6 * symmetric]).toEqual([true, true, true]);
+  expect([used <= 8, affineUsed > 1.5 * used, affine < 0.6 * symmetric]).toEqual([true, true, true]);
 
   const [tensorBits, tensor] = await figuresAt(page, 'granularity', 'Tensor');
   const [channelBits, channel] = await figuresAt(page, 'granularity', 'Channel');

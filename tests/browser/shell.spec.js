@@ -3,6 +3,7 @@ import {
   chart,
   expect,
   expectAccessible,
+  firstViewFiles,
   openFiles,
   pixelsOf,
   safetensors,
@@ -14,6 +15,12 @@ import {
 
 const tab = (page, name) => page.getByRole('navigation').getByRole('link', { name });
 const figures = (page) => view(page).locator('td, .finding, .summary').allTextContents();
+
+test('the first view is at most 350 KB gzipped, with one copy of the wasm', async ({ page, site }) => {
+  const files = await firstViewFiles(page, site);
+  expect(files.filter(({ name }) => /simd|relaxed/.test(name))).toHaveLength(1);
+  expect(files.reduce((sum, { size }) => sum + size, 0)).toBeLessThanOrEqual(350_000);
+});
 
 test('a link restores the view', async ({ page, context }) => {
   await context.grantPermissions(['clipboard-read', 'clipboard-write']);

@@ -3,6 +3,7 @@ import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:f
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { gzipSync } from 'node:zlib';
 import AxeBuilder from '@axe-core/playwright';
 import { test as base, expect } from '@playwright/test';
 import { serve } from '../../dist/lib/cli/serve.js';
@@ -62,6 +63,14 @@ export async function visit(page, parameters = '') {
   if (page.url() !== 'about:blank') await page.goto('about:blank');
   await page.goto(parameters ? `./#v=1&${parameters}` : './');
   await settled(page);
+}
+
+/** Every file that the first view fetches, on any thread, with its gzipped size. */
+export async function firstViewFiles(page, site) {
+  const names = [];
+  page.on('request', (request) => names.push(request.url().slice(site.url.length) || 'index.html'));
+  await visit(page);
+  return names.map((name) => ({ name, size: gzipSync(readFileSync(join(site.folder, name))).length }));
 }
 
 export const cell = (page, scheme, column) =>

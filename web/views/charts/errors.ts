@@ -79,7 +79,9 @@ export function errorAgainstValue(
       ...line,
       borderColor: colour,
       backgroundColor: colour,
-      borderWidth: faint ? 1 : 1.5,
+      borderWidth: faint || count <= 400 ? 1 : 1.5,
+      borderDash: drawn[i] === chosen ? [] : line.borderDash,
+      clip: 4,
       order: Number(faint),
       // A line would invent errors where there are no values, so lone values are dots.
       spanGaps: (max - min) / 50,
