@@ -214,6 +214,15 @@ test('a failure is put in words and keeps what was on screen', async ({ page }) 
   await expect(title(page)).toHaveText('w');
 });
 
+test('an address that failed can be tried again', async ({ page, site }) => {
+  await visit(page, 'view=tensor&source=url&url=late.safetensors');
+  await expect(page.getByRole('alert')).toContainText('late.safetensors');
+  writeFileSync(join(site.folder, 'late.safetensors'), small().buffer);
+  await button(page, 'Open').click();
+  await expect(cell(page, 'int4', 'rmse')).toHaveText(RMSE);
+  await expect(page.getByRole('alert')).toHaveCount(0);
+});
+
 test('odd tensors and odd names are shown for what they are', async ({ page }) => {
   const name = '<img src=x onerror=alert(1)>';
   await visit(page, 'view=tensor');

@@ -24,6 +24,7 @@ export class Studies {
   readonly #channel = ++lastChannel;
   readonly #settled: () => void;
   #key = '';
+  #asked?: DataSource;
   #waiting?: { request: Request; source: KeyedSource };
   #closed = false;
 
@@ -31,11 +32,13 @@ export class Studies {
     this.#settled = settled;
   }
 
-  /** Does nothing if this is what was last asked. */
+  /** Does nothing if this is what was last asked, unless that failed and the source has been given anew. */
   ask(request: Request): void {
     const source = keyed(request.source);
     const key = source.key + JSON.stringify(request.trials);
-    if (key === this.#key) return;
+    const retry = this.failure !== undefined && request.source !== this.#asked;
+    this.#asked = request.source;
+    if (key === this.#key && !retry) return;
     this.#key = key;
     const interrupt = this.busy && !this.#waiting;
     this.#waiting = { request, source };

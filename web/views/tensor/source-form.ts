@@ -109,7 +109,7 @@ export class SourceForm {
     };
     switch (this.#kind) {
       case 'example':
-        return html`<p class="note">${t.credit} <a href=${licenceUrl}>${t.licence}</a></p>`;
+        return html`<p class="note">${t.credit} <a href=${licenceUrl} target="_blank">${t.licence}</a></p>`;
       case 'generator':
         return this.#generatorFields(props);
       case 'text':
@@ -141,7 +141,8 @@ export class SourceForm {
     }
   }
 
-  render(props: SourceProps) {
+  /** `notice` goes under the fields, where it is seen by whoever has just used them. */
+  render(props: SourceProps, notice?: unknown) {
     this.#follow(props.source);
     const t = tensorMessages[props.language].source;
     const show = (kind: Kind) => {
@@ -153,7 +154,7 @@ export class SourceForm {
     const kinds = KINDS.map((kind) => [kind, t.kinds[kind]] as const);
     return html`<div class="card stack tight">
       <h2 class="title">${t.title}</h2>
-      ${segmented(t.title, kinds, this.#kind, show)}${this.#part(props)}${tensorList(props)}
+      ${segmented(t.title, kinds, this.#kind, show)}${this.#part(props)}${notice}${tensorList(props)}
     </div>`;
   }
 }

@@ -69,13 +69,14 @@ export class TensorView extends StudyView<TensorProps> {
       this.#failure = undefined;
       this.redraw();
     };
+    const failure = failureBox(language, this.#failure?.failure, result && dismiss);
     const alone = (control: Control) => this.#has(control) && !this.#has('source');
     const sided = this.#has('source') || this.#has('schemes');
     return html`<div class="tensor ${sided ? 'sided' : ''}" aria-busy=${busy}>
       ${
         sided
           ? html`<div class="side">
-            ${this.#has('source') ? this.#form.render(source) : nothing}
+            ${this.#has('source') ? this.#form.render(source, failure) : nothing}
             ${this.#has('schemes') ? this.#picker.render(this.#pickerProps) : nothing}
           </div>`
           : nothing
@@ -83,7 +84,7 @@ export class TensorView extends StudyView<TensorProps> {
       <div class="stack results">
         ${this.progress()}
         ${alone('outlier') ? outlierSlider(source) : nothing}${alone('tensor') ? tensorList(source) : nothing}
-        ${failureBox(language, this.#failure?.failure, result && dismiss)}
+        ${this.#has('source') ? nothing : failure}
         ${
           result
             ? panels({
