@@ -13,6 +13,10 @@ const STEPS = {
     await runLocal('tsc', ['--project', 'tsconfig.lib.json']);
     cpSync(join(root, 'web', 'core', 'wasm'), join(root, 'dist', 'lib', 'core', 'wasm'), { recursive: true });
   },
+  async element() {
+    await runLocal('vite', ['build', '--config', 'vite.element.config.ts']);
+    await runLocal('tsc', ['--project', 'web/element/tsconfig.types.json']);
+  },
   site: () => runLocal('vite', ['build']),
 };
 

@@ -25,6 +25,7 @@ export class Shell {
   /** What each tab was last given, which is not changed while it is hidden. */
   readonly #given = new Map<TabName, TabProps<unknown>>();
   #failure?: Failure;
+  #embedFailure?: Failure;
   #hovering = false;
 
   constructor(root: HTMLElement) {
@@ -78,6 +79,16 @@ export class Shell {
     this.#draw();
   }
 
+  async #embed(): Promise<void> {
+    try {
+      const { openEmbedDialog } = await import('./embed/dialog.js');
+      await openEmbedDialog(this.#language, this.#place);
+    } catch (error) {
+      this.#embedFailure = { code: 'NETWORK', message: String(error) };
+      this.#draw();
+    }
+  }
+
   #panel(name: TabName) {
     const { view, states } = this.#place;
     const Kind = this.#views.get(name);
@@ -126,6 +137,7 @@ export class Shell {
         <input id="chooser" type="file" multiple hidden @change=${chosen} />
         <button type="button" class="primary" @click=${() => chooser().click()}>${t.open}</button>
         ${copyButton(language, t.copyLink, () => this.#journey.link)}
+        <button type="button" aria-haspopup="dialog" @click=${() => this.#embed()}>${t.embed}</button>
       </div>
       <div class="settings">
         <button type="button" lang=${other} @click=${() => this.#go({ language: other })}>${t.otherLanguage}</button>
@@ -162,6 +174,7 @@ export class Shell {
       html`<header><h1>${LOGO}quantscope</h1>${this.#navigation()}${this.#actions()}</header>
         <main class="page-${view}">
           ${this.#notice()}${this.#views.get(view) ? nothing : failureBox(language, this.#failure)}
+          ${failureBox(language, this.#embedFailure)}
           ${TAB_NAMES.map((name) => this.#panel(name))}
           ${this.#hovering ? html`<div class="drop"><p>${t.drop}</p></div>` : nothing}
         </main>

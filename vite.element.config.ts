@@ -1,0 +1,36 @@
+// Builds 'quantscope/element': the views and their libraries in one piece, on top of the package's own core and models.
+import { dirname, relative, resolve } from 'node:path';
+import { defineConfig, type Plugin } from 'vite';
+import { CSS_TARGET } from './vite.config.js';
+
+const WEB = resolve(import.meta.dirname, 'web');
+const NO_ASSET = '\0no-asset';
+
+const forBundlers: Plugin = {
+  name: 'for-bundlers',
+  enforce: 'pre',
+  resolveId(id, importer) {
+    if (!importer?.startsWith(WEB) || !id.startsWith('.')) return null;
+    // The example belongs to the page's data form, and would add a megabyte to every app.
+    if (id.includes('?url')) return NO_ASSET;
+    const path = relative(WEB, resolve(dirname(importer), id));
+    if (path === 'views/compute/client.js') return resolve(WEB, 'element/same-thread.ts');
+    // Left in dist/lib, so that an app that also imports 'quantscope' loads them once.
+    return /^(core|models)\//.test(path) ? { id: `../${path}`, external: true } : null;
+  },
+  load: (id) => (id === NO_ASSET ? "export default ''" : null),
+};
+
+export default defineConfig({
+  plugins: [forBundlers],
+  build: {
+    outDir: 'dist/lib/element',
+    emptyOutDir: true,
+    target: 'es2022',
+    cssTarget: CSS_TARGET,
+    lib: { entry: 'web/element/index.ts', formats: ['es'], fileName: 'index' },
+    license: { fileName: 'LICENSES.md' },
+    reportCompressedSize: false,
+    rolldownOptions: { makeAbsoluteExternalsRelative: false, output: { chunkFileNames: '[name].js' } },
+  },
+});

@@ -1,0 +1,99 @@
+// The page's state as an element's attributes, and those as HTML.
+import { type Attribute, toText } from '../../element/attributes.js';
+import type { DataSource } from '../../views/compute/protocol.js';
+import exampleUrl from '../../views/example/minilm.safetensors?url&no-inline';
+import type { LearnState } from '../../views/learn/learn.js';
+import type { LessonName } from '../../views/learn/lessons.js';
+import { INITIAL_OUTLIER } from '../../views/learn/outlier.js';
+import type { TableState } from '../../views/table.js';
+import { INITIAL_TENSOR, type Panel, type TensorState } from '../../views/tensor/state.js';
+import { encodeLink } from '../link.js';
+
+export type Settings = Partial<Record<Attribute, string | number>>;
+
+/** Where an author is to put the address of data that only this browser has. */
+export const PLACEHOLDER = 'URL-OF-YOUR-FILE';
+
+/** More pasted values than this would make an iframe's address too long for some servers. */
+const MOST_VALUES = 400;
+
+/** The fewest digits that give the same f32. */
+function shortest(value: number): number {
+  for (let digits = 1; digits < 9; digits++) {
+    const rounded = Number(value.toPrecision(digits));
+    if (Math.fround(rounded) === value) return rounded;
+  }
+  return Number(value.toPrecision(9));
+}
+
+async function pasted(text: string, tensor?: string): Promise<Settings | undefined> {
+  const { open } = await import('../../models/open.js');
+  const model = await open({ text });
+  try {
+    const { data, shape } = await model.read(tensor ?? model.tensors[0]?.name ?? '');
+    if (data.length === 0 || data.length > MOST_VALUES || !data.every(Number.isFinite)) return undefined;
+    return { values: toText(Array.from(data, shortest)), shape: shape.length > 1 ? shape.join('x') : undefined };
+  } finally {
+    model.close();
+  }
+}
+
+export async function dataSettings(source: DataSource): Promise<Settings> {
+  switch (source.kind) {
+    case 'lesson':
+      return { outlier: source.outlier };
+    case 'generator': {
+      const { distribution, rows, columns, seed, shift, outliers, outlierKind, outlierSize } = source;
+      const disturbance = { outliers, 'outlier-kind': outlierKind, outlier: outlierSize, shift: shift || undefined };
+      return { generator: distribution, shape: `${rows}x${columns}`, seed, ...disturbance };
+    }
+    case 'example':
+      return { src: new URL(exampleUrl, import.meta.url).href, tensor: source.tensor };
+    case 'url':
+      return {
+        src: URL.canParse(source.url, document.baseURI) ? onThisSite(source.url) : source.url,
+        tensor: source.tensor,
+      };
+    case 'text':
+      // The Tensor view already says what is wrong with text that cannot be read.
+      return (await pasted(source.text, source.tensor).catch(() => undefined)) ?? { src: PLACEHOLDER };
+    default:
+      return { src: PLACEHOLDER, tensor: 'tensor' in source ? source.tensor : undefined };
+  }
+}
+
+const tableSettings = ({ chosen, billions }: TableState): Settings => ({
+  chosen: chosen || undefined,
+  billions: billions === INITIAL_OUTLIER.billions ? undefined : billions,
+});
+
+export const lessonSettings = (state: LearnState, lesson: LessonName | 'outlier'): Settings =>
+  lesson === 'outlier'
+    ? { lesson, outlier: state.first.outlier, ...tableSettings(state.first) }
+    : { lesson, setting: state[lesson] };
+
+export const tensorSettings = (state: TensorState, panels: readonly Panel[]): Settings => ({
+  schemes: toText(state.schemes),
+  ...tableSettings(state),
+  views: toText(panels),
+  log: [state.logCounts && 'counts', state.logErrors && 'errors'].filter(Boolean).join(' ') || undefined,
+  layer: state.layer === INITIAL_TENSOR.layer ? undefined : state.layer,
+  inspect: state.focus,
+});
+
+const ENTITIES: Record<string, string> = { '&': '&amp;', '"': '&quot;', '<': '&lt;', '>': '&gt;' };
+const quoted = (value: string | number) => `"${String(value).replace(/[&"<>]/g, (sign) => ENTITIES[sign] as string)}"`;
+const onThisSite = (path: string) => new URL(path, document.baseURI).href;
+
+export function elementSnippet(settings: Settings): string {
+  const attributes = Object.entries(settings).map(([name, value]) =>
+    value === undefined ? '' : ` ${name}=${quoted(value)}`,
+  );
+  const script = `<script type="module" src=${quoted(onThisSite('quant-scope.js'))}></script>`;
+  return `${script}\n<quant-scope${attributes.join('')}></quant-scope>`;
+}
+
+export const frameAddress = (settings: Settings): string => onThisSite(`embed.html?${encodeLink(settings)}`);
+
+export const frameSnippet = (address: string, height: number): string =>
+  `<iframe src=${quoted(address)} title="quantscope" width="100%" height="${height}" loading="lazy" frameborder="0"></iframe>`;
