@@ -9,6 +9,7 @@ export const MAX_METADATA_VALUES = 16_000_000;
 export const MAX_VALUES = 2 ** 47;
 export const MAX_SHARDS = 10_000;
 export const MAX_TEXT_BYTES = 100_000_000;
+export const MAX_TEXT_CELLS = 20_000_000;
 /** Lines, or lists in JSON. */
 export const MAX_TEXT_ROWS = 2_000_000;
 /** Of one array in an .npz. */

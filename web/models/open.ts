@@ -26,7 +26,7 @@ const IN_FOLDER = [
 
 async function expandFolder(source: unknown): Promise<unknown[]> {
   const folder = pathOf(source);
-  const paths = folder && !/\n/.test(folder) && !/^\s*\[/.test(folder) && (await listFolder(folder));
+  const paths = folder && (await listFolder(folder));
   if (!paths) return [source];
   const visible = paths.filter((path) => !fileSystem().basename(path).startsWith('.'));
   const pattern = IN_FOLDER.find((wanted) => visible.some((path) => wanted.test(path)));
@@ -39,6 +39,7 @@ class Files implements Context {
   readonly signal?: AbortSignal;
   readonly unused: Map<Input, Kind | QuantscopeError>;
   readonly used: Input[] = [];
+  readonly notices: string[] = [];
 
   constructor(inputs: Input[], signal?: AbortSignal) {
     this.unused = new Map(inputs.map((input) => [input, recognise(input)]));
@@ -60,6 +61,20 @@ class Files implements Context {
     const given = [...this.unused.keys()].find(({ location }) => location.name.normalize() === wanted);
     const input = given ?? (await locateBeside(near, name, this.signal));
     return input && this.take(input);
+  }
+
+  /** A model need not have one, and many servers answer for a missing file with a refusal or a web page. */
+  async readConfig(): Promise<unknown> {
+    try {
+      const config = await this.find(this.used[0] as Input, 'config.json');
+      return config && (await readJson(config, this.signal));
+    } catch (error) {
+      throwIfAborted(this.signal);
+      this.notices.push(
+        `Took FP8 blocks to be 128×128, for want of a config.json. ${toQuantscopeError(error).message}.`,
+      );
+      return undefined;
+    }
   }
 }
 
@@ -116,6 +131,10 @@ function isExtra({ location: { name }, nameless }: Input, kind: Kind | Quantscop
 async function openParts(files: Files): Promise<Contents[]> {
   const hasModel = files.ofKind('safetensors', 'gguf').length > 0;
   const indexes = files.ofKind('index').filter(({ location }) => !hasModel || !/\.bin\.index/.test(location.name));
+  // An index that cannot be recognised is the fault, rather than what its shards look like without it.
+  for (const [{ location }, kind] of files.unused) {
+    if (kind instanceof QuantscopeError && /^[^.].*\.safetensors\.index\.json$/i.test(location.name)) throw kind;
+  }
   const parts: Contents[] = [];
   for (const index of indexes) parts.push(...(await openIndex(files.take(index), files)));
   const notices = indexes.length > 0 ? [] : checkLooseShards(files.ofKind('safetensors'));
@@ -132,15 +151,13 @@ async function openModel(source: unknown, signal?: AbortSignal): Promise<Model> 
   const sources = (await inBatches(Array.isArray(source) ? source : [source], expandFolder)).flat();
   if (sources.length === 0) throw new QuantscopeError('INVALID_ARGUMENT', 'The list of files to open is empty');
   const files = new Files(await inBatches(sources, (each) => locate(each, signal)), signal);
-  const contents = await attachScales(merge(await openParts(files)), async () => {
-    const config = await files.find(files.used[0] as Input, 'config.json');
-    return config && readJson(config, signal);
-  });
+  const contents = await attachScales(merge(await openParts(files)), () => files.readConfig());
   const skipped = [...files.unused.keys()]
     .map(({ location }) => location.name)
     .filter((name) => name !== 'config.json');
   const notices = [
     ...files.used.flatMap(({ notice }) => notice ?? []),
+    ...files.notices,
     ...(skipped.length > 0 ? [`Skipped files that are not part of the model: ${someOf(skipped)}.`] : []),
     ...contents.notices,
     ...explainUnreadable(contents.tensors),

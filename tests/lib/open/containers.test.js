@@ -135,6 +135,11 @@ describe('NumPy', () => {
     expect(await valuesOf(complex, 'tensor')).toEqual([0, 1, 4, 5, 2, 3, 6, 7]);
   });
 
+  // From numpy.savez_compressed, with Python's zipfile made to use the records that it otherwise needs only past 4 GiB.
+  test('a Zip64 archive', async () => {
+    expect(await readAll(new URL('../../data/open/zip64.npz', import.meta.url))).toEqual({ a: [0, 1, 2], b: [0, 1] });
+  });
+
   test.each([0, 6])('an archive at compression level %i skips what is not numbers', async (level) => {
     const large = counting(600_000);
     const members = {

@@ -92,6 +92,7 @@ test.each(
     ['m', '['.repeat(1e5), BAD, /row 1/],
     ['m', `${'['.repeat(100)}1`, LIMIT, /nesting/],
     ['m', '1\n'.repeat(2_000_001), LIMIT, /lines/],
+    ['m', '1,'.repeat(20_000_001), LIMIT, /cells/],
   ].map(([name, content, code, message]) => [message, file(name, content), code]),
 )('open refuses a file with %s', (message, source, code) => expectFailure(open(source), code, message));
 

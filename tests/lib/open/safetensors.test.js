@@ -1,4 +1,4 @@
-import { utimesSync, writeFileSync } from 'node:fs';
+import { appendFileSync, truncateSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { load } from 'quantscope';
@@ -6,7 +6,18 @@ import { open } from 'quantscope/models';
 import { describe, expect, test } from 'vitest';
 import { readChunks, readStored, readValues } from '../../../dist/lib/models/chunks.js';
 import { contentsOf, forWorker } from '../../../dist/lib/models/stored.js';
-import { bytesOf, counting, expectFailure, f32, file, folderWith, readAll, safetensors, valuesOf } from './builders.js';
+import {
+  bytesOf,
+  counting,
+  expectFailure,
+  f32,
+  file,
+  folderWith,
+  rawSafetensors,
+  readAll,
+  safetensors,
+  valuesOf,
+} from './builders.js';
 
 const qs = await load();
 const small = safetensors([['w', 'F32', [2, 3], f32(counting(6))]], { format: 'pt' });
@@ -69,6 +80,18 @@ describe('sources', () => {
     writeFileSync(path, Buffer.alloc(small.length));
     utimesSync(path, 1, 1);
     await expectFailure(model.read('w'), 'IO', /"w".*changed/);
+  });
+
+  test('a tensor beyond 4 GiB is read from its own place', async () => {
+    const gap = 5 * 2 ** 30;
+    const header = rawSafetensors({
+      before: { dtype: 'U8', shape: [5, 2 ** 30], data_offsets: [0, gap] },
+      w: { dtype: 'F32', shape: [2], data_offsets: [gap, gap + 8] },
+    });
+    const path = join(folderWith({ sparse: header }), 'sparse');
+    truncateSync(path, header.length + gap);
+    appendFileSync(path, f32([7, 8]));
+    expect(await valuesOf(await open(path), 'w')).toEqual([7, 8]);
   });
 
   test('__proto__ is only a name', async () => {
@@ -203,7 +226,8 @@ describe('shards', () => {
       expect(await readAll(source)).toEqual({ w: [3], w_scale: [3] });
     }
     expect((await open(dropped(Object.keys(files)))).notices[0]).toMatch(/README.md, pytorch_model.bin/);
-    const utf16 = file(INDEX, Buffer.from(`\ufeff${files[INDEX]}\r\n`, 'utf16le'));
+    const edited = `\ufeff// edited\r\n${files[INDEX].replace('}}', ',},}')}\r\n`;
+    const utf16 = file(INDEX, Buffer.from(edited, 'utf16le'));
     expect(await readAll([utf16, ...dropped([A, B])])).toEqual({ w: [3], w_scale: [3] });
   });
 
@@ -219,6 +243,8 @@ describe('shards', () => {
     expect((await open(dropped([A]))).notices).toEqual([expect.stringMatching(/one of 2 shards/)]);
     const gapped = [file('m-00001-of-00003.safetensors', files[A]), file('m-00003-of-00003.safetensors', files[B])];
     await expectFailure(open(gapped), 'NOT_FOUND', /missing: m-00002-of-00003/);
+    await expectFailure(open([...dropped([A, B]), file(INDEX, '')]), 'INVALID_FILE', /index.json: it is empty/);
+    await expectFailure(open(file(INDEX, files[INDEX].slice(0, -2))), 'INVALID_FILE', /index.json: .*truncated/);
     await expectFailure(open(dropped([INDEX, A])), 'NOT_FOUND', /missing: m-00002.*together/);
     await expectFailure(open([file('a', small), file('b', small)]), 'INVALID_FILE', /b: tensor "w" is also in a/);
   });

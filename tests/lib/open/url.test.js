@@ -70,6 +70,19 @@ test('shards are fetched from beside the index or the first part, with its query
   );
 });
 
+test('a config.json that the server refuses leaves the usual FP8 block, with a notice', async () => {
+  const m = safetensors([
+    ['w', 'F8_E4M3', [1, 129], Buffer.alloc(129, 0x38)],
+    ['w_scale_inv', 'F32', [1, 2], f32([2, 3])],
+  ]);
+  const { url } = await serve({ m }, (reply, { whole }) => {
+    if (!whole) reply.status = 403;
+  });
+  const model = await open(`${url}/m`);
+  expect((await valuesOf(model, 'w')).slice(127)).toEqual([2, 3]);
+  expect(model.notices[0]).toMatch(/128×128.*config.json was refused/);
+});
+
 test('a redirect is followed once, and again when its target expires', async () => {
   let [signature, redirects] = [1, 0];
   const { url } = await serve({ cdn: MODEL }, (reply, { request, path }) => {

@@ -46,18 +46,34 @@ export function decodeText(bytes: Uint8Array, { partial = false } = {}): string 
   }
 }
 
+/** Undoes what editors, terminals, web pages and chat programs do to text. */
+export const tidy = (text: string): string =>
+  text
+    .replace(/\p{Cc}(?<!\s)\[[\d;]*m/gu, '')
+    .replace(/\r\r?\n|[\r\v\f\u0085\u2028\u2029]/g, '\n')
+    .replace(/[\cZ\ufeff\u200b-\u200f\u2060\u202a-\u202e]|^```\w*$/gm, '')
+    .replace(/[\u2010-\u2013\u2212]/g, '-')
+    .replace(/[“”]/g, '"')
+    .replace(/[\uff01-\uff5e]/g, (wide) => wide.normalize('NFKC'));
+
 export async function readText({ location }: Input, signal?: AbortSignal): Promise<string> {
   checkLimit(location.name, location.size, MAX_TEXT_BYTES, 'bytes of text');
   return decodeText(await readBytes(location, 0, location.size, signal));
 }
 
+/** A file that was edited by hand may have comments or trailing commas. */
 export async function readJson(input: Input, signal?: AbortSignal): Promise<unknown> {
   const { name } = input.location;
   const text = await readText(input, signal);
   checkJsonSize(text, name);
   try {
     return JSON.parse(text);
-  } catch (error) {
-    throw damaged(name, `it is truncated, or not valid JSON: ${(error as Error).message}`);
+  } catch {
+    const { parseLooseJson } = await import('./text/literal.js');
+    try {
+      return parseLooseJson(tidy(text));
+    } catch (error) {
+      throw damaged(name, `it is not valid JSON: ${(error as Error).message}`);
+    }
   }
 }

@@ -37,10 +37,13 @@ export async function toInput(location: Location, signal?: AbortSignal): Promise
 
 const tagOf = (value: unknown): string => Object.prototype.toString.call(value).slice(8, -1);
 
-/** The path that a source names, if it names one. */
+/** The path that a source names, if it names one. Refuses a string that is plainly data. */
 export function pathOf(source: unknown): string | undefined {
   if (typeof source !== 'string' && tagOf(source) !== 'URL') return undefined;
   const text = String(source);
+  if (/^\s*$|\n./.test(text) || (/[,;[]/.test(text) && /^[-+\d\s.,;e[\]]+$/i.test(text))) {
+    throw wrongArgument('source', 'a URL or a path (pass numbers as { text })', source);
+  }
   if (!/^file:/i.test(text)) return node && !/^(\w{2,}:\/\/|blob:|data:)/i.test(text) ? text : undefined;
   const fs = fileSystem();
   try {
@@ -72,9 +75,6 @@ function toUrl(text: string): string {
 export async function locate(source: unknown, signal?: AbortSignal): Promise<Input> {
   const tag = tagOf(source);
   if (typeof source === 'string' || tag === 'URL') {
-    if (/^\s*$|^\s*\[\s*[-[\d]|\n./.test(String(source))) {
-      throw wrongArgument('source', 'a URL or a path (pass numbers as { text })', source);
-    }
     const path = pathOf(source);
     if (path !== undefined) return toInput(await locatePath(path), signal);
     return locateUrl(toUrl(String(source)), HEAD_BYTES, signal);

@@ -1,26 +1,16 @@
 // Numbers as people save or paste them: tables, JSON, and what NumPy and PyTorch print.
 import { inWords, QuantscopeError } from '../../../core/errors.js';
 import { bytesOf } from '../../../core/jobs.js';
-import { checkLimit, damaged, MAX_TEXT_ROWS } from '../../limits.js';
+import { checkLimit, damaged, MAX_TEXT_CELLS, MAX_TEXT_ROWS } from '../../limits.js';
 import { type Input, inMemory } from '../../sources/locate.js';
 import type { Contents, StoredTensor } from '../../stored.js';
-import { readText } from '../encoding.js';
+import { readText, tidy } from '../encoding.js';
 import { type Context, stemOf } from '../reader.js';
 import { splitTable } from './delimited.js';
 import { type Literal, parseLiterals } from './literal.js';
 import { readNested } from './nested.js';
 import { isNumber, type Reading } from './numbers.js';
 import { readTable } from './table.js';
-
-/** Undoes what editors, terminals, web pages and chat programs do to text. */
-const tidy = (text: string): string =>
-  text
-    .replace(/\p{Cc}(?<!\s)\[[\d;]*m/gu, '')
-    .replace(/\r\r?\n|[\r\v\f\u0085\u2028\u2029]/g, '\n')
-    .replace(/[\cZ\ufeff\u200b-\u200f\u2060\u202a-\u202e]|^```\w*$/gm, '')
-    .replace(/[\u2010-\u2013\u2212]/g, '-')
-    .replace(/[“”]/g, '"')
-    .replace(/[\uff01-\uff5e]/g, (wide) => wide.normalize('NFKC'));
 
 /** A line on which brackets open, perhaps after `x =`, `Out[3]:` or `array(`. The first group is what to pass over. */
 const LITERAL_START = new RegExp(
@@ -52,12 +42,24 @@ function read(name: string, text: string): Reading {
   return reading;
 }
 
+/** Short cells and lines take many times their length in memory once they are parsed. */
+function checkSize(file: string, text: string): void {
+  let [lines, cells, inWord] = [0, 0, false];
+  for (let i = 0; i < text.length; i++) {
+    const char = text[i];
+    const isSeparator = char === ',' || char === ';' || char === '\t' || char === '|';
+    if (char === '\n') lines++;
+    else if (isSeparator || (char === ' ' && inWord)) cells++;
+    inWord = !isSeparator && char !== ' ' && char !== '\n';
+  }
+  checkLimit(file, lines, MAX_TEXT_ROWS, 'lines');
+  checkLimit(file, cells, MAX_TEXT_CELLS, 'cells');
+}
+
 export async function openText(input: Input, { signal }: Context): Promise<Contents> {
   const file = input.location.name;
   const text = tidy(await readText(input, signal));
-  let lines = 0;
-  for (let at = text.indexOf('\n'); at >= 0; at = text.indexOf('\n', at + 1)) lines++;
-  checkLimit(file, lines, MAX_TEXT_ROWS, 'lines');
+  checkSize(file, text);
   let reading: Reading;
   try {
     reading = read(stemOf(input), text);

@@ -169,3 +169,17 @@ class Parser {
 
 /** The values from `start` to the end of the text: one, or one on each line as in JSON Lines. */
 export const parseLiterals = (text: string, start: number): Literal[] => new Parser(text, start).list('', 0);
+
+const toPlain = (item: Literal): unknown =>
+  item instanceof Map
+    ? Object.fromEntries([...item].map(([key, member]) => [key, toPlain(member)]))
+    : Array.isArray(item)
+      ? item.map(toPlain)
+      : item;
+
+export function parseLooseJson(text: string): unknown {
+  const literals = parseLiterals(text, 0);
+  if (literals.length !== 1)
+    throw faultAt('row 1, column 1 of the text', `expected one value, but found ${literals.length}`);
+  return toPlain(literals[0] as Literal);
+}

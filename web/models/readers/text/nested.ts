@@ -105,6 +105,7 @@ class Finder implements Reading {
     const column = (key: string) => records.map((record) => record.get(key) ?? null);
     const lists = new Set(keys.filter((key) => column(key).some((item) => Array.isArray(item) && holdsNumbers(item))));
     if (lists.size === 0) {
+      this.notices.push(`Read the objects as rows, with their fields in the order ${someOf(keys.map(quoted))}.`);
       this.#table(
         name,
         records.map((record) => keys.map((key) => record.get(key))),
