@@ -25,9 +25,11 @@ function randomVectors(count, dimensions) {
 async function readVectors(path, name) {
   const model = await open(path);
   try {
-    return await model.read(name);
+    const vectors = await model.read(name);
+    if (vectors.shape.length === 2 && vectors.shape[0] > 1) return vectors;
+    throw new QuantscopeError('INVALID_SHAPE', `${name} is [${vectors.shape}], not a matrix of two rows or more`);
   } finally {
-    await model.close();
+    model.close();
   }
 }
 
@@ -62,6 +64,7 @@ function timed(items, search) {
 }
 
 async function main(path, name) {
+  if (path && !name) throw new QuantscopeError('INVALID_ARGUMENT', 'Usage: node examples/embeddings.js [MODEL TENSOR]');
   const qs = await load();
   const vectors = path ? await readVectors(path, name) : randomVectors(100_000, 384);
   const [count, dimensions] = vectors.shape;

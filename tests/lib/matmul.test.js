@@ -157,6 +157,11 @@ describe('matmul', () => {
       failure('INVALID_ARGUMENT', /out must hold 3/),
     );
     expect(() => qs.matmul(random(1, 32), random(1, 32))).toThrow(failure('INVALID_ARGUMENT', /w must be/));
+    const halves = { ...qs.quantize([[1, 2]], 'int8:scale=f16'), scales: Float32Array.of(0.1) };
+    expect(() => qs.prepare(halves)).toThrow(failure('INVALID_DATA', /f16/));
+    expect(() => qs.matmul(random(2 ** 32, 0), qs.quantize(random(1, 0), 'int8'))).toThrow(
+      failure('LIMIT_EXCEEDED', /fewer rows/),
+    );
     expect(() => qs.prepare(qs.quantize([1, 2], 'int8'))).toThrow(failure('INVALID_SHAPE', /\[n, k\]/));
     expect(() => qs.prepare({ ...q, data: q.data.subarray(1) })).toThrow(failure('INVALID_DATA', /data/));
     expect(() => qs.prepare({ ...q, data: q.data.with(35, 0x7e) })).toThrow(
@@ -335,6 +340,28 @@ describe('search', () => {
       expect(worstError(qs.matmul(x, w), x, { data, shape: [24, 24] })).toBeLessThan(1e-4);
     },
   );
+
+  test('ranges for each dimension keep the recall that two offset dimensions cost ranges for each row', () => {
+    const vectors = random(2000, 64, (column) => uniform() + uniform() - 1 + (column < 2 ? 40 : 0));
+    const queries = Array.from({ length: 20 }, () => random(1, 64).data);
+    const [exact, byDimension, byRow] = ['fp32', 'uint8:axis=1,mode=minmax', 'int8:axis=0'].map((scheme) => {
+      const w = qs.prepare(qs.quantize(vectors, scheme));
+      return queries.map((query) => [...qs.search(query, w, { k: 10 }).indices]);
+    });
+    const recall = (found) => found.flatMap((rows, i) => rows.filter((row) => exact[i].includes(row))).length / 200;
+    expect(recall(byDimension)).toBeGreaterThan(0.97);
+    expect(recall(byRow)).toBeLessThan(0.85);
+  });
+
+  test('the example saves, reloads and searches real vectors', () => {
+    const file = 'web/views/example/minilm.safetensors';
+    const output = execFileSync(
+      process.execPath,
+      ['examples/embeddings.js', file, 'encoder.layer.0.attention.output.dense.weight'],
+      { encoding: 'utf8' },
+    );
+    expect(Number(/`int8:axis=0`.* ([\d.]+) \|$/m.exec(output)[1])).toBeGreaterThan(0.95);
+  });
 
   test('a failed append adds nothing', () => {
     const [x, w] = [random(1, 32), qs.prepare(qs.quantize(random(3, 32), 'int8:axis=0'))];

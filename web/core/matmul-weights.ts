@@ -32,7 +32,7 @@ export class PreparedWeights {
   #handle: WeightsHandle | undefined;
   /** What floats are quantized with, where the scheme has parameters for each column. */
   #columnParameters: Options | undefined;
-  #integers: boolean;
+  readonly #integers: boolean;
 
   constructor(engine: Engine, value: unknown, what: string) {
     const encoded = toEncoded(engine, value, what);
@@ -44,6 +44,8 @@ export class PreparedWeights {
     this.#columns = encoded.shape[1] ?? 0;
     this.#integers = !isQuantized(value);
     this.#added(encoded);
+    // Reactive frameworks leave a frozen object alone, and their proxies could not reach the private fields.
+    Object.freeze(this);
   }
 
   /** The handle of weights that this engine prepared and that are not disposed. */
@@ -94,7 +96,7 @@ export class PreparedWeights {
   }
 
   #quantize(rows: unknown): Quantized {
-    const { data, shape } = toTensor(rows, 'rows');
+    const { data, shape } = this.#engine.call(() => toTensor(rows, 'rows'));
     checkColumns(shape, this.shape, 'the matrix to append');
     const matrix = { data, shape: shape.length === 1 ? [1, ...shape] : shape };
     return quantize(this.#engine, matrix, this.#scheme, this.#columnParameters);

@@ -7,6 +7,9 @@ import { type Codes, toCodes, toLayer, toMask, toWhole } from './matmul-argument
 import type { MatmulApi, Weights } from './matmul-types.js';
 import { checkColumns, PreparedWeights, type WeightsHandle } from './matmul-weights.js';
 
+/** Positions cross into wasm as 32-bit numbers. */
+const MOST_VALUES = 2 ** 32 - 1;
+
 /** The input, or a copy of it if the first results written to `out` would overwrite rows that are not yet read. */
 function apartFrom<T extends Float32Array | Uint8Array>(input: T, out: ArrayBufferView): T {
   const overlaps =
@@ -32,9 +35,16 @@ export function matmulApi(engine: Engine): MatmulApi {
       try {
         const handle = PreparedWeights.handleOf(weights, engine);
         checkColumns(input, weights.shape, names[0]);
-        const [channels] = weights.shape;
+        const [channels, columns] = weights.shape;
         const leading = input.slice(0, -1);
-        return run({ handle, shape: [...leading, channels], rows: channels > 0 ? sizeOf(leading) : 0, channels });
+        const rows = channels > 0 ? sizeOf(leading) : 0;
+        if (rows * Math.max(channels, columns) > MOST_VALUES) {
+          throw new QuantscopeError(
+            'LIMIT_EXCEEDED',
+            `${names[0]} or the result has more than ${MOST_VALUES} values; multiply fewer rows at a time`,
+          );
+        }
+        return run({ handle, shape: [...leading, channels], rows, channels });
       } finally {
         if (weights !== w) weights.dispose();
       }
@@ -48,7 +58,7 @@ export function matmulApi(engine: Engine): MatmulApi {
 
     matmul(x, w, options) {
       const { out } = toOptionsRecord(options, ['out']);
-      const input = toTensor(x);
+      const input = engine.call(() => toTensor(x));
       return withProduct(input.shape, w, ['x', 'w'], ({ handle, shape, rows, channels }) => {
         const data = toOutput(out, 'Float32Array', rows * channels);
         handle.multiply(apartFrom(input.data, data), rows, data);
@@ -80,7 +90,7 @@ export function matmulApi(engine: Engine): MatmulApi {
       const { k, metric = 'dot', filter } = toOptionsRecord(options, ['k', 'metric', 'filter']);
       const count = k === Infinity ? k : toWhole(k, [0, Infinity], 'k');
       const cosine = toChoice(metric, ['dot', 'cosine'], 'metric') === 'cosine';
-      const { data, shape } = toTensor(query, 'query');
+      const { data, shape } = engine.call(() => toTensor(query, 'query'));
       checkColumns(shape, w.shape, 'the query');
       if (sizeOf(shape.slice(0, -1)) !== 1) {
         throw new QuantscopeError(

@@ -16,8 +16,9 @@ namespace quantscope::matmul {
 namespace {
 
 constexpr std::size_t kMostBlockRows = kernels::kMostStrassenRows;
-/// The values that a block's activations and results may hold together, unless one tile's are more.
-constexpr std::size_t kBlockValues = std::size_t{1} << 20;
+/// The most activations, which should stay in cache, and results in a block, unless one tile's are more.
+constexpr std::size_t kBlockActivations = std::size_t{1} << 20;
+constexpr std::size_t kBlockResults = std::size_t{1} << 22;
 
 /// The position of the first value that is not finite, or `count`.
 std::size_t firstNonFinite(const float* values, std::size_t count) {
@@ -98,8 +99,9 @@ std::size_t Weights::bytes() const {
 }
 
 std::size_t Weights::blockRows() const {
-  const std::size_t rows = kBlockValues / (rows_ + columns_ + 1) / kernels::kTileRows * kernels::kTileRows;
-  return std::clamp(rows, kernels::kTileRows, kMostBlockRows);
+  const std::size_t rows =
+      std::min(kBlockActivations / std::max<std::size_t>(columns_, 1), kBlockResults / std::max<std::size_t>(rows_, 1));
+  return std::clamp(rows - rows % kernels::kStrassenRows, kernels::kTileRows, kMostBlockRows);
 }
 
 void Weights::multiply(Rows<const float> x, std::span<float> out, const std::uint8_t* wanted) const {
