@@ -12,7 +12,7 @@ Profile::Profile(const Shape& shape, Range range, std::optional<Index> focus)
     : size_(shape.size()),
       columns_(shape.columns()),
       lowest_(range.min),
-      binsPerUnit_(range.max > range.min ? kValueBins / (double{range.max} - range.min) : 0),
+      binsPerUnit_(range.max > range.min ? (kValueBins - 1) / (double{range.max} - range.min) : 0),
       focus_(focus && *focus < size_ ? focus : std::nullopt),
       counts_(std::size_t{1} << 15),
       worst_(kValueBins) {
@@ -40,7 +40,8 @@ float Profile::observeRun(std::span<const float> values, const float* decoded, s
     ++counts[bits >> 16];
     largest = std::max(largest, bits);
     magnitude = std::max(magnitude, std::bit_cast<std::uint32_t>(value) & 0x7fffffffU);
-    const auto bin = static_cast<std::uint32_t>(static_cast<std::int32_t>((value - lowest) * binsPerUnit));
+    // Adding 2^52 rounds to a whole number and leaves it in the low bits, without a conversion's range checks.
+    const auto bin = static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>((value - lowest) * binsPerUnit + 0x1p52));
     Worst& inBin = worst[std::min<std::uint32_t>(bin, kValueBins - 1)];
     if (error > inBin.error) inBin = {value, error};
   }

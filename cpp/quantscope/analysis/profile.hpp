@@ -33,7 +33,7 @@ class Profile final : public RoundTripObserver {
   /// From largest to smallest. Up to kSortedPoints errors are given exactly. Of more, that many are taken at evenly
   /// spaced ranks: the first exactly, and the others to within 0.4% (or 2⁻¹³³).
   [[nodiscard]] std::vector<float> sortedErrors() const;
-  /// For each of kValueBins equal stretches of the range that holds a value: the value with the largest error, then
+  /// For each of kValueBins stretches of the range that holds a value: the value with the largest error, then
   /// that error.
   [[nodiscard]] std::vector<float> errorsByValue() const;
   [[nodiscard]] const HeatMap& heatMap() const { return heat_; }

@@ -6,7 +6,7 @@ import { withPage } from './browser.js';
 const WARM_UP = 10;
 const MOVES = 40;
 
-/** Runs in the page. Milliseconds from each input until its results are in the charts and the text is laid out. */
+/** Runs in the page. Milliseconds from each input until its results are in the charts that are in sight, and the text is laid out. */
 async function timeMoves(slider, moves) {
   const shown = slider.closest('[aria-busy]');
   const frame = () => new Promise(requestAnimationFrame);

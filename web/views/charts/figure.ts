@@ -27,27 +27,46 @@ export interface Figure {
   config(palette: Palette): Config;
 }
 
+/** Milliseconds without a change before a chart that is out of sight catches up. */
+const UNSEEN_DELAY = 250;
+
 class Draw extends AsyncDirective {
   #chart?: Chart;
   #drawn: readonly unknown[] = [];
   #next?: { figure: Figure; language: Language };
+  #watcher?: IntersectionObserver;
+  #inSight = true;
+  #timer?: ReturnType<typeof setTimeout>;
 
   render(_figure: Figure, _language: Language) {
     return nothing;
   }
 
   override update(part: ElementPart, [figure, language]: Parameters<this['render']>) {
-    // On the first render the canvas is not yet in the document, where its size and colours come from.
-    if (!this.#next) queueMicrotask(() => this.#draw(part.element as HTMLCanvasElement));
+    const canvas = part.element as HTMLCanvasElement;
     this.#next = { figure, language };
+    this.#watcher ??= this.#watch(canvas);
+    clearTimeout(this.#timer);
+    // Never at once: on the first render the canvas is not yet in the document, which gives its size and colours.
+    if (this.#inSight) queueMicrotask(() => this.#draw(canvas));
+    else this.#timer = setTimeout(() => this.#draw(canvas), UNSEEN_DELAY);
     return nothing;
+  }
+
+  #watch(canvas: HTMLCanvasElement): IntersectionObserver {
+    const watcher = new IntersectionObserver((entries) => {
+      this.#inSight = entries.at(-1)?.isIntersecting ?? true;
+      if (this.#inSight) this.#draw(canvas);
+    });
+    watcher.observe(canvas);
+    return watcher;
   }
 
   #draw(canvas: HTMLCanvasElement): void {
     const next = this.#next;
     this.#next = undefined;
-    const palette = paletteOf(canvas);
-    if (!next || !palette || !this.isConnected) return;
+    const palette = next && this.isConnected && paletteOf(canvas);
+    if (!palette) return;
     const inputs = [...next.figure.inputs, next.language, JSON.stringify(palette)];
     if (inputs.length === this.#drawn.length && inputs.every((input, i) => Object.is(input, this.#drawn[i]))) return;
     this.#drawn = inputs;
@@ -66,7 +85,8 @@ class Draw extends AsyncDirective {
 
   override disconnected(): void {
     this.#chart?.destroy();
-    this.#chart = undefined;
+    this.#watcher?.disconnect();
+    this.#chart = this.#watcher = undefined;
     this.#drawn = [];
   }
 }
