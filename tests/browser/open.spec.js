@@ -71,7 +71,7 @@ const read = (page, name, url) =>
   );
 
 test('chosen files of every type open, and a reader is loaded only when it is needed', async ({ page }) => {
-  expect([...files.values()].join()).not.toMatch(/["']node:|browser-external/);
+  expect([...files.values()].join()).not.toMatch(/(from |import\()["']node:|browser-external/);
   const scripts = [];
   page.on('request', (request) => scripts.push(request.url()));
   await page.goto(home);

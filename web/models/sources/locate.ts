@@ -1,9 +1,9 @@
 // Turns what a caller passes into a location, and finds the files beside one.
 
-import { node } from '#node';
 import { isRecord } from '../../core/arguments.js';
 import { inWords, QuantscopeError, wrongArgument } from '../../core/errors.js';
 import type { Location } from '../stored.js';
+import { inNode } from './node.js';
 import { fileSystem, locatePath } from './path.js';
 import { readBytes } from './read.js';
 import { locateUrl } from './url.js';
@@ -44,7 +44,7 @@ export function pathOf(source: unknown): string | undefined {
   if (/^\s*$|\n./.test(text) || (/[,;[]/.test(text) && /^[-+\d\s.,;e[\]]+$/i.test(text))) {
     throw wrongArgument('source', 'a URL or a path (pass numbers as { text })', source);
   }
-  if (!/^file:/i.test(text)) return node && !/^(\w{2,}:\/\/|blob:|data:)/i.test(text) ? text : undefined;
+  if (!/^file:/i.test(text)) return inNode && !/^(\w{2,}:\/\/|blob:|data:)/i.test(text) ? text : undefined;
   const fs = fileSystem();
   try {
     return fs.fileURLToPath(text);

@@ -1,23 +1,16 @@
-// What '#node' is under Node. Everywhere else it is not-node.ts, so no built-in module reaches a browser's bundle.
-import { readSync } from 'node:fs';
-import { open, readdir, stat } from 'node:fs/promises';
-import { basename, dirname, join, resolve } from 'node:path';
-import { setImmediate } from 'node:timers/promises';
-import { fileURLToPath } from 'node:url';
-import { isMainThread } from 'node:worker_threads';
+// Node's built-in modules, where there are any. They are not imported, so that a browser can load this as it is.
 
-const builtIns = {
-  basename,
-  dirname,
-  fileURLToPath,
-  isMainThread,
-  join,
-  open,
-  readdir,
-  readSync,
-  resolve,
-  setImmediate,
-  stat,
-};
+function builtIns() {
+  const { basename, dirname, join, resolve } = process.getBuiltinModule('node:path');
+  const { open, readdir, stat } = process.getBuiltinModule('node:fs/promises');
+  const { readSync } = process.getBuiltinModule('node:fs');
+  const { setImmediate } = process.getBuiltinModule('node:timers/promises');
+  const { fileURLToPath } = process.getBuiltinModule('node:url');
+  const { isMainThread } = process.getBuiltinModule('node:worker_threads');
+  return { basename, dirname, fileURLToPath, isMainThread, join, open, readdir, readSync, resolve, setImmediate, stat };
+}
 
-export const node: typeof builtIns | undefined = builtIns;
+export const node = typeof globalThis.process?.getBuiltinModule === 'function' ? builtIns() : undefined;
+
+/** Also true before Node 20.16, which has no `getBuiltinModule`. */
+export const inNode = globalThis.process?.release?.name === 'node' || node !== undefined;

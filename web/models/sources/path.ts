@@ -1,13 +1,14 @@
 // Files on disk, under Node.
 
-import { node } from '#node';
 import { QuantscopeError } from '../../core/errors.js';
 import type { ByteRange, Location } from '../stored.js';
+import { node } from './node.js';
 
 type PathLocation = Extract<Location, { kind: 'path' }>;
 
 export function fileSystem(): NonNullable<typeof node> {
-  if (!node) throw new QuantscopeError('UNSUPPORTED', 'Only Node can open a path or a file: URL. Pass a File instead');
+  if (!node)
+    throw new QuantscopeError('UNSUPPORTED', 'A path or a file: URL needs Node 20.16 or later. Pass a File or bytes');
   return node;
 }
 
@@ -40,6 +41,9 @@ export async function locatePath(path: string): Promise<Location> {
   return { kind: 'path', name: fs.basename(path), size: stats.size, path: fs.resolve(path), modified: stats.mtimeMs };
 }
 
+/** From the last read that ran to its end. Faulting in a new buffer for each small tensor costs more than reading it. */
+let spare = new Uint8Array(0);
+
 /** Every piece is a view of the same buffer. */
 export async function* readPath(location: PathLocation, pieces: Iterable<ByteRange>): AsyncGenerator<Uint8Array> {
   const fs = fileSystem();
@@ -48,7 +52,8 @@ export async function* readPath(location: PathLocation, pieces: Iterable<ByteRan
   try {
     const { size, mtimeMs } = await file.stat();
     if (size !== location.size || mtimeMs !== location.modified) throw changed();
-    let buffer = new Uint8Array(0);
+    let buffer = spare;
+    spare = new Uint8Array(0);
     for (const [offset, length] of pieces) {
       if (length > buffer.length) buffer = new Uint8Array(length);
       for (let filled = 0; filled < length; ) {
@@ -61,6 +66,7 @@ export async function* readPath(location: PathLocation, pieces: Iterable<ByteRan
       }
       yield buffer.subarray(0, length);
     }
+    spare = buffer;
   } catch (error) {
     throw failure(location.path, error);
   } finally {

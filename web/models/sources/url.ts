@@ -1,11 +1,11 @@
 // Files on a web server, by range requests.
 
-import { node } from '#node';
 import { QuantscopeError } from '../../core/errors.js';
 import { checkLimit, MAX_DOWNLOAD_BYTES } from '../limits.js';
 import { linkSignals, throwIfAborted } from '../signals.js';
 import type { Location } from '../stored.js';
 import type { Input } from './locate.js';
+import { inNode } from './node.js';
 
 type UrlLocation = Extract<Location, { kind: 'url' }>;
 
@@ -58,7 +58,7 @@ async function request<T>(
   }
   try {
     // Browsers do not tell a script whether a request was blocked or got no answer.
-    const failed = node
+    const failed = inNode
       ? 'no connection was made'
       : 'the server is unreachable, or does not let other sites read it (CORS). Download the file and open that';
     const response = (await waitFor(fetch(url, { ...init, signal: link.signal }), failed)) as Response;

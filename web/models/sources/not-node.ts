@@ -1,2 +1,0 @@
-// What '#node' is outside Node.
-export const node = undefined;
