@@ -1,0 +1,86 @@
+import { execFileSync } from 'node:child_process';
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { threadId } from 'node:worker_threads';
+import { expect, onTestFinished, test } from 'vitest';
+import { Pool } from '../../../dist/lib/core/pool/pool.js';
+import { expectFailure, folderWith, safetensors } from '../open/builders.js';
+import { pathOf, weight } from './models.js';
+
+const moduleUrl = (path) => JSON.stringify(new URL(`../../../dist/lib/${path}.js`, import.meta.url));
+
+const WORKER = `
+  import { threadId } from 'node:worker_threads';
+  import { loadEngine } from ${moduleUrl('core/engine')};
+  import { QuantscopeError } from ${moduleUrl('core/errors')};
+  import { serveTasks } from ${moduleUrl('core/pool/serve-tasks')};
+  serveTasks({
+    async *where() { yield threadId; },
+    async *refuse() { throw new QuantscopeError('OVERFLOW', 'too large'); },
+    async *exit() { process.exit(3); },
+    async *throwLater() { await new Promise(() => setTimeout(() => { throw new Error('boom'); })); },
+    async *spin() { yield 1; for (;;); },
+  }, loadEngine);`;
+
+function poolOf(source, options) {
+  const url = pathToFileURL(join(folderWith({ 'worker.mjs': source }), 'worker.mjs'));
+  const tasks = {
+    async *where() {
+      yield threadId;
+    },
+  };
+  const pool = new Pool({ tasks, script: { urlForNode: () => url }, workers: 2, ...options });
+  onTestFinished(pool.close);
+  return pool;
+}
+
+async function lastStep(pool, task) {
+  let last;
+  for await (const step of pool.run(task, () => ({}))) last = step;
+  return last;
+}
+const threadsOf = async (pool) => new Set(await Promise.all(Array.from({ length: 6 }, () => lastStep(pool, 'where'))));
+
+test('tasks share as many workers as were asked for', async () => {
+  const threads = await threadsOf(poolOf(WORKER));
+  expect(threads.size).toBe(2);
+  expect(threads).not.toContain(threadId);
+});
+
+test.each(['throw new Error("no")', 'import "./missing.mjs"', ''])(
+  'tasks run on the calling thread if the script is: %s',
+  async (source) => expect([...(await threadsOf(poolOf(source)))]).toEqual([threadId]),
+);
+
+test("a task's error keeps its code, and a crash is an error too", async () => {
+  const pool = poolOf(WORKER);
+  await expectFailure(lastStep(pool, 'refuse'), 'OVERFLOW', /^too large$/);
+  await expectFailure(lastStep(pool, 'exit'), 'INTERNAL', /worker crashed: it exited with code 3/);
+  await expectFailure(lastStep(pool, 'throwLater'), 'INTERNAL', /worker crashed: boom/);
+});
+
+test('a signal stops a worker that never pauses, and the tasks that wait for it', async () => {
+  const controller = new AbortController();
+  const pool = poolOf(WORKER, { workers: 1, signal: controller.signal });
+  const steps = pool.run('spin', () => ({}));
+  await steps.next();
+  const stopped = [steps.next(), lastStep(pool, 'where')].map((step) => expectFailure(step, 'ABORTED', /abort/));
+  controller.abort();
+  await Promise.all(stopped);
+});
+
+test('Node stays alive for work in progress, and not for a stream that was abandoned', () => {
+  const path = pathOf(safetensors(Array.from({ length: 20 }, (_, i) => weight(`layer${i}`, [8, 32]))));
+  const script = `
+    import { analyze, open, write } from ${moduleUrl('models/index')};
+    let workers = 0;
+    process.on('worker', (worker) => worker.once('message', () => workers++));
+    const model = await open(${JSON.stringify(path)});
+    const { totals } = await analyze(model, 'int8', { workers: 1 });
+    const reader = write(model, 'int8', { format: 'safetensors', workers: 1 }).getReader();
+    await reader.read();
+    await reader.read();
+    console.log(totals[0].quantized, workers);`;
+  const output = execFileSync(process.execPath, ['--input-type=module', '-e', script], { timeout: 60_000 });
+  expect(String(output)).toBe('20 2\n');
+});
