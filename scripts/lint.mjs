@@ -3,10 +3,10 @@ import { existsSync, readdirSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
-import { wasmTree } from './build/cmake.mjs';
 import { build, runSteps } from './build/steps.mjs';
-import { clangTools } from './setup/cpp-tools.mjs';
+import { catchInclude, clangTools } from './setup/cpp-tools.mjs';
 import { dependencies } from './setup/dependencies.mjs';
+import { emscripten } from './setup/emscripten.mjs';
 import { main, output, root, run, runLocal } from './setup/process.mjs';
 
 const { values, positionals } = parseArgs({ options: { fix: { type: 'boolean' } }, allowPositionals: true });
@@ -33,23 +33,31 @@ const CHECKS = {
   'clang-tidy': clangTidy,
 };
 
-/** Checks each file as the wasm build compiles it, which includes the SIMD kernels and the bindings. */
+/** Checks each file as wasm, which includes the SIMD kernels and the bindings. */
 async function clangTidy() {
   const tool = join(await clangTools(), 'clang-tidy');
-  const { folder, env } = await wasmTree({ tests: true });
+  const env = await emscripten();
   const flags = output('em++', ['-fwasm-exceptions', '--cflags'], { env });
   // clang-tidy may come without the compiler's own headers, such as wasm_simd128.h.
   const resources = output('em++', ['-print-resource-dir'], { env });
   if (!flags || !resources) throw new Error('em++ does not report its flags');
-  const extra = [...flags.trim().split(/\s+/), `-resource-dir=${resources.trim()}`].map(
-    (flag) => `--extra-arg=${flag}`,
-  );
+  const compile = [
+    ...flags.trim().split(/\s+/),
+    `-resource-dir=${resources.trim()}`,
+    '-std=c++20',
+    '-msimd128',
+    '-mrelaxed-simd',
+    '-fwasm-exceptions',
+    `-I${join(root, 'cpp')}`,
+    '-isystem',
+    await catchInclude(),
+  ];
   const queue = cppFiles.filter((name) => name.endsWith('.cpp'));
   /** @type {string[]} */
   const failed = [];
   const drain = async () => {
     for (let file = queue.pop(); file; file = queue.pop()) {
-      await run(tool, ['--quiet', '-p', folder, ...extra, file]).catch(() => failed.push(file));
+      await run(tool, ['--quiet', file, '--', ...compile]).catch(() => failed.push(file));
     }
   };
   await Promise.all(Array.from({ length: availableParallelism() }, drain));

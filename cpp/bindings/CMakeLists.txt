@@ -3,6 +3,7 @@ list(FILTER sources EXCLUDE REGEX "/module\\.cpp$")
 add_library(bindings OBJECT ${sources})
 target_link_libraries(bindings PUBLIC quantscope)
 target_compile_options(bindings PUBLIC -Oz -Wall -Wextra -Wshadow)
+quantscope_precompile(bindings <emscripten/bind.h> <emscripten/val.h>)
 
 foreach(binary simd relaxed)
   add_executable(${binary} module.cpp)

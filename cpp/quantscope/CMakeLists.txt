@@ -15,29 +15,40 @@ if(QUANTSCOPE_SANITIZE)
   target_link_options(quantscope_settings INTERFACE ${sanitizers})
 endif()
 
+# Parsing these is most of the time that a file takes to compile. A compiler cache does better without.
+function(quantscope_precompile target)
+  if(NOT CMAKE_CXX_COMPILER_LAUNCHER)
+    target_precompile_headers(${target} PRIVATE
+      <algorithm> <array> <cmath> <functional> <memory> <numeric> <optional> <span> <string> <vector> ${ARGN})
+  endif()
+endfunction()
+
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS kernels/*.cpp)
 file(GLOB_RECURSE relaxed_sources CONFIGURE_DEPENDS kernels/*_relaxed.cpp)
-list(REMOVE_ITEM sources ${relaxed_sources})
+file(GLOB_RECURSE hot_sources CONFIGURE_DEPENDS kernels/*.cpp schemes/integer.cpp schemes/packed.cpp)
+list(REMOVE_ITEM hot_sources ${relaxed_sources})
+list(REMOVE_ITEM sources ${hot_sources} ${relaxed_sources})
 if(NOT EMSCRIPTEN)
-  list(FILTER sources EXCLUDE REGEX "_simd\\.cpp$")
+  list(FILTER hot_sources EXCLUDE REGEX "_simd\\.cpp$")
 endif()
 
-add_library(quantscope STATIC ${sources})
+add_library(quantscope_hot OBJECT ${hot_sources})
+add_library(quantscope STATIC ${sources} $<TARGET_OBJECTS:quantscope_hot>)
 add_library(quantscope::quantscope ALIAS quantscope)
-target_link_libraries(quantscope PUBLIC quantscope_settings)
-target_compile_options(quantscope PRIVATE -Wall -Wextra -Wshadow)
+foreach(target quantscope quantscope_hot)
+  target_link_libraries(${target} PUBLIC quantscope_settings)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow)
+  quantscope_precompile(${target})
+endforeach()
 
 if(EMSCRIPTEN)
-  # The binary is downloaded, so only the inner loops are compiled for speed over size.
-  list(REMOVE_ITEM sources ${kernel_sources})
-  set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -Oz)
-
-  # The kernels are vectorized by hand, and the references should stay scalar.
-  set_source_files_properties(${kernel_sources} PROPERTIES COMPILE_OPTIONS "-fno-vectorize;-fno-slp-vectorize")
+  # The binary is downloaded, so only the hot code is compiled for speed over size. That is vectorized by hand, and
+  # the references should stay scalar.
+  target_compile_options(quantscope PRIVATE -Oz)
+  target_compile_options(quantscope_hot PRIVATE -fno-vectorize -fno-slp-vectorize)
 
   # Only the second binary links these: one relaxed opcode makes a module invalid where the feature is missing.
   add_library(quantscope_relaxed STATIC ${relaxed_sources})
   target_link_libraries(quantscope_relaxed PUBLIC quantscope)
-  target_compile_options(quantscope_relaxed PRIVATE -mrelaxed-simd -Wall -Wextra -Wshadow)
+  target_compile_options(quantscope_relaxed PRIVATE -mrelaxed-simd -fno-vectorize -fno-slp-vectorize -Wall -Wextra -Wshadow)
 endif()

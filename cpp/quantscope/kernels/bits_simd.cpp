@@ -25,15 +25,22 @@ void packSimd(std::span<const std::int32_t> codes, int bits, std::uint8_t* bytes
     return wasm_u16x8_narrow_i32x4(wasm_v128_and(wasm_v128_load(&codes[8 * step]), mask),
                                    wasm_v128_and(wasm_v128_load(&codes[8 * step + 4]), mask));
   };
+  const v128_t pairing = wasm_u32x4_splat((1U << bits) << 16 | 1);
   std::size_t step = 0;
   if (bits == 16) {
     for (; step < steps; ++step) wasm_v128_store(bytes + 16 * step, eight(step));
   } else if (bits == 8) {
     for (; step + 2 <= steps; step += 2)
       wasm_v128_store(bytes + 8 * step, wasm_u8x16_narrow_i16x8(eight(step), eight(step + 1)));
+  } else if (bits == 4) {
+    const auto four = [&](std::size_t at) { return wasm_i32x4_dot_i16x8(eight(at), pairing); };
+    for (; step + 4 <= steps; step += 4) {
+      wasm_v128_store(bytes + 4 * step,
+                      wasm_u8x16_narrow_i16x8(wasm_u16x8_narrow_i32x4(four(step), four(step + 1)),
+                                              wasm_u16x8_narrow_i32x4(four(step + 2), four(step + 3))));
+    }
   } else {
     // Neighbours are joined into pairs, the pairs into fours, and the two fours into 128 bits.
-    const v128_t pairing = wasm_i32x4_splat((1 << bits) << 16 | 1);
     for (; step < steps && bits < 15; ++step) {
       const v128_t pairs = wasm_i32x4_dot_i16x8(eight(step), pairing);
       const v128_t fours = wasm_v128_or(wasm_v128_and(pairs, wasm_i64x2_splat(0xFFFFFFFF)),

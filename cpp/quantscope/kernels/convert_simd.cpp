@@ -1,4 +1,5 @@
 #include "quantscope/kernels/convert.hpp"
+#include "quantscope/kernels/held.hpp"
 #include "quantscope/kernels/lanes.hpp"
 
 namespace quantscope::kernels {
@@ -7,14 +8,16 @@ namespace {
 /// Shifting the bits into place gives the value × 2^-112 for a normal f16. A subnormal goes through an integer
 /// conversion instead, because multiplying a subnormal f32 is slow on some processors.
 void decodeF16Simd(const std::uint8_t* bytes, std::span<float> values) {
+  const v128_t unsign = held(0x7FFF), largest = held(0x7BFF), largestSubnormal = held(0x3FF);
+  const v128_t rebias = held(112 << 23), infinity = held(0x7F800000), subnormalStep = held(0x1p-24F);
   std::size_t i = 0;
   for (; i + 4 <= values.size(); i += 4) {
     const v128_t half = wasm_u32x4_load16x4(bytes + 2 * i);
-    const v128_t rest = wasm_v128_and(half, wasm_i32x4_splat(0x7FFF));
-    const v128_t special = wasm_v128_and(wasm_i32x4_gt(rest, wasm_i32x4_splat(0x7BFF)), wasm_i32x4_splat(0x7F800000));
-    const v128_t normal = wasm_v128_or(wasm_i32x4_add(wasm_i32x4_shl(rest, 13), wasm_i32x4_splat(112 << 23)), special);
-    const v128_t small = wasm_f32x4_mul(wasm_f32x4_convert_i32x4(rest), wasm_f32x4_splat(0x1p-24F));
-    const v128_t magnitude = wasm_v128_bitselect(normal, small, wasm_i32x4_gt(rest, wasm_i32x4_splat(0x3FF)));
+    const v128_t rest = wasm_v128_and(half, unsign);
+    const v128_t special = wasm_v128_and(wasm_i32x4_gt(rest, largest), infinity);
+    const v128_t normal = wasm_v128_or(wasm_i32x4_add(wasm_i32x4_shl(rest, 13), rebias), special);
+    const v128_t small = wasm_f32x4_mul(wasm_f32x4_convert_i32x4(rest), subnormalStep);
+    const v128_t magnitude = wasm_v128_bitselect(normal, small, wasm_i32x4_gt(rest, largestSubnormal));
     wasm_v128_store(&values[i], wasm_v128_or(magnitude, wasm_i32x4_shl(wasm_v128_xor(half, rest), 16)));
   }
   Convert::scalar.decodeF16(bytes + 2 * i, values.subspan(i));
@@ -100,7 +103,7 @@ void encodeCodebookSimd(std::span<const float> values, const Runs& runs, const M
 
 void lookUpSimd(std::span<const std::int32_t> codes, const Runs& runs, float factor, const float* table,
                 float* values) {
-  const v128_t high = wasm_f32x4_splat(std::numeric_limits<float>::max());
+  const v128_t high = held(std::numeric_limits<float>::max());
   const auto prepare = [&](auto load) {
     return
         [&, scale = wasm_f32x4_pmin(wasm_f32x4_mul(load(runs.scales), wasm_f32x4_splat(factor)), high)](std::size_t i) {

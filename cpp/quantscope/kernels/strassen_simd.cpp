@@ -30,14 +30,16 @@ void combineRows(std::span<const ActivationChunk> rows, std::size_t length, Stra
     for (std::size_t column = 0; column < length / 2; column += 8) {
       v128_t blocks[4][4];
 #pragma nounroll
-      for (std::size_t i = 0; i < 4; ++i) loadSteps(&rows[first + i / 2 * kTileRows], column + i % 2 * length / 2, blocks[i]);
+      for (std::size_t i = 0; i < 4; ++i)
+        loadSteps(&rows[first + i / 2 * kTileRows], column + i % 2 * length / 2, blocks[i]);
 #pragma nounroll
       for (std::size_t step = 0; step < 4; ++step, ++out) {
         const v128_t a11 = blocks[0][step];
         const v128_t a12 = blocks[1][step];
         const v128_t a21 = blocks[2][step];
         const v128_t a22 = blocks[3][step];
-        const v128_t sums[] = {wasm_i16x8_add(a11, a22), wasm_i16x8_add(a21, a22), a11, a22, wasm_i16x8_add(a11, a12), wasm_i16x8_sub(a21, a11), wasm_i16x8_sub(a12, a22)};
+        const v128_t sums[] = {wasm_i16x8_add(a11, a22), wasm_i16x8_add(a21, a22), a11, a22, wasm_i16x8_add(a11, a12),
+                               wasm_i16x8_sub(a21, a11), wasm_i16x8_sub(a12, a22)};
         for (std::size_t i = 0; i < kStrassenProducts; ++i) wasm_v128_store(out + i * stride, sums[i]);
       }
     }
@@ -56,7 +58,9 @@ void combineWeights(const std::uint8_t* codes, std::size_t steps, WeightSums& ou
       const v128_t b12 = wasm_i16x8_load8x8(codes + 8 * half + 16);
       const v128_t b21 = wasm_i16x8_load8x8(far + 8 * half);
       const v128_t b22 = wasm_i16x8_load8x8(far + 8 * half + 16);
-      const v128_t sums[] = {wasm_i16x8_add(b11, b22), b11, wasm_i16x8_sub(b12, b22), wasm_i16x8_sub(b21, b11), b22, wasm_i16x8_add(b11, b12), wasm_i16x8_add(b21, b22)};
+      const v128_t sums[] = {wasm_i16x8_add(b11, b22), b11, wasm_i16x8_sub(b12, b22),
+                             wasm_i16x8_sub(b21, b11), b22, wasm_i16x8_add(b11, b12),
+                             wasm_i16x8_add(b21, b22)};
       for (std::size_t i = 0; i < kStrassenProducts; ++i) out[i][at + half] = sums[i];
     }
   }
@@ -78,7 +82,8 @@ void combineWeights(const std::uint8_t* codes, std::size_t steps, WeightSums& ou
   for (std::size_t i = 0; i < 2 * kTileRows; ++i) out[i] = sums[i];
 }
 
-void multiplyPanel(const StrassenStep* steps, std::size_t rows, const std::uint8_t* codes, std::size_t length, DotTile* out) {
+void multiplyPanel(const StrassenStep* steps, std::size_t rows, const std::uint8_t* codes, std::size_t length,
+                   DotTile* out) {
   const std::size_t groups = rows / kStrassenRows;
   const std::size_t count = length / 4;
   WeightSums weights;
@@ -89,7 +94,8 @@ void multiplyPanel(const StrassenStep* steps, std::size_t rows, const std::uint8
 #pragma nounroll
   for (std::size_t i = 0; i < kStrassenProducts; ++i) {
 #pragma nounroll
-    for (std::size_t group = 0; group < groups; ++group, steps += count) multiplyBlocks(steps, weights[i], count, products[group][i]);
+    for (std::size_t group = 0; group < groups; ++group, steps += count)
+      multiplyBlocks(steps, weights[i], count, products[group][i]);
   }
 
   for (std::size_t group = 0; group < groups; ++group, out += 2) {

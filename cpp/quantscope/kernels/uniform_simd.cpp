@@ -1,3 +1,4 @@
+#include "quantscope/kernels/held.hpp"
 #include "quantscope/kernels/lanes.hpp"
 #include "quantscope/kernels/uniform.hpp"
 
@@ -21,7 +22,7 @@ v128_t roundLanes(Rounding rounding, v128_t x) {
 /// first.
 template <bool kToEven>
 void quantizeWith(std::span<const float> values, const Runs runs, const CodeRange range, std::int32_t* codes) {
-  const v128_t rounder = wasm_f32x4_splat(0x1.8p23F);
+  const v128_t rounder = held(0x1.8p23F);
   const auto prepare = [&](auto load) {
     const v128_t scale = load(runs.scales);
     const v128_t offset = load(runs.offsets);
@@ -43,8 +44,9 @@ void quantizeSimd(std::span<const float> values, const Runs& runs, const CodeRan
   (range.rounding == Rounding::even ? quantizeWith<true> : quantizeWith<false>)(values, runs, range, codes);
 }
 
-void dequantizeSimd(std::span<const std::int32_t> codes, const Runs& runs, float* values) {
-  const v128_t high = wasm_f32x4_splat(std::numeric_limits<float>::max());
+void dequantizeSimd(std::span<const std::int32_t> codes, const Runs& given, float* values) {
+  const Runs runs = given;  // A copy that the stores cannot alias.
+  const v128_t high = held(std::numeric_limits<float>::max());
   const v128_t low = wasm_f32x4_neg(high);
   const auto prepare = [&](auto load) {
     return [=, scale = load(runs.scales), offset = load(runs.offsets), zero = load(runs.zeroPoints)](std::size_t i) {

@@ -29,7 +29,8 @@ double takeSign(std::string_view& text) { return !take(text, '+') && take(text, 
 /// Appends the leading digits to `value`, and returns how many there were.
 int takeDigits(std::string_view& text, double& value) {
   int count = 0;
-  for (; !text.empty() && text[0] >= '0' && text[0] <= '9'; text.remove_prefix(1), ++count) value = value * 10 + (text[0] - '0');
+  for (; !text.empty() && text[0] >= '0' && text[0] <= '9'; text.remove_prefix(1), ++count)
+    value = value * 10 + (text[0] - '0');
   return count;
 }
 
@@ -53,13 +54,15 @@ double parseDecimal(std::string_view text) {
     if (takeDigits(text, exponent) == 0) return NAN;
     exponent = exponentSign * std::min(exponent, 1000.0);
   }
-  return whole + fraction > 0 && text.empty() ? sign * timesPowerOfTen(digits, static_cast<int>(exponent) - fraction) : NAN;
+  return whole + fraction > 0 && text.empty() ? sign * timesPowerOfTen(digits, static_cast<int>(exponent) - fraction)
+                                              : NAN;
 }
 
 std::string formatDecimal(double number, bool single) {
   const double magnitude = std::abs(number);
   const std::string sign = number < 0 ? "-" : "";
-  if (magnitude < 1e15 && magnitude == std::trunc(magnitude)) return sign + digitsOf(static_cast<std::uint64_t>(magnitude));
+  if (magnitude < 1e15 && magnitude == std::trunc(magnitude))
+    return sign + digitsOf(static_cast<std::uint64_t>(magnitude));
 
   // magnitude ≈ digits × 10^exponent. It starts at one digit or none, and takes more until it reads back.
   int exponent = static_cast<int>(std::log10(magnitude)) + 1;

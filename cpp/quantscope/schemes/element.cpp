@@ -7,15 +7,6 @@
 #include "quantscope/kernels/reduce.hpp"
 
 namespace quantscope {
-namespace {
-
-float checkStored(FloatType type, const char* what, float wanted, float stored) {
-  if (std::isinf(stored))
-    fail(ErrorCode::overflow, {"The ", what, " ", wanted, " is too large for ", nameOf(type), "; use scale=f32"});
-  return stored;
-}
-
-}  // namespace
 
 double Element::squaredError(const Range& range, std::span<const float> values, std::span<const float> weights) {
   const Parameters parameters = cover(range);
@@ -47,16 +38,12 @@ Grid Element::grid(Index group, const Parameters& parameters) const {
   return grid;
 }
 
-float storeScale(FloatType type, float scale) { return checkStored(type, "scale", scale, storeUp(type, scale)); }
-float storeOffset(FloatType type, float offset) {
-  return checkStored(type, "offset", offset, storeDown(type, offset)) + 0.0F;
-}
-
-float stepOf(float span, float steps) {
-  if (span <= 0) return 1;
-  const float step = span / steps;
-  const bool clips = step < std::numeric_limits<float>::min() && static_cast<double>(step) * steps < span;
-  return clips ? step + std::numeric_limits<float>::denorm_min() : step;
+float storeNarrow(FloatType type, float value, bool isScale) {
+  if (std::isinf(storeUp(type, std::abs(value)))) {
+    fail(ErrorCode::overflow,
+         {isScale ? "The scale " : "The offset ", value, " is too large for ", nameOf(type), "; use scale=f32"});
+  }
+  return isScale ? storeUp(type, value) : storeDown(type, value);
 }
 
 void checkScales(std::span<const float> scales, Index first, ErrorCode code) {

@@ -72,11 +72,21 @@ class Element : public Coverage {
 
 /// A positive scale or an offset at its stored type: a scale is rounded up and an offset down, so that nothing is
 /// clipped. One that is too large for the type is an error.
-float storeScale(FloatType type, float scale);
-float storeOffset(FloatType type, float offset);
+float storeNarrow(FloatType type, float value, bool isScale);
+inline float storeScale(FloatType type, float scale) {
+  return type == FloatType::f32 ? scale : storeNarrow(type, scale, true);
+}
+inline float storeOffset(FloatType type, float offset) {
+  return (type == FloatType::f32 ? offset : storeNarrow(type, offset, false)) + 0.0F;
+}
 
 /// span / steps, as ONNX computes it. It is 1 for no span, and is rounded up where it is too small to be accurate.
-float stepOf(float span, float steps);
+inline float stepOf(float span, float steps) {
+  if (span <= 0) return 1;
+  const float step = span / steps;
+  const bool clips = step < std::numeric_limits<float>::min() && static_cast<double>(step) * steps < span;
+  return clips ? step + std::numeric_limits<float>::denorm_min() : step;
+}
 
 /// Refuse parameters that no encoder writes. `first` is the number of the first group, for the message.
 void checkScales(std::span<const float> scales, Index first, ErrorCode code);

@@ -25,8 +25,8 @@ void Encoder::push(std::span<const float> values) {
 }
 
 void Encoder::take(const Slab& slab) {
-  // Every pass checks, since a file may change between them.
-  checkFinite(codec_->shape(), slab);
+  if (!checked_) checkFinite(codec_->shape(), slab);
+  checked_ = checked_ || cutter_.isLast(slab);
   if (codec_->surveying()) {
     codec_->survey(slab);
     if (cutter_.isLast(slab)) codec_->endSurvey();

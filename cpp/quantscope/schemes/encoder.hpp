@@ -27,6 +27,7 @@ class Encoder final : public Job {
   Sink sink_;
   Packed piece_;
   SlabCutter cutter_;
+  bool checked_ = false;
   bool done_ = false;
 };
 

@@ -78,18 +78,18 @@ Parameters GroupTable::given(Index group) const {
           storeOffset(type, pick(fixed_.offset, group))};
 }
 
-void GroupTable::set(std::size_t slot, const Parameters& parameters) {
-  scales_[slot] = parameters.scale;
-  zeroPoints_[slot] = parameters.zeroPoint;
-  offsets_[slot] = parameters.offset;
-}
-
 void GroupTable::derive() {
+  const std::size_t count = ranges_.size();
+  const bool hasRanges = !fixed_.range.empty();
+  const bool hasScales = !fixed_.scale.empty();
   std::size_t slot = 0;
   try {
-    for (; slot < ranges_.size(); ++slot) {
-      if (!fixed_.range.empty()) ranges_[slot] = pick(fixed_.range, first_ + slot);
-      set(slot, fixed_.scale.empty() ? element_.cover(ranges_[slot]) : given(first_ + slot));
+    for (; slot < count; ++slot) {
+      if (hasRanges) ranges_[slot] = pick(fixed_.range, first_ + slot);
+      const Parameters parameters = hasScales ? given(first_ + slot) : element_.cover(ranges_[slot]);
+      scales_[slot] = parameters.scale;
+      zeroPoints_[slot] = parameters.zeroPoint;
+      offsets_[slot] = parameters.offset;
     }
   } catch (const Error& error) {
     fail(error.code(), {"Group ", first_ + slot, ": ", error.what()});

@@ -32,7 +32,6 @@ class GroupTable {
   void checkFixed(const Scheme& scheme, Index groups) const;
   void checkZeroPoints(std::span<const std::int32_t> zeroPoints, Index first, ErrorCode code) const;
   [[nodiscard]] Parameters given(Index group) const;
-  void set(std::size_t slot, const Parameters& parameters);
 
   const Element& element_;
   Options fixed_;

@@ -1,5 +1,7 @@
 #include "quantscope/schemes/packed.hpp"
 
+#include <algorithm>
+
 #include "quantscope/error.hpp"
 
 namespace quantscope {
@@ -28,6 +30,16 @@ Sizes MemoryReader::sizes() const {
           .offsets = packed_.offsets.size(),
           .widths = packed_.widths.size(),
           .globalScale = packed_.globalScale.has_value()};
+}
+
+void append(std::vector<std::uint8_t>& array, std::span<const std::uint8_t> more) {
+  std::ranges::copy(more, extend(array, more.size()).begin());
+}
+
+// Flattened, or the linker may choose another file's slow copy of insert.
+[[gnu::flatten]] std::span<std::uint8_t> extend(std::vector<std::uint8_t>& array, std::size_t count) {
+  array.insert(array.end(), count, 0);
+  return std::span(array).last(count);
 }
 
 }  // namespace quantscope

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <algorithm>
-#include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -97,19 +95,21 @@ class MemoryReader final : public PackedReader {
   std::size_t widths_ = 0;
 };
 
-// Compiled for size, vector's resize is a loop over the items, but its insert is still one block copy.
-
 template <class T>
 void append(std::vector<T>& array, std::type_identity_t<std::span<const T>> more) {
-  array.insert(array.end(), more.data(), more.data() + more.size());
+  array.insert(array.end(), more.begin(), more.end());
 }
 
 /// Lengthens an array by `count` zeros and returns the new part.
 template <class T>
 std::span<T> extend(std::vector<T>& array, std::size_t count) {
-  static std::array<T, 1024> zeros{};
-  for (std::size_t at = 0; at < count; at += zeros.size()) append(array, std::span(zeros).first(std::min(zeros.size(), count - at)));
+  array.resize(array.size() + count);
   return std::span(array).last(count);
 }
+
+// Compiled for size, a vector copies and fills one item at a time. These two carry the bulk, so they are built for
+// speed.
+void append(std::vector<std::uint8_t>& array, std::span<const std::uint8_t> more);
+std::span<std::uint8_t> extend(std::vector<std::uint8_t>& array, std::size_t count);
 
 }  // namespace quantscope

@@ -56,7 +56,8 @@ struct Setting {
   }
 
   [[nodiscard]] int whole(std::string_view digits, int low, int high) const {
-    const double number = digits.find_first_not_of("-0123456789") == std::string_view::npos ? parseDecimal(digits) : NAN;
+    const double number =
+        digits.find_first_not_of("-0123456789") == std::string_view::npos ? parseDecimal(digits) : NAN;
     if (!(number >= low && number <= high)) refuse(text({"a whole number from ", low, " to ", high}));
     return static_cast<int>(number);
   }
@@ -149,9 +150,9 @@ void checkCombination(const Scheme& scheme, std::string_view given) {
   refuseIf(listed(given, "codes") && scheme.mode != Mode::sym, " takes codes only with mode=sym");
   refuseIf(!scheme.scale && (groupings > 0 || fit != Fit::Method::peak),
            " with scale=none takes no axis, block, flat or fit");
+  refuseIf(fit > Fit::Method::mse && format.family == "gguf", " takes only fit=peak or fit=mse");
   refuseIf(fit == Fit::Method::kl && format.family != "integer",
            " cannot take fit=kl, which assumes evenly spaced levels");
-  refuseIf(fit == Fit::Method::percentile && format.family == "gguf", " takes only fit=peak or fit=mse");
   if (format.family == "adaptive") {
     refuseIf(!listed(given, "tol"), " needs tol, the largest error to allow, as in adaptive:tol=0.001");
     refuseIf(scheme.block->rows != 1, " takes block=N, not block=RxC");

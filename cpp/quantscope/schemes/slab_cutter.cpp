@@ -5,20 +5,22 @@
 namespace quantscope {
 
 void SlabCutter::push(std::span<const float> values, const std::function<void(const Slab&)>& take) {
-  if (position_ + partial_.size() + values.size() > total_) {
+  if (position_ + held_ + values.size() > total_) {
     fail(ErrorCode::invalidShape, {"The data is longer than the ", total_, " values that the shape holds"});
   }
   while (!values.empty()) {
     const auto length = static_cast<std::size_t>(std::min<Index>(slabValues_, total_ - position_));
-    std::span<const float> piece = values.first(std::min(length - partial_.size(), values.size()));
+    std::span<const float> piece = values.first(std::min(length - held_, values.size()));
     values = values.subspan(piece.size());
     if (piece.size() < length) {
-      append(partial_, piece);
-      if (partial_.size() < length) return;
-      piece = partial_;
+      partial_.resize(std::max(partial_.size(), length));
+      std::ranges::copy(piece, &partial_[held_]);
+      held_ += piece.size();
+      if (held_ < length) return;
+      piece = std::span(partial_).first(length);
     }
     take({position_, piece});
-    partial_.clear();
+    held_ = 0;
     position_ = (position_ + length) % total_;
   }
 }

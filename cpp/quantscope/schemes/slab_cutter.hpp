@@ -20,6 +20,7 @@ class SlabCutter {
   std::size_t slabValues_;
   Index position_ = 0;
   std::vector<float> partial_;
+  std::size_t held_ = 0;
 };
 
 }  // namespace quantscope
