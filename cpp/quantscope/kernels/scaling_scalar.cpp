@@ -107,16 +107,8 @@ namespace {
 
 }  // namespace
 
-const ScalingKernels ScalingKernels::scalar = {
-    .quantize = kernels::quantize,
-    .widen = kernels::widen,
-    .expandHalves = kernels::expandHalves,
-    .expandBytes = kernels::expandBytes,
-    .expandSuper = kernels::expandSuper,
-    .accumulate = kernels::accumulate,
-    .accumulateExact = kernels::accumulateExact,
-    .moveResults = kernels::moveResults,
-    .dot = kernels::dot,
-};
+const ScalingKernels ScalingKernels::scalar = {kernels::quantize,        kernels::widen,       kernels::expandHalves,
+                                               kernels::expandBytes,     kernels::expandSuper, kernels::accumulate,
+                                               kernels::accumulateExact, kernels::moveResults, kernels::dot};
 
 }  // namespace quantscope::kernels

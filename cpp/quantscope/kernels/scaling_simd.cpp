@@ -204,16 +204,8 @@ void moveResults(void* from, std::size_t rows, void* to, std::size_t stride) {
 
 }  // namespace
 
-const ScalingKernels ScalingKernels::simd = {
-    .quantize = kernels::quantize,
-    .widen = kernels::widen,
-    .expandHalves = kernels::expandHalves,
-    .expandBytes = kernels::expandBytes,
-    .expandSuper = kernels::expandSuper,
-    .accumulate = kernels::accumulate,
-    .accumulateExact = kernels::accumulateExact,
-    .moveResults = kernels::moveResults,
-    .dot = kernels::dot,
-};
+const ScalingKernels ScalingKernels::simd = {kernels::quantize,        kernels::widen,       kernels::expandHalves,
+                                             kernels::expandBytes,     kernels::expandSuper, kernels::accumulate,
+                                             kernels::accumulateExact, kernels::moveResults, kernels::dot};
 
 }  // namespace quantscope::kernels
