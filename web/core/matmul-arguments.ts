@@ -39,41 +39,45 @@ export function toCodes(value: unknown, what: string): Codes {
   };
 }
 
-/** Fills `into` from one number, or from a list as long as it is. */
+/** A value for each channel, from one number or a list. They are whole numbers in an Int32Array, and else below `max`. */
 function perChannel<T extends Int32Array | Float64Array>(
   into: T,
   value: unknown,
   what: string,
-  fits: (item: number) => boolean,
-  expected: string,
+  min: number,
+  max: number,
 ): T {
-  const list = Array.isArray(value) || ArrayBuffer.isView(value) ? (value as ArrayLike<unknown>) : undefined;
-  if (list && list.length !== into.length) {
+  const isList = Array.isArray(value) || ArrayBuffer.isView(value);
+  const list = isList ? (value as ArrayLike<unknown>) : [value];
+  if (isList && list.length !== into.length) {
     throw new QuantscopeError(
       'INVALID_SHAPE',
       `${what} has ${list.length} values, but the weights have ${into.length} rows`,
     );
   }
-  for (let i = 0; i < into.length; i++) {
-    const item = list ? list[i] : value;
-    if (typeof item !== 'number' || !fits(item)) throw wrongArgument(list ? `${what}[${i}]` : what, expected, item);
-    into[i] = item;
+  const whole = isTyped(into, 'Int32Array');
+  for (let i = 0; i < list.length; i++) {
+    const item = list[i];
+    if (typeof item === 'number' && item >= min && (whole ? item <= max && Number.isInteger(item) : item < max))
+      continue;
+    const expected = whole ? `a whole number from ${min} to ${max}` : `a number from ${min} to below ${max}`;
+    throw wrongArgument(isList ? `${what}[${i}]` : what, expected, item);
   }
+  if (isList) into.set(list as ArrayLike<number>);
+  else into.fill(value as number);
   return into;
 }
 
-function toFactors({ multiplier, shift, scale }: Record<string, unknown>, wholes: Wholes, channels: number) {
+function toFactors({ multiplier, shift, scale }: Record<string, unknown>, channels: number) {
   if ((scale === undefined) === (multiplier === undefined && shift === undefined)) {
     throw new QuantscopeError('INVALID_ARGUMENT', 'The layer needs either multiplier and shift, or scale');
   }
-  if (scale === undefined) {
-    return { multiplier: wholes(multiplier, 'multiplier', 0, INT32[1]), shift: wholes(shift, 'shift', -31, 31) };
-  }
-  const fits = (item: number) => item >= 0 && item < 2 ** 30;
-  return { scale: perChannel(new Float64Array(channels), scale, 'scale', fits, 'a number from 0 to below 2^30') };
+  if (scale !== undefined) return { scale: perChannel(new Float64Array(channels), scale, 'scale', 0, 2 ** 30) };
+  return {
+    multiplier: perChannel(new Int32Array(channels), multiplier, 'multiplier', 0, INT32[1]),
+    shift: perChannel(new Int32Array(channels), shift, 'shift', -31, 31),
+  };
 }
-
-type Wholes = (value: unknown, what: string, min: number, max: number) => Int32Array;
 
 /** The options of `linearInt8`, with a value for each channel, and the array for its result. */
 export function toLayer(value: unknown, signedInput: boolean, channels: number, length: number) {
@@ -83,17 +87,9 @@ export function toLayer(value: unknown, signedInput: boolean, channels: number, 
   const signed = toChoice(options.type ?? usual, ['int8', 'uint8'], 'type') === 'int8';
   const range = rangeOf(signed);
   const min = toWhole(options.min ?? range[0], range, 'min');
-  const wholes: Wholes = (items, what, low, high) =>
-    perChannel(
-      new Int32Array(channels),
-      items,
-      what,
-      (item) => Number.isInteger(item) && item >= low && item <= high,
-      `a whole number from ${low} to ${high}`,
-    );
   return {
-    ...toFactors(options, wholes, channels),
-    bias: wholes(options.bias ?? 0, 'bias', ...INT32),
+    ...toFactors(options, channels),
+    bias: perChannel(new Int32Array(channels), options.bias ?? 0, 'bias', ...INT32),
     zeroPoint: toWhole(options.zeroPoint ?? 0, range, 'zeroPoint'),
     min,
     max: toWhole(options.max ?? range[1], [min, range[1]], 'max'),

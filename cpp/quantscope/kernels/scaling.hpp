@@ -52,10 +52,11 @@ struct ScalingKernels {
   /// Gives each of the groups its scale, and its offset for codes centred on 8.
   void (*expandSuper)(const SuperScales& packed, Lanes<float>* scales, Lanes<float>* offsets);
   /// Adds the segments' dot products to the results of `count` rows. Segment i lies in group `groups[i]`.
+  /// `tiles` has one for each segment, or with a single segment one for each kTileRows rows.
   void (*accumulate)(const ActivationChunk* rows, std::size_t count, const DotTile* tiles, std::size_t segments,
                      const std::uint32_t* groups, const PanelGrids& grids, Lanes<float>* out);
   /// Adds one segment's dot products with `code − zero`. The caller keeps the sums within int32.
-  void (*accumulateExact)(const ActivationChunk* rows, std::size_t count, const DotTile& tile,
+  void (*accumulateExact)(const ActivationChunk* rows, std::size_t count, const DotTile* tiles,
                           const Lanes<std::int32_t>& zeros, Lanes<std::int32_t>* out);
   /// Copies dense rows of 4-byte results to rows `stride` results apart, and leaves zeros in their place.
   void (*moveResults)(void* from, std::size_t rows, void* to, std::size_t stride);

@@ -68,7 +68,7 @@ namespace {
     for (std::size_t index = 0; index < segments; ++index) {
       const float scale = rows[row].scales[index];
       const auto sum = static_cast<float>(rows[row].sums[index]);
-      auto term = static_cast<float>(tiles[index].dots[row][lane]);
+      auto term = static_cast<float>(tiles[index + row / kTileRows].dots[row % kTileRows][lane]);
       if (grids.zeros != nullptr) term -= grids.zeros[groups[index]][lane] * sum;
       term *= grids.scales[groups[index]][lane] * scale;
       if (grids.offsets != nullptr) term += grids.offsets[groups[index]][lane] * (sum * scale);
@@ -77,12 +77,12 @@ namespace {
   }
 }
 
-[[gnu::cold]] void accumulateExact(const ActivationChunk* rows, std::size_t count, const DotTile& tile,
+[[gnu::cold]] void accumulateExact(const ActivationChunk* rows, std::size_t count, const DotTile* tiles,
                                    const Lanes<std::int32_t>& zeros, Lanes<std::int32_t>* out) {
   for (std::size_t i = 0; i < count * kPanelRows; ++i) {
     const std::size_t row = i / kPanelRows;
     const std::size_t lane = i % kPanelRows;
-    out[row][lane] += tile.dots[row][lane] - zeros[lane] * rows[row].sums[0];
+    out[row][lane] += tiles[row / kTileRows].dots[row % kTileRows][lane] - zeros[lane] * rows[row].sums[0];
   }
 }
 

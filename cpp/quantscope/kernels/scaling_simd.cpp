@@ -143,7 +143,8 @@ void accumulateRows(const ActivationChunk* rows, std::size_t count, const DotTil
         const auto of = [&](const Lanes<float>* values) {
           return wasm_v128_load(values[groups[index]].data() + 4 * i);
         };
-        v128_t term = wasm_f32x4_convert_i32x4(wasm_v128_load(tiles[index].dots[row] + 4 * i));
+        v128_t term =
+            wasm_f32x4_convert_i32x4(wasm_v128_load(tiles[index + row / kTileRows].dots[row % kTileRows] + 4 * i));
         if (Zeros) term = wasm_f32x4_sub(term, wasm_f32x4_mul(of(grids.zeros), sum));
         term = wasm_f32x4_mul(term, wasm_f32x4_mul(of(grids.scales), scale));
         if (Offsets) term = wasm_f32x4_add(term, wasm_f32x4_mul(of(grids.offsets), wasm_f32x4_mul(sum, scale)));
@@ -162,14 +163,14 @@ void accumulate(const ActivationChunk* rows, std::size_t count, const DotTile* t
   kernel(rows, count, tiles, segments, groups, grids, out);
 }
 
-void accumulateExact(const ActivationChunk* rows, std::size_t count, const DotTile& tile,
+void accumulateExact(const ActivationChunk* rows, std::size_t count, const DotTile* tiles,
                      const Lanes<std::int32_t>& zeros, Lanes<std::int32_t>* out) {
 #pragma nounroll
   for (std::size_t row = 0; row < count; ++row, ++out) {
-    const v128_t sum = wasm_i32x4_splat(rows[row].sums[0]);
+    const v128_t sum = wasm_v128_load32_splat(rows[row].sums);
     for (int i = 0; i < 16; i += 4) {
-      const v128_t term =
-          wasm_i32x4_sub(wasm_v128_load(tile.dots[row] + i), wasm_i32x4_mul(wasm_v128_load(zeros.data() + i), sum));
+      const v128_t term = wasm_i32x4_sub(wasm_v128_load(tiles[row / kTileRows].dots[row % kTileRows] + i),
+                                         wasm_i32x4_mul(wasm_v128_load(zeros.data() + i), sum));
       wasm_v128_store(out->data() + i, wasm_i32x4_add(wasm_v128_load(out->data() + i), term));
     }
   }

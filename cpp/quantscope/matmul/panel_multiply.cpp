@@ -132,7 +132,7 @@ class ExactSweep final : public Sweep {
 
   void use(const Tile& tile) override {
     auto* sums = static_cast<Lanes<std::int32_t>*>(tile.results);
-    scaling_.accumulateExact(tile.rows, tile.count, *tile.dots, zeros_[tile.slot], sums);
+    scaling_.accumulateExact(tile.rows, tile.count, tile.dots, zeros_[tile.slot], sums);
     for (std::size_t i = 0; totals_.first != nullptr && i < tile.count * kPanelRows; ++i) {
       const std::size_t row = i / kPanelRows;
       const std::size_t lane = i % kPanelRows;

@@ -25,7 +25,8 @@ Sweep::Sweep(const PanelLayout& layout, std::size_t rows)
       strassen_(active<Strassen>()),
       tiledRows_((rows + 1) / kTileRows * kTileRows),  // A tile pays from three rows on.
       rows_(rows),
-      activations_(toSize(ceilDiv(layout.columns, kChunkColumns) * std::max(rows, tiledRows_))) {}
+      activations_(std::make_unique<ActivationChunk[]>(
+          toSize(ceilDiv(layout.columns, kChunkColumns) * std::max(rows, tiledRows_)))) {}
 
 std::size_t Sweep::lengthAt(std::size_t column) const {
   return std::min(kChunkColumns, layout_.paddedColumns - column);
@@ -108,13 +109,16 @@ void Sweep::runPair(std::span<const Target> targets) {
     for (std::size_t slot = 0; slot < targets.size() && tiledRows_ > 0; ++slot) {
       const std::uint8_t* codes = targets[slot].codes + at;
       DotTile* dots = dots_[0].data();
-      if (strassenRows_ > 0) strassen_.multiply(stepsAt(first), strassenRows_, codes, length, dots);
+      if (strassenRows_ > 0) {
+        strassen_.multiply(stepsAt(first), strassenRows_, codes, length, dots);
+        deliver(slot, 0, strassenRows_, *dots);
+      }
       const bool packed = product_.packedTile != nullptr && tiledRows_ - strassenRows_ <= kMostPackedRows;
       const Product::Tile tile = packed ? product_.packedTile : product_.tile;
-      for (std::size_t row = 0; row < tiledRows_; row += kTileRows) {
+      for (std::size_t row = strassenRows_; row < tiledRows_; row += kTileRows) {
         if (row == strassenRows_ && !packed) product_.unpack(codes, length, unpacked_);
-        if (row >= strassenRows_) tile(rows + row, packed ? codes : unpacked_.bytes, length, layout_.segment, dots);
-        deliver(slot, row, kTileRows, dots[row < strassenRows_ ? row / kTileRows : 0]);
+        tile(rows + row, packed ? codes : unpacked_.bytes, length, layout_.segment, dots);
+        deliver(slot, row, kTileRows, *dots);
       }
     }
     firstSegment += segments;

@@ -24,7 +24,7 @@ class Sweep {
            std::size_t stride);
 
  protected:
-  /// The dot products of up to kTileRows rows of activations with one chunk of a panel.
+  /// The dot products of some rows of activations with one chunk of a panel.
   struct Tile {
     std::size_t slot;  ///< Which of the two panels.
     const kernels::ActivationChunk* rows;
@@ -66,7 +66,7 @@ class Sweep {
   std::size_t strassenRows_ = 0;
   std::size_t tiledRows_;
   std::size_t rows_;
-  std::vector<kernels::ActivationChunk> activations_;
+  std::unique_ptr<kernels::ActivationChunk[]> activations_;
   std::unique_ptr<kernels::StrassenStep[]> steps_;
   kernels::UnpackedChunk unpacked_;
   kernels::ChunkDots dots_[2];

@@ -84,6 +84,7 @@ export async function raceProducts({ shape: [m, k, n], schemes, kernels, rounds 
     const weights = qs.prepare(encoded);
     return { run: () => multiply(weights).data, check, dispose: () => weights.dispose() };
   };
+  const out = new Int32Array(m * n);
   const halved = (sum) => Math.floor(sum / 2 + 0.5);
   const layerCode = (sum) => Math.max(-128, Math.min(127, Math.sign(sum) * Math.round(Math.abs(halved(sum)) / 4096)));
   const contestants = {
@@ -91,6 +92,7 @@ export async function raceProducts({ shape: [m, k, n], schemes, kernels, rounds 
     MatMulNBits: { ...(await matMulNBits(x, nibbles)), check: floatCheck(nibbles) },
     LiteRT: { ...(await fullyConnected(x, bytes)), check: floatCheck(bytes) },
     matmulInt8: ours(b, (weights) => qs.matmulInt8(a, weights), productCheck(a, b, 0)),
+    matmulInt8Out: ours(b, (weights) => qs.matmulInt8(a, weights, { out }), productCheck(a, b, 0)),
     linearInt8: ours(
       b,
       (weights) => qs.linearInt8(a, weights, { multiplier: 2 ** 30, shift: 12, type: 'int8' }),

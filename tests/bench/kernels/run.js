@@ -26,12 +26,14 @@ const LABELS = {
   words: 'Ceiling, 16-bit dot',
   bytes: 'Ceiling, relaxed 8-bit dot',
   matmulInt8: '`matmulInt8`',
+  matmulInt8Out: '`matmulInt8` with `out`',
   linearInt8: '`linearInt8`',
   quantize: '`quantize` to `uint8`',
-  quantizeOut: '`quantize` to `uint8`, with `out`',
+  quantizeOut: '`quantize` to `uint8` with `out`',
 };
 const GOALS = [
   ['matmulInt8', MANY, 'MatMulInteger', 1.2],
+  ['matmulInt8Out', MANY, 'MatMulInteger', 1.2],
   ['int8:axis=0', MANY, 'LiteRT', 1.5],
   ['int8:axis=0', ONE, 'LiteRT', 1.3],
   ['q4_0', MANY, 'MatMulNBits', 2.5],
