@@ -23,13 +23,15 @@ const forBundlers: Plugin = {
 
 export default defineConfig({
   plugins: [forBundlers],
+  // Only the example's address uses it, and bundlers take `new URL(…, import.meta.url)` for a file to copy.
+  define: { 'import.meta.url': 'document.baseURI' },
   build: {
     outDir: 'dist/lib/element',
     emptyOutDir: true,
     target: 'es2022',
     cssTarget: CSS_TARGET,
     lib: { entry: 'web/element/index.ts', formats: ['es'], fileName: 'index' },
-    license: { fileName: 'LICENSES.md' },
+    license: { fileName: 'LICENSES.txt' },
     reportCompressedSize: false,
     rolldownOptions: { makeAbsoluteExternalsRelative: false, output: { chunkFileNames: '[name].js' } },
   },

@@ -3,6 +3,7 @@ import { cpSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { dependencies } from '../setup/dependencies.mjs';
 import { announce, root, runLocal } from '../setup/process.mjs';
+import { inlineLibraries } from './inline.mjs';
 import { buildWasm } from './wasm.mjs';
 
 /** @type {Record<string, () => Promise<unknown>>} */
@@ -11,6 +12,7 @@ const STEPS = {
   async lib() {
     rmSync(join(root, 'dist', 'lib'), { recursive: true, force: true });
     await runLocal('tsc', ['--project', 'tsconfig.lib.json']);
+    await inlineLibraries(join(root, 'dist', 'lib'));
     cpSync(join(root, 'web', 'core', 'wasm'), join(root, 'dist', 'lib', 'core', 'wasm'), { recursive: true });
   },
   async element() {

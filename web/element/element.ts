@@ -41,7 +41,8 @@ export function elementClass(): CustomElementConstructor {
       for (const name of ['data', ...REFLECTED.map(propertyOf)].filter((key) => Object.hasOwn(this, key))) {
         const value: unknown = Reflect.get(this, name);
         Reflect.deleteProperty(this, name);
-        Reflect.set(this, name, value);
+        // MkDocs Material copies `src` onto itself before the element is upgraded, and so sets it to undefined.
+        if (value !== undefined) Reflect.set(this, name, value);
       }
     }
 
