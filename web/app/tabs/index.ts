@@ -1,9 +1,11 @@
 import type { Tab } from '../tab.js';
 import { learnTab } from './learn.js';
+import { matmulTab } from './matmul.js';
+import { modelTab } from './model.js';
 import { tensorTab } from './tensor.js';
 
 /** In the order of the navigation. A key is the link's `view`. */
-export const TABS = { learn: learnTab, tensor: tensorTab };
+export const TABS = { learn: learnTab, tensor: tensorTab, model: modelTab, matmul: matmulTab };
 
 export type TabName = keyof typeof TABS;
 export type TabStates = { [Name in TabName]: ReturnType<(typeof TABS)[Name]['read']> };

@@ -28,7 +28,7 @@ type Stored = Extract<DataSource, { kind: 'text' | 'example' | 'url' | 'files' }
 
 const held = ({ data, shape }: Tensor) => ({ shape, pieces: () => [data] });
 
-async function openModel(source: Stored, signal: AbortSignal): Promise<Model> {
+export async function openModel(source: Stored, signal: AbortSignal): Promise<Model> {
   const { open } = await import('../../models/open.js');
   const sources: Record<Stored['kind'], () => Source | Source[]> = {
     text: () => ({ text: (source as { text: string }).text }),

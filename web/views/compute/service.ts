@@ -2,6 +2,8 @@
 import { loadEngine } from '../../core/engine.js';
 import { QuantscopeError, toQuantscopeError } from '../../core/errors.js';
 import { canonicalScheme, formats } from '../../core/schemes.js';
+import type { MatmulState } from '../matmul/state.js';
+import type { Desk } from '../model/desk.js';
 import type { Answer, KeyedSource, Trial } from './protocol.js';
 import { Session } from './session.js';
 
@@ -44,6 +46,17 @@ export const service = {
       const engine = await loadEngine();
       return schemes.map((scheme) => canonicalScheme(engine, scheme));
     }),
+
+  /** Calls a method of the Model view's desk. model/work.ts gives it its types. */
+  model: (name: keyof Desk, given: unknown[]) =>
+    answer(
+      async (): Promise<unknown> => Reflect.apply((await import('../model/desk.js')).desk[name], undefined, given),
+    ),
+
+  matmul: (source: KeyedSource, state: MatmulState) =>
+    answer(async () => (await import('../matmul/bench.js')).multiply(source, state)),
+
+  endMatmul: (how: 'stop' | 'close') => answer(async () => (await import('../matmul/bench.js'))[how]()),
 };
 
 export type Service = typeof service;

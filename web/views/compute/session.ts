@@ -18,7 +18,7 @@ const STRETCH = typeof document === 'undefined' ? 40 : 8;
 const GRACE = 200;
 
 /** Lets waiting messages and frames through. A timer would be slowed to once a second in a hidden tab. */
-function pause(): Promise<void> {
+export function pause(): Promise<void> {
   const { port1, port2 } = new MessageChannel();
   return new Promise((resolve) => {
     port1.onmessage = () => resolve(port1.close());

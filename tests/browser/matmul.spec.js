@@ -1,0 +1,100 @@
+import { load } from 'quantscope';
+import { loadEngine } from '../../dist/lib/core/engine.js';
+import { drawValues } from '../../dist/lib/core/generator.js';
+import { noise } from '../lib/plan-models.js';
+import {
+  cell,
+  chart,
+  download,
+  expect,
+  expectAccessible,
+  openFiles,
+  safetensors,
+  settled,
+  test,
+  view,
+  visit,
+} from './support.js';
+
+const fact = (page, name) => view(page).locator(`[data-fact="${name}"]`);
+const tab = (page, name) => page.getByRole('navigation').getByRole('link', { name });
+const figure = async (page, scheme, column) => Number.parseFloat(await cell(page, scheme, column).textContent());
+
+test('the current tensor’s product has the error of one worked out here in f64', async ({ page }) => {
+  const [m, n, k] = [70, 100, 160];
+  const w = { shape: [n, k], data: noise(n * k) };
+  await visit(page, `view=matmul&batch=${m}&schemes=int8:axis=0+q4_0+nf4+q4_k`);
+  await openFiles(page, safetensors({ '<b>mine</b>': w }));
+  await tab(page, 'Matmul').click();
+  await expect(view(page).locator('.summary h2')).toHaveText('<b>mine</b>');
+  await expect(fact(page, 'output')).toHaveText('70 × 100');
+  // 70·100·160 / (128·128·256)
+  await expect(fact(page, 'fill')).toHaveText('27%');
+  await expect(fact(page, 'path')).toHaveText('Relaxed SIMD');
+
+  const qs = await load();
+  const x = { shape: [m, k], data: drawValues(await loadEngine(), 'normal', m * k, 7) };
+  const row = ({ data }, index) => data.subarray(index * k, (index + 1) * k);
+  const dot = (a, b) => a.reduce((sum, value, i) => sum + value * b[i], 0);
+  const exact = Array.from({ length: m * n }, (_, i) => dot(row(x, Math.floor(i / n)), row(w, i % n)));
+  for (const [scheme, kernel] of Object.entries({ 'int8:axis=0': 'integer', q4_0: 'integer', nf4: 'f32' })) {
+    const errors = Array.from(qs.matmul(x, qs.quantize(w, scheme)).data, (value, i) => value - exact[i]);
+    expect(await figure(page, scheme, 'rmse')).toBeCloseTo(Math.sqrt(dot(errors, errors) / (m * n)), 5);
+    expect(await figure(page, scheme, 'maxError')).toBeCloseTo(Math.max(...errors.map(Math.abs)), 4);
+    await expect(cell(page, scheme, 'sqnrDb')).toHaveText(
+      `${(10 * Math.log10(dot(exact, exact) / dot(errors, errors))).toFixed(1)} dB`,
+    );
+    await expect(cell(page, scheme, 'kernel')).toHaveText(kernel);
+    expect(await figure(page, scheme, 'gops')).toBeGreaterThan(0);
+  }
+  await expect(view(page).locator('[data-scheme="q4_k"] .unfit')).toContainText('256');
+  expect(page.url()).not.toContain('mine');
+
+  const csv = await download(page, view(page).getByRole('button', { name: 'Save the table as CSV' }));
+  expect(String(csv.bytes)).toMatch(/\r\nq4_0,70,100,160,.*,relaxed integer,/);
+  const png = await download(page, view(page).getByRole('button', { name: /Error by output channel.*PNG/ }));
+  expect(png.bytes.toString('latin1', 1, 4)).toBe('PNG');
+});
+
+test('a drag ends on its last batch, a link restores it, and Back undoes it', async ({ page }) => {
+  await visit(page, 'view=matmul&source=generator&rows=128&columns=256&schemes=q4_0&spikes=2&batch=0');
+  await expect(page.getByRole('alert')).toContainText('(batch)');
+  await expect(fact(page, 'fill')).toHaveText('25%');
+  await page.getByRole('slider', { name: 'Rows (m)' }).evaluate((slider) => {
+    for (const value of [512, 300, 128]) {
+      slider.value = value;
+      slider.dispatchEvent(new Event('input'));
+    }
+  });
+  await settled(page);
+  await expect(fact(page, 'fill')).toHaveText('100%');
+  await page.goBack();
+  await expect(fact(page, 'fill')).toHaveText('25%');
+  await page.goForward();
+  await expect(fact(page, 'fill')).toHaveText('100%');
+  await page.getByRole('slider', { name: 'Rows (m)' }).press('ArrowRight');
+  await expect(chart(view(page), 'fill')).toHaveAttribute('aria-label', /m = 129, 50%/);
+  await expect(page).toHaveURL(/batch=129/);
+  const rmse = await figure(page, 'q4_0', 'rmse');
+  await page.reload();
+  await settled(page);
+  expect(await figure(page, 'q4_0', 'rmse')).toBe(rmse);
+});
+
+test('a tensor that cannot be multiplied says why, and the last result stays', async ({ page }) => {
+  await visit(page, 'view=matmul&schemes=int8');
+  await openFiles(page, safetensors({ w: { shape: [1, 2], data: Float32Array.of(1, Number.NaN) } }));
+  await tab(page, 'Matmul').click();
+  await expect(view(page).getByRole('alert')).toContainText('choose another tensor');
+  await expect(fact(page, 'weights')).toHaveText('384 × 384');
+});
+
+test('it passes axe, and fits 360 px in dark Chinese', async ({ page }) => {
+  await visit(page, 'view=matmul');
+  await expectAccessible(page);
+  await page.setViewportSize({ width: 360, height: 740 });
+  await visit(page, 'view=matmul&lang=zh&theme=dark');
+  await expect(chart(view(page), 'channels')).toHaveAttribute('aria-label', /各输出通道/);
+  expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBeLessThanOrEqual(360);
+  await expectAccessible(page);
+});

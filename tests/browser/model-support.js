@@ -1,0 +1,73 @@
+// What the Model view's tests share.
+import { ggufFile, noise, safetensorsFile } from '../lib/plan-models.js';
+import { expect, openFiles, settled, view, visit } from './support.js';
+
+export const asFile = (name, buffer) => ({ name, mimeType: 'application/octet-stream', buffer });
+export const button = (page, name) => view(page).getByRole('button', { name, exact: typeof name === 'string' });
+export const names = (page) => view(page).locator('.listing tbody th');
+export const listed = (page, name, column) =>
+  view(page).locator(`.listing tr:has([title="${name}"]) [data-column="${column}"]`);
+export const plannedBytes = async (page) => Number(await view(page).locator('.plan data').getAttribute('value'));
+
+/** Every sixteenth value of this tensor is large, which no block format takes well. */
+export const SPIKY = 'blk.2.ffn_down.weight';
+
+export function tinyGguf() {
+  const tensors = { 'token_embd.weight': [64, 256], 'output_norm.weight': [256] };
+  for (const layer of [0, 1, 2]) {
+    for (const kind of ['attn_q', 'attn_v', 'ffn_down']) tensors[`blk.${layer}.${kind}.weight`] = [32, 256];
+  }
+  tensors[SPIKY] = { shape: [32, 256], data: noise(8192).map((x, i) => (i % 16 === 0 ? 12 * x : x)) };
+  return asFile('tiny.gguf', ggufFile(tensors));
+}
+
+/** A mixture of 100 experts in each of 100 layers. */
+export function tenThousandTensors() {
+  const name = (i) => `model.layers.${Math.floor(i / 100)}.experts.${i % 100}.weight`;
+  const tensors = Object.fromEntries(Array.from({ length: 10_000 }, (_, i) => [name(i), [2, 32]]));
+  return asFile('many.safetensors', safetensorsFile(tensors));
+}
+
+export async function openModel(page, file, parameters = '') {
+  await visit(page, `view=model${parameters && `&${parameters}`}`);
+  await openFiles(page, file);
+  await expect(view(page).locator('.summary h2')).toHaveText(file.name);
+  await settled(page);
+}
+
+export async function setBudget(page, megabytes) {
+  await page.getByLabel('In MB').fill(String(megabytes));
+  await page.keyboard.press('Enter');
+  await settled(page);
+}
+
+/** As in Firefox and Safari. */
+export const withoutPicker = (page) =>
+  page.addInitScript(() => Object.defineProperty(window, 'showSaveFilePicker', { value: undefined }));
+
+/** The picker needs a person, so here it picks a file of the site's private file system. */
+export const withPicker = (page) =>
+  page.addInitScript(() => {
+    window.showSaveFilePicker = async ({ suggestedName }) => {
+      window.picked = await (await navigator.storage.getDirectory()).getFileHandle(suggestedName, { create: true });
+      return window.picked;
+    };
+  });
+
+export const pickedBytes = async (page) =>
+  Buffer.from(
+    await page.evaluate(async () => [...new Uint8Array(await (await window.picked.getFile()).arrayBuffer())]),
+  );
+
+/** Holds back the requests for a file's later bytes until the function that this gives is called. */
+export async function holdRequests(page, name, fromByte) {
+  let release;
+  const promise = new Promise((resolve) => {
+    release = resolve;
+  });
+  await page.context().route(`**/${name}`, async (route) => {
+    if (Number(/\d+/.exec(route.request().headers().range ?? '0')) >= fromByte) await promise;
+    await route.continue();
+  });
+  return release;
+}

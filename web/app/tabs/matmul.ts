@@ -1,0 +1,18 @@
+import { DISTRIBUTIONS } from '../../views/compute/sources.js';
+import { INITIAL_MATMUL, MATMUL_LIMITS, type MatmulState } from '../../views/matmul/state.js';
+import type { Tab } from '../tab.js';
+
+/** The names differ from a generated tensor's, which share the link. */
+export const matmulTab: Tab<MatmulState> = {
+  label: { en: 'Matmul', zh: '矩阵乘法' },
+  usesTensor: true,
+  read: (link) => ({
+    schemes: link.parsed('schemes', INITIAL_MATMUL.schemes, (text) => [...new Set(text.match(/\S+/g))]),
+    batch: link.number('batch', MATMUL_LIMITS.batch, INITIAL_MATMUL.batch),
+    inputs: link.choice('inputs', DISTRIBUTIONS, INITIAL_MATMUL.inputs),
+    spikes: link.number('spikes', MATMUL_LIMITS.spikes, INITIAL_MATMUL.spikes),
+    spikeSize: link.number('spikeSize', MATMUL_LIMITS.spikeSize, INITIAL_MATMUL.spikeSize),
+  }),
+  write: (state) => ({ ...state, schemes: state.schemes.join(' ') }),
+  load: async () => (await import('../../views/matmul/matmul.js')).MatmulView,
+};

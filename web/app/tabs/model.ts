@@ -1,0 +1,59 @@
+import {
+  FORMATS,
+  LIST_COLUMNS,
+  type ModelSource,
+  type ModelState,
+  type Pin,
+  withSource,
+} from '../../views/model/state.js';
+import type { LinkReader } from '../link.js';
+import type { Tab } from '../tab.js';
+import { writeSource } from './source.js';
+
+const BYTES = { min: 0, max: Number.MAX_SAFE_INTEGER, step: 1 };
+
+function readModelSource(link: LinkReader): ModelSource | undefined {
+  const kind = link.choice('source', ['example', 'url', 'local'] as const, undefined);
+  const url = link.text('url');
+  link.local = kind === 'local' || link.choice('imatrix', ['local'], undefined) !== undefined;
+  if (kind === 'url' && !url) link.damaged.add('url');
+  if (kind === 'url' && url) return { kind, url };
+  return kind === 'example' ? { kind } : undefined;
+}
+
+/** A pin is a scheme, a space and a pattern, and each has a line. A scheme holds no space. */
+function parsePins(text: string): Pin[] | undefined {
+  const pins = text.split('\n').map((line) => /^(\S+) (.*)$/.exec(line));
+  return pins.every((pin) => pin !== null) ? pins.map(([, scheme = '', pattern = '']) => [pattern, scheme]) : undefined;
+}
+
+export const modelTab: Tab<ModelState> = {
+  label: { en: 'Model', zh: '模型' },
+  read: (link) => ({
+    source: readModelSource(link),
+    format: link.choice('format', FORMATS, undefined),
+    schemes: link.parsed('schemes', undefined, (text) => (text.trim() ? [...new Set(text.match(/\S+/g))] : undefined)),
+    exact: link.flag('exact'),
+    budget: link.number('budget', BYTES, undefined),
+    pins: link.parsed('pins', [], parsePins),
+    chosen: link.text('chosen'),
+    query: link.text('query') ?? '',
+    sort: link.choice('sort', LIST_COLUMNS, undefined),
+    descending: link.flag('descending'),
+  }),
+  write: (state) => ({
+    ...(state.source && writeSource(state.source)),
+    format: state.format,
+    schemes: state.schemes?.join(' '),
+    exact: state.exact || undefined,
+    imatrix: state.importance && 'local',
+    budget: state.budget,
+    pins: state.pins.map(([pattern, scheme]) => `${scheme} ${pattern}`).join('\n') || undefined,
+    chosen: state.chosen,
+    query: state.query || undefined,
+    sort: state.sort,
+    descending: state.descending || undefined,
+  }),
+  drop: (state, files) => withSource(state, { kind: 'files', files }),
+  load: async () => (await import('../../views/model/model.js')).ModelView,
+};

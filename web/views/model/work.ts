@@ -1,0 +1,126 @@
+// Brings the service to the view's state: opens the model, analyses it, and plans. Each step waits for the one before.
+import type { PlanFormat } from '../../models/plan-types.js';
+import { compute } from '../compute/client.js';
+import { Latest } from '../compute/latest.js';
+import type { Answer } from '../compute/protocol.js';
+import { keyed } from '../compute/sources.js';
+import type { Desk } from './desk.js';
+import type { AnalysisRequest, Findings, Opened, Planned } from './protocol.js';
+import type { ModelState } from './state.js';
+
+const WATCH_MS = 200;
+
+export const desk = <Name extends keyof Desk>(name: Name, ...given: Parameters<Desk[Name]>) =>
+  compute((service) => service.model(name, given)) as Promise<Answer<Awaited<ReturnType<Desk[Name]>>>>;
+
+/** Calls `look` again and again until the work ends. Asking, unlike being told, cannot flood a busy page. */
+export async function watch<T>(work: Promise<T>, look: () => Promise<void>): Promise<T> {
+  const ended = work.then(() => true);
+  while (!(await Promise.race([ended, new Promise((resolve) => setTimeout(resolve, WATCH_MS))]))) await look();
+  return work;
+}
+
+export class Work {
+  readonly opening = new Latest<Opened>(
+    () => this.#advance(),
+    () => void desk('stop', 'open'),
+  );
+  readonly analysing = new Latest<Findings>(
+    () => this.#advance(),
+    () => void desk('stop', 'analyze'),
+  );
+  readonly planning = new Latest<Planned>(() => this.#advance());
+
+  readonly #changed: () => void;
+  #state?: ModelState;
+  #partial?: Findings;
+
+  constructor(changed: () => void) {
+    this.#changed = changed;
+  }
+
+  /** It may be the model before, while the state's is being opened or has failed. */
+  get opened(): Opened | undefined {
+    return this.#state?.source && this.opening.value;
+  }
+
+  /** The analysis that is under way, or was stopped. */
+  get partial(): Findings | undefined {
+    return this.#ofThisModel(this.#partial);
+  }
+
+  /** The last whole analysis, which stays while another is made. */
+  get findings(): Findings | undefined {
+    return this.#ofThisModel(this.analysing.value);
+  }
+
+  get planned(): Planned | undefined {
+    return this.#ofThisModel(this.planning.value);
+  }
+
+  get busy(): boolean {
+    return this.opening.busy || this.analysing.busy || this.planning.busy;
+  }
+
+  /** What can be written, whatever was asked for. */
+  get format(): PlanFormat {
+    return this.opened?.isGguf ? (this.#state?.format ?? 'gguf') : 'safetensors';
+  }
+
+  get schemes(): readonly string[] {
+    return this.#state?.schemes ?? this.opened?.ladders[this.format] ?? [];
+  }
+
+  #ofThisModel<T extends { model: number }>(value: T | undefined): T | undefined {
+    return value?.model === this.opened?.id ? value : undefined;
+  }
+
+  follow(state: ModelState): void {
+    if (this.#state?.source && !state.source) {
+      this.opening.forget();
+      void desk('stop', 'analyze').then(() => this.analysing.forget());
+    }
+    this.#state = state;
+    this.#advance();
+  }
+
+  retry(step: 'opening' | 'analysing'): void {
+    this[step].forget();
+    this.#advance();
+  }
+
+  close(): void {
+    this.#state = undefined;
+    void desk('close');
+  }
+
+  #advance(): void {
+    if (!this.#state) return;
+    this.#ask(this.#state);
+    this.#changed();
+  }
+
+  #ask({ source, exact, importance, budget, pins }: ModelState): void {
+    if (!source) return;
+    const wanted = keyed(source);
+    this.opening.ask(wanted.key, () => desk('open', wanted));
+    const { opened, schemes, format } = this;
+    if (this.opening.busy || opened?.key !== wanted.key) return;
+
+    const weights = importance && keyed({ kind: 'files', files: [importance] }).key;
+    const key = JSON.stringify([opened.id, schemes, exact, weights]);
+    this.analysing.ask(key, () => this.#analyse(key, { schemes, exact, importance }));
+    if (!this.findings) return;
+
+    const request = { format, budget, pins };
+    this.planning.ask(JSON.stringify([this.findings.id, request]), () => desk('plan', request));
+  }
+
+  #analyse(key: string, request: AnalysisRequest): Promise<Answer<Findings>> {
+    this.#partial = undefined;
+    return watch(desk('analyze', key, request), async () => {
+      this.#partial = (await desk('findingsSoFar')).value;
+      this.#changed();
+    });
+  }
+}
