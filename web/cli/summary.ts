@@ -19,7 +19,10 @@ function totalRow(total: Total): string[] {
 
 function tensorTable({ schemes, tensors }: Analysis, all: boolean): string {
   const lowest = ({ reports }: TensorAnalysis) =>
-    Math.min(Number.MAX_VALUE, ...reports.map((report) => (report.error === undefined && report.sqnrDb) || Infinity));
+    Math.min(
+      Number.MAX_VALUE,
+      ...reports.map((report) => (report.error === undefined ? report.sqnrDb : null) ?? Infinity),
+    );
   const whole = all || tensors.length <= SHOWN;
   const shown = whole
     ? tensors

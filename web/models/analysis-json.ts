@@ -155,7 +155,7 @@ function parseJson(json: string): unknown {
   try {
     return JSON.parse(json.trim());
   } catch (error) {
-    throw invalid(`it is not JSON (${(error as Error).message})`);
+    throw invalid(`it is not JSON (${(error as Error).message.replace(/\s+/g, ' ')})`);
   }
 }
 
