@@ -68,7 +68,7 @@ struct Comparison::State {
     }
     dataBytes += piece.data.size();
     clipped += codec.countClipped(slab);
-    if (!seen.empty()) kernels::markCodes(codes, seen);
+    if (!seen.empty()) reduce.markCodes(codes, seen);
     if (slab.first == 0 && count > 0 && (codec.sizes().scales == 1 || codec.scheme().frac))
       scale = codec.gridAt(0).scale;
     if (observer != nullptr) observer->observe({codec, slab, piece, decoded, codes});

@@ -37,8 +37,13 @@ std::span<const float> StatsJob::finiteOf(std::span<const float> values) {
 }
 
 void StatsJob::firstPass(const Slab& slab) {
-  const std::span<const float> values = finiteOf(slab.values);
-  const kernels::Totals totals = reduce().totals(values);
+  std::span<const float> values = slab.values;
+  kernels::Totals totals = reduce().totals(values);
+  // Finite floats cannot overflow a sum in f64, so the sum tells whether they all are finite.
+  if (!std::isfinite(totals.sum)) {
+    values = finiteOf(values);
+    totals = reduce().totals(values);
+  }
   reduce().widen(values, SIZE_MAX, &range_);
   stats_.nonFinite += slab.values.size() - values.size();
   stats_.zeros += totals.zeros;
@@ -53,7 +58,7 @@ void StatsJob::firstPass(const Slab& slab) {
 }
 
 void StatsJob::secondPass(const Slab& slab) {
-  const std::span<const float> values = finiteOf(slab.values);
+  const std::span<const float> values = stats_.nonFinite > 0 ? finiteOf(slab.values) : slab.values;
   const kernels::Moments part = reduce().moments(values, stats_.mean);
   moments_ = {moments_.second + part.second, moments_.fourth + part.fourth};
   const double span = static_cast<double>(stats_.max) - stats_.min;

@@ -12,6 +12,7 @@ float raisePeaks(std::span<const float> values, float* peaks) {
   const v128_t infinity = wasm_i32x4_const_splat(0x7f800000);
   v128_t largest = wasm_i32x4_const_splat(0);
   std::size_t i = 0;
+#pragma clang loop unroll_count(2)
   for (; i + 4 <= values.size(); i += 4) {
     const v128_t bits = wasm_f32x4_abs(wasm_v128_load(&values[i]));
     const v128_t magnitudes = wasm_v128_and(bits, wasm_i32x4_lt(bits, infinity));

@@ -25,8 +25,12 @@ struct Moments {
   double fourth = 0;
 };
 
+/// Adding this rounds a place in a histogram to a multiple of 2^-32, so that a value on a bin's edge is not put below
+/// it by the rounding of `perUnit`.
+inline constexpr double kBinBias = 0x1p20;
+
 /// Sums are in f64, where no power of an f32 that is used here overflows. So that both paths give the same bits, each
-/// adds the values at even and at odd positions apart, and then the two.
+/// adds the values in two lanes by position (`totals` and `moments` in four), and then the lanes in pairs.
 struct Reduce {
   bool (*allFinite)(std::span<const float> values);
   /// Widens the range of each group, which changes after every `run` values. A zero bound may have either sign.
@@ -40,12 +44,11 @@ struct Reduce {
   Moments (*moments)(std::span<const float> values, double mean);
   /// Counts each value in bin ⌊(x − origin) × perUnit⌋, or in the nearest bin that there is.
   void (*histogram)(std::span<const float> values, double origin, double perUnit, std::span<std::uint32_t> counts);
+  /// Sets seen[code & (size − 1)] to 1 for each code. The size is a power of two, and the other entries are 0 or 1.
+  void (*markCodes)(std::span<const std::int32_t> codes, std::span<std::uint8_t> seen);
 
   static const Reduce scalar;
   static const Reduce simd;
 };
-
-/// Sets seen[code & (size − 1)] for each code. The size is a power of two.
-void markCodes(std::span<const std::int32_t> codes, std::span<std::uint8_t> seen);
 
 }  // namespace quantscope::kernels

@@ -7,14 +7,16 @@
 namespace quantscope::kernels {
 namespace {
 
-/// A sum kept as two lanes, in the order that the SIMD kernels add.
+/// A sum kept as two or four lanes, in the order that the SIMD kernels add.
 class Sum {
  public:
-  void add(std::size_t position, double term) { lanes_[position % 2] += term; }
-  [[nodiscard]] double total() const { return lanes_[0] + lanes_[1]; }
+  explicit Sum(std::size_t lanes = 2) : mask_(lanes - 1) {}
+  void add(std::size_t position, double term) { lanes_[position & mask_] += term; }
+  [[nodiscard]] double total() const { return (lanes_[0] + lanes_[1]) + (lanes_[2] + lanes_[3]); }
 
  private:
-  std::array<double, 2> lanes_{};
+  std::size_t mask_;
+  std::array<double, 4> lanes_{};
 };
 
 bool allFiniteScalar(std::span<const float> values) {
@@ -60,13 +62,13 @@ double squaredErrorScalar(std::span<const float> original, const float* decoded,
 }
 
 Totals totalsScalar(std::span<const float> values) {
-  Sum sum;
+  Sum sum(4);
   for (std::size_t i = 0; i < values.size(); ++i) sum.add(i, values[i]);
   return {sum.total(), static_cast<std::size_t>(std::ranges::count(values, 0.0F))};
 }
 
 Moments momentsScalar(std::span<const float> values, double mean) {
-  Sum second, fourth;
+  Sum second(4), fourth(4);
   for (std::size_t i = 0; i < values.size(); ++i) {
     const double square = (values[i] - mean) * (values[i] - mean);
     second.add(i, square);
@@ -77,18 +79,21 @@ Moments momentsScalar(std::span<const float> values, double mean) {
 
 void histogramScalar(std::span<const float> values, double origin, double perUnit, std::span<std::uint32_t> counts) {
   const auto last = static_cast<double>(counts.size() - 1);
-  for (const float x : values) ++counts[static_cast<std::size_t>(std::clamp((x - origin) * perUnit, 0.0, last))];
+  for (const float x : values) {
+    const double place = ((x - origin) * perUnit + kBinBias) - kBinBias;
+    ++counts[static_cast<std::size_t>(place > 0 ? std::min(place, last) : 0)];
+  }
 }
 
-}  // namespace
-
-const Reduce Reduce::scalar{allFiniteScalar,    widenScalar,  countOutsideScalar, errorsScalar,
-                            squaredErrorScalar, totalsScalar, momentsScalar,      histogramScalar};
-
-void markCodes(std::span<const std::int32_t> codes, std::span<std::uint8_t> seen) {
+void markCodesScalar(std::span<const std::int32_t> codes, std::span<std::uint8_t> seen) {
   const std::size_t mask = seen.size() - 1;
 #pragma GCC unroll 8
   for (const std::int32_t code : codes) seen[static_cast<std::size_t>(code) & mask] = 1;
 }
+
+}  // namespace
+
+const Reduce Reduce::scalar{allFiniteScalar, widenScalar,   countOutsideScalar, errorsScalar,   squaredErrorScalar,
+                            totalsScalar,    momentsScalar, histogramScalar,    markCodesScalar};
 
 }  // namespace quantscope::kernels

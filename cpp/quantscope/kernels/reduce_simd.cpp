@@ -1,3 +1,6 @@
+#include <array>
+#include <bit>
+
 #include "quantscope/kernels/lanes.hpp"
 #include "quantscope/kernels/reduce.hpp"
 
@@ -118,46 +121,117 @@ double squaredErrorSimd(std::span<const float> original, const float* decoded, c
   return total(sum);
 }
 
+/// Calls `step(four)` for each four values. The last four are made up with the filler, which must add nothing.
+template <class Step>
+void forEachFour(std::span<const float> values, float filler, Step step) {
+  std::size_t i = 0;
+#pragma clang loop unroll_count(2)
+  for (; i + 4 <= values.size(); i += 4) step(&values[i]);
+  std::array<float, 4> last{filler, filler, filler, filler};
+  for (std::size_t lane = 0; i + lane < values.size(); ++lane) last[lane] = values[i + lane];
+  step(last.data());
+}
+
+/// With one running sum, each addition would wait for the one before it.
 Totals totalsSimd(std::span<const float> values) {
-  const v128_t zero = wasm_f64x2_splat(0);
-  v128_t sum = zero, zeros = zero;
-  forEachPair(values.size(), [&](auto load) {
-    sum = wasm_f64x2_add(sum, load(values.data()));
-    zeros = wasm_i64x2_sub(zeros, wasm_f64x2_eq(load(values.data(), 1), zero));
+  const v128_t zero = wasm_f32x4_splat(0);
+  v128_t front = zero, back = zero, nonZeros = zero;
+  forEachFour(values, 0, [&](const float* four) {
+    front = wasm_f64x2_add(front, loadAsF64(four));
+    back = wasm_f64x2_add(back, loadAsF64(four + 2));
+    nonZeros = wasm_i32x4_sub(nonZeros, wasm_f32x4_ne(wasm_v128_load(four), zero));
   });
-  return {total(sum), totalCount(zeros)};
+  return {total(front) + total(back), values.size() - totalCount(nonZeros)};
 }
 
 Moments momentsSimd(std::span<const float> values, double mean) {
-  v128_t second = wasm_f64x2_splat(0), fourth = second;
-  forEachPair(values.size(), [&](auto load) {
-    const v128_t distance = wasm_f64x2_sub(load(values.data(), mean), wasm_f64x2_splat(mean));
+  std::array<v128_t, 2> second{}, fourth{};
+  const auto add = [&](std::size_t half, v128_t x) {
+    const v128_t distance = wasm_f64x2_sub(x, wasm_f64x2_splat(mean));
     const v128_t square = wasm_f64x2_mul(distance, distance);
-    second = wasm_f64x2_add(second, square);
-    fourth = addSquare(fourth, square);
-  });
-  return {total(second), total(fourth)};
+    second[half] = wasm_f64x2_add(second[half], square);
+    fourth[half] = addSquare(fourth[half], square);
+  };
+  std::size_t i = 0;
+  for (; i + 4 <= values.size(); i += 4) {
+    add(0, loadAsF64(&values[i]));
+    add(1, loadAsF64(&values[i + 2]));
+  }
+  const auto at = [&](std::size_t lane) { return i + lane < values.size() ? values[i + lane] : mean; };
+  add(0, wasm_f64x2_make(at(0), at(1)));
+  add(1, wasm_f64x2_make(at(2), mean));
+  return {total(second[0]) + total(second[1]), total(fourth[0]) + total(fourth[1])};
 }
 
-/// Adding 2^52 to a whole number leaves it in the low bits.
+/// Counting is what takes the time, so two values share one count, in a table with a cell for each pair of bins.
 void histogramSimd(std::span<const float> values, double origin, double perUnit, std::span<std::uint32_t> counts) {
-  const v128_t last = wasm_f64x2_splat(static_cast<double>(counts.size() - 1));
+  constexpr std::size_t kSide = 64;
+  if (counts.size() > kSide) return Reduce::scalar.histogram(values, origin, perUnit, counts);
+  const v128_t last = wasm_i16x8_splat(static_cast<std::int16_t>(counts.size() - 1));
+  const auto placesOf = [&](const float* two) {
+    const v128_t distance = wasm_f64x2_sub(loadAsF64(two), wasm_f64x2_splat(origin));
+    return wasm_f64x2_add(wasm_f64x2_mul(distance, wasm_f64x2_splat(perUnit)), wasm_f64x2_splat(kBinBias));
+  };
+  // The upper word of a biased place rises by 1 with each bin.
+  const v128_t first = wasm_i32x4_splat(static_cast<std::int32_t>(std::bit_cast<std::uint64_t>(kBinBias) >> 32));
+  const auto binsOf = [&](const float* four) {
+    const v128_t uppers = wasm_i32x4_shuffle(placesOf(four), placesOf(four + 2), 1, 3, 5, 7);
+    return wasm_i32x4_sub(wasm_i32x4_max(uppers, first), first);
+  };
+  std::array<std::uint32_t, kSide * kSide> pairs{};
   std::size_t i = 0;
-#pragma clang loop unroll_count(2)
-  for (; i + 2 <= values.size(); i += 2) {
-    const v128_t place =
-        wasm_f64x2_mul(wasm_f64x2_sub(loadAsF64(&values[i]), wasm_f64x2_splat(origin)), wasm_f64x2_splat(perUnit));
-    const v128_t bins = wasm_f64x2_add(
-        wasm_f64x2_floor(wasm_f64x2_pmin(wasm_f64x2_pmax(place, wasm_f64x2_splat(0)), last)), wasm_f64x2_splat(0x1p52));
-    ++counts[wasm_u32x4_extract_lane(bins, 0)];
-    ++counts[wasm_u32x4_extract_lane(bins, 2)];
+  for (; i + 8 <= values.size(); i += 8) {
+    const v128_t bins = wasm_i16x8_min(wasm_i16x8_narrow_i32x4(binsOf(&values[i]), binsOf(&values[i + 4])), last);
+    const v128_t cells = wasm_i32x4_dot_i16x8(bins, wasm_i32x4_splat(kSide << 16 | 1));
+    ++pairs[wasm_u32x4_extract_lane(cells, 0)];
+    ++pairs[wasm_u32x4_extract_lane(cells, 1)];
+    ++pairs[wasm_u32x4_extract_lane(cells, 2)];
+    ++pairs[wasm_u32x4_extract_lane(cells, 3)];
   }
+  std::array<v128_t, kSide / 4> columns{};
+  for (std::size_t bin = 0; bin < counts.size(); ++bin) {
+    v128_t row = wasm_i32x4_splat(0);
+    for (std::size_t four = 0; four < columns.size(); ++four) {
+      const v128_t cells = wasm_v128_load(&pairs[bin * kSide + 4 * four]);
+      row = wasm_i32x4_add(row, cells);
+      columns[four] = wasm_i32x4_add(columns[four], cells);
+    }
+    counts[bin] += totalCount(row);
+  }
+  for (std::size_t bin = 0; bin < counts.size(); ++bin) counts[bin] += columns[bin / 4][bin % 4];
   Reduce::scalar.histogram(values.subspan(i), origin, perUnit, counts);
+}
+
+/// Nearly every code has been seen before, so sixteen at a time are looked up in a copy of `seen` as 256 bits.
+void markCodesSimd(std::span<const std::int32_t> codes, std::span<std::uint8_t> seen) {
+  if (seen.size() != 256) return Reduce::scalar.markCodes(codes, seen);
+  const v128_t powers = wasm_i64x2_splat(static_cast<std::int64_t>(0x8040201008040201));
+  const auto eight = [&](std::size_t at) {
+    const v128_t byte = wasm_i32x4_splat(0xFF);
+    return wasm_u16x8_narrow_i32x4(wasm_v128_and(wasm_v128_load(&codes[at]), byte),
+                                   wasm_v128_and(wasm_v128_load(&codes[at + 4]), byte));
+  };
+  for (std::size_t i = 0; i < codes.size(); i += 16) {
+    std::array<std::uint16_t, 16> bits{};
+#pragma clang loop unroll(disable)
+    for (std::size_t word = 0; word < bits.size(); ++word)
+      bits[word] = wasm_i8x16_bitmask(wasm_i8x16_neg(wasm_v128_load(&seen[16 * word])));
+    const v128_t lower = wasm_v128_load(bits.data()), upper = wasm_v128_load(&bits[8]);
+    for (; i + 16 <= codes.size(); i += 16) {
+      const v128_t sixteen = wasm_u8x16_narrow_i16x8(eight(i), eight(i + 8));
+      const v128_t place = wasm_u8x16_shr(sixteen, 3);
+      const v128_t bytes = wasm_v128_or(wasm_i8x16_swizzle(lower, place),
+                                        wasm_i8x16_swizzle(upper, wasm_i8x16_sub(place, wasm_i8x16_splat(16))));
+      const v128_t bit = wasm_i8x16_swizzle(powers, wasm_v128_and(sixteen, wasm_i8x16_splat(7)));
+      if (!wasm_i8x16_all_true(wasm_v128_and(bytes, bit))) break;
+    }
+    Reduce::scalar.markCodes(codes.subspan(i, std::min<std::size_t>(16, codes.size() - i)), seen);
+  }
 }
 
 }  // namespace
 
-const Reduce Reduce::simd{allFiniteSimd,    widenSimd,  countOutsideSimd, errorsSimd,
-                          squaredErrorSimd, totalsSimd, momentsSimd,      histogramSimd};
+const Reduce Reduce::simd{allFiniteSimd, widenSimd,   countOutsideSimd, errorsSimd,   squaredErrorSimd,
+                          totalsSimd,    momentsSimd, histogramSimd,    markCodesSimd};
 
 }  // namespace quantscope::kernels
