@@ -78,17 +78,18 @@ export const cell = (page, scheme, column) =>
 
 export const chart = (scope, name) => scope.locator(`[data-figure="${name}"] canvas`);
 
-/** How many pixels of a canvas have this CSS colour, such as `rgb(0, 114, 178)`. */
-export const pixelsOf = (canvas, colour) =>
-  canvas.evaluate((element, wanted) => {
-    const rgb = wanted.match(/\d+/g).map(Number);
-    const { data } = element.getContext('2d').getImageData(0, 0, element.width, element.height);
-    let count = 0;
-    for (let i = 0; i < data.length; i += 4) {
-      if (data[i + 3] > 200 && rgb.every((channel, j) => Math.abs(data[i + j] - channel) < 4)) count++;
-    }
-    return count;
-  }, colour);
+/** Runs in the page. How many pixels of a canvas have this CSS colour, such as `rgb(0, 114, 178)`. */
+export function countPixels(canvas, colour) {
+  const rgb = colour.match(/\d+/g).map(Number);
+  const { data } = canvas.getContext('2d').getImageData(0, 0, canvas.width, canvas.height);
+  let count = 0;
+  for (let i = 0; i < data.length; i += 4) {
+    if (data[i + 3] > 200 && rgb.every((channel, j) => Math.abs(data[i + j] - channel) < 4)) count++;
+  }
+  return count;
+}
+
+export const pixelsOf = (canvas, colour) => canvas.evaluate(countPixels, colour);
 
 /** Clicks, and gives the file that this saves. */
 export async function download(page, button) {

@@ -56,9 +56,14 @@ test('a dropped file opens, in F32, F16 and BF16', async ({ page }) => {
     await expect(title(page)).toHaveText(name);
     await expect(cell(page, 'int4', 'rmse')).toHaveText(RMSE);
   }
-  await expect(page.locator('.code pre')).toContainText('await model.read("single")');
+  await page.getByLabel('Scheme string').fill('keep');
+  await button(page, 'Add').click();
+  await expect(cell(page, 'keep', 'bitsPerValue')).toHaveText('32.00');
+  await page.getByLabel('Tensor (3)').selectOption('half');
+  await expect(cell(page, 'keep', 'bitsPerValue')).toHaveText('16.00');
+  await expect(page.locator('.code pre')).toContainText('await model.read("half")');
   expect(page.url()).toContain('source=local');
-  expect(page.url()).not.toMatch(/single|safetensors/);
+  expect(page.url()).not.toMatch(/half|safetensors/);
 });
 
 test('pasted numbers, a URL and the generator are sources', async ({ page, site }) => {

@@ -24,11 +24,12 @@ const memory = (bits: number, billions: number) => (bits * billions * 1e9) / 8;
 
 const COLUMNS = {
   bitsPerValue: { value: ({ report }) => report.bitsPerValue, show: (bits) => decimals(bits, 2) },
-  levels: { value: ({ report }) => report.levels, show: count },
+  levels: { value: ({ report }) => report.levels, show: (levels) => (levels < 1e6 ? count(levels) : brief(levels)) },
   scale: { value: ({ report }) => report.scale, show: (scale) => brief(scale, 4) },
   levelsUsed: {
     value: ({ report }) => report.levelsUsed,
-    show: (used, { report }) => html`${count(used)} <small>${percent(used / report.levels)}</small>`,
+    show: (used, { report }) =>
+      html`${count(used)} <small>${100 * used < report.levels ? '<1%' : percent(used / report.levels)}</small>`,
   },
   maxError: { value: ({ report }) => report.maxError, show: exact },
   meanError: { value: ({ report }) => report.meanError, show: exact },
@@ -48,7 +49,21 @@ const COLUMNS = {
 } satisfies Record<string, Column>;
 
 export type ColumnName = keyof typeof COLUMNS;
-export const COLUMN_NAMES = Object.keys(COLUMNS) as ColumnName[];
+
+/** Every column, with those that matter most where a narrow screen shows them. */
+export const COLUMN_NAMES: readonly ColumnName[] = [
+  'bitsPerValue',
+  'rmse',
+  'sqnrDb',
+  'maxError',
+  'meanError',
+  'clipped',
+  'levels',
+  'levelsUsed',
+  'scale',
+  'memory',
+  'saving',
+];
 
 export interface TableState {
   /** The scheme whose levels and details are shown. */

@@ -84,8 +84,8 @@ export function heatMap(language: Language, study: Study, drawn: Drawn, settings
     title: t.titles[layer](drawn.label),
     note: [
       heat.rowStep * heat.columnStep > 1 ? t.cells(count(heat.rowStep), count(heat.columnStep)) : t.values,
-      ...(pick ? [t.click] : []),
-    ].join(' '),
+      pick ? t.click : '',
+    ].join(''),
     description: t.description(
       t.titles[layer](drawn.label),
       brief(largest),

@@ -11,7 +11,7 @@ import type { Figure } from './figure.js';
 
 const RULER = 12;
 /** Levels that are closer than this many pixels are marked on the ruler alone. */
-const LEAST_GAP = 9;
+const LEAST_GAP = 6;
 
 type Rulers = { colour: string; levels: Float32Array; from: number; to: number }[];
 

@@ -6,7 +6,7 @@ import { common } from '../messages/common.js';
 import type { Language } from '../messages/language.js';
 import { learnMessages } from '../messages/learn.js';
 import { colourOf } from '../theme.js';
-import { axis, chartOptions, fontOf } from './chart.js';
+import { axis, chartOptions } from './chart.js';
 import type { Figure } from './figure.js';
 
 /** `widest` fixes the axis, so that tiles keep their size as the matrix grows. */
@@ -22,7 +22,7 @@ export function tiles(
   const [down, across] = [Math.ceil(rows / tileRows), Math.ceil(columns / tileColumns)];
   return {
     name: 'tiles',
-    title: t.chart,
+    title: t.chart(rows, columns),
     note: t.note,
     description: t.description(rows, columns, down * across, percent(drawn.outcome.report.padding)),
     inputs: [study],
@@ -37,13 +37,9 @@ export function tiles(
         ...look,
       });
       const outline = { backgroundColor: 'transparent', borderColor: palette.surface, borderWidth: 2 };
-      const label = { display: columns >= 64, content: `${rows} × ${columns}`, color: palette.surface };
       const annotations = [
         box(0, 0, across * tileColumns, down * tileRows, { backgroundColor: palette.bars }),
-        box(0, 0, columns, rows, {
-          backgroundColor: colourOf(palette, drawn.slot),
-          label: { ...label, position: 'start', font: fontOf(palette, 13) },
-        }),
+        box(0, 0, columns, rows, { backgroundColor: colourOf(palette, drawn.slot) }),
         ...Array.from({ length: down * across }, (_, tile) =>
           box((tile % across) * tileColumns, Math.floor(tile / across) * tileRows, tileColumns, tileRows, outline),
         ),

@@ -19,7 +19,7 @@ const bestTradeOffs = (drawn: readonly Drawn[]): Drawn[] =>
 const names: Painter = {
   id: 'names',
   descriptors: { _scriptable: false },
-  afterDatasetsDraw(chart, _, options: { font: string; colour: string }) {
+  afterDatasetsDraw(chart, _, options: { font: string; colour: string; ground: string }) {
     const { ctx, chartArea } = chart;
     const points = chart.data.datasets.flatMap(({ label }, index) => {
       const point = chart.getDatasetMeta(index).data[0];
@@ -29,6 +29,9 @@ const names: Painter = {
     ctx.save();
     ctx.font = options.font;
     ctx.fillStyle = options.colour;
+    ctx.strokeStyle = options.ground;
+    ctx.lineWidth = 3;
+    ctx.lineJoin = 'round';
     ctx.textBaseline = 'middle';
     for (const { label, x, y } of points) {
       const { width } = ctx.measureText(label);
@@ -38,6 +41,7 @@ const names: Painter = {
         .find((a) => !taken.some((b) => a.left < b.right && b.left < a.right && Math.abs(a.y - b.y) < 11));
       if (!place) continue;
       taken.push(place);
+      ctx.strokeText(label, place.left, place.y);
       ctx.fillText(label, place.left, place.y);
     }
     ctx.restore();
@@ -80,6 +84,7 @@ export function tradeOff(language: Language, drawn: readonly Drawn[]): Figure {
             borderWidth: 2,
             pointRadius: best.includes(one) ? 5.5 : 4,
             pointHoverRadius: 7,
+            clip: false as const,
           })),
         ],
       },
@@ -94,7 +99,7 @@ export function tradeOff(language: Language, drawn: readonly Drawn[]): Figure {
           y: axis(palette, 'RMSE', { log: true, min: floor, max: 1.6 * Math.max(floor, ...errors) }),
         },
         ({ x, y }, series) => (series ? t.tooltip(series, brief(x, 4), y === floor ? '0' : brief(y)) : ''),
-        { plugins: { names: { font: canvasFont(palette), colour: palette.text } } as object },
+        { plugins: { names: { font: canvasFont(palette), colour: palette.text, ground: palette.surface } } as object },
       ),
     }),
   };

@@ -7,7 +7,7 @@ import { allDone, bytesOf } from '../../core/jobs.js';
 import type { Stats } from '../../core/types.js';
 import type { Job, ProfileJob } from '../../core/wasm/simd.js';
 import { type Loaded, Loader } from './loader.js';
-import type { KeyedSource, Outcome, Study, Trial } from './protocol.js';
+import { isMeasured, type KeyedSource, type Outcome, type Study, type Trial } from './protocol.js';
 
 const BINS = 128;
 /** Values between looks at the clock. */
@@ -65,6 +65,13 @@ async function rangeOf(engine: Engine, trial: Trial, tensor: Loaded, stats: Stat
   return Float32Array.of(min as number, max as number);
 }
 
+/** The wasm sees f32 values whatever the file holds, so `keep` is given the size that the tensor has in its file. */
+function asStored(outcome: Outcome, { info }: Loaded, { count }: Stats): Outcome {
+  if (!info || !isMeasured(outcome) || outcome.report.scheme !== 'keep' || count === 0) return outcome;
+  const bitsPerValue = (8 * info.byteLength) / count;
+  return { ...outcome, modelBits: bitsPerValue, report: { ...outcome.report, bytes: info.byteLength, bitsPerValue } };
+}
+
 async function measure(engine: Engine, tensor: Loaded, stats: Stats, trials: readonly Trial[], signal: AbortSignal) {
   const jobs: ProfileJob[] = [];
   try {
@@ -74,7 +81,9 @@ async function measure(engine: Engine, tensor: Loaded, stats: Stats, trials: rea
       jobs.push(engine.call((wasm) => new wasm.ProfileJob(scheme, tensor.shape, options, stats.min, stats.max, focus)));
     }
     await feed(engine, tensor, jobs, signal);
-    return trials.map(({ scheme }, i) => ({ scheme, ...engine.call(() => jobs[i]?.result()) }) as Outcome);
+    return trials.map(({ scheme }, i) =>
+      asStored({ scheme, ...engine.call(() => jobs[i]?.result()) } as Outcome, tensor, stats),
+    );
   } catch (error) {
     // Such a tensor still has a histogram, and its file has other tensors.
     if (!(error instanceof QuantscopeError) || error.code !== 'NON_FINITE') throw error;

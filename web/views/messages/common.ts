@@ -52,7 +52,7 @@ const en = {
     title: 'Values and levels',
     note: 'Each value is rounded to one of the levels.',
     clipNote: 'Values in the shaded area are clipped to the last level.',
-    groupNote: 'The inspected block’s levels. Other blocks have their own.',
+    groupNote: 'The inspected block’s grid. Other blocks have their own.',
     x: 'Value',
     y: 'Count',
     levelsOf: (scheme: string) => `${scheme} levels`,
@@ -88,7 +88,7 @@ const en = {
     y: 'Row',
     values: 'One cell for each value.',
     cells: (rows: string, columns: string) => `Each cell shows the largest of ${rows} × ${columns} values.`,
-    click: 'Click to inspect.',
+    click: ' Click to inspect.',
     description: (title: string, largest: string, row: string, column: string) =>
       `Heat map: ${title}. The largest, ${largest}, is near row ${row}, column ${column}.`,
     tooltip: (row: string, column: string, value: string) => `Row ${row}, column ${column}: ${value}`,

@@ -74,7 +74,7 @@ const en = {
     control: 'Columns',
     finding: (now: Figures) =>
       `${now.padding} of the stored codes are padding, so int8 takes ${now.bits} bits per value.`,
-    chart: 'A matrix in tiles of 8 × 128',
+    chart: (rows: number, columns: number) => `${rows} × ${columns} in tiles of 8 × 128`,
     note: 'Coloured: values. Grey: padding.',
     description: (rows: number, columns: number, tiles: number, padding: string) =>
       `A matrix of ${rows} × ${columns} takes ${tiles} tiles, and ${padding} of them is padding.`,
@@ -142,7 +142,7 @@ export const learnMessages = defineMessages(en, {
     idea: '加速器按整片存储矩阵，TPU 上每片为 8 × 128。只要超出分片边缘一列，就得多占一整列分片。',
     control: '列数',
     finding: (now) => `存储的编码中有 ${now.padding} 是填充，因此 int8 每个值实际占 ${now.bits} 位。`,
-    chart: '按 8 × 128 分片的矩阵',
+    chart: (rows, columns) => `${rows} × ${columns}，按 8 × 128 分片`,
     note: '彩色为数值，灰色为填充。',
     description: (rows, columns, tiles, padding) =>
       `${rows} × ${columns} 的矩阵占 ${tiles} 个分片，其中 ${padding} 是填充。`,

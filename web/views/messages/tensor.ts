@@ -1,4 +1,5 @@
 // The Tensor view's words.
+import type { FormatInfo } from '../../core/types.js';
 import { defineMessages } from './language.js';
 
 const en = {
@@ -43,6 +44,7 @@ const en = {
     remove: (scheme: string) => `Remove ${scheme}`,
     none: 'Add a scheme to see what it does to these values.',
     format: 'Format',
+    about: (format: FormatInfo) => format.summary,
     families: {
       integer: 'Integers',
       fixed: 'Fixed point',
@@ -153,6 +155,17 @@ export const tensorMessages = defineMessages(en, {
     remove: (scheme) => `移除 ${scheme}`,
     none: '添加一个方案，看看它对这些数值的影响。',
     format: '格式',
+    about: ({ family }) =>
+      ({
+        integer: '等距的整数量化级；int 默认对称，uint 默认仿射',
+        fixed: '二进制补码定点数，步长为 2 的幂',
+        adaptive: '每个块只用满足容差所需的最少位数',
+        cast: '直接按浮点类型存储，不带缩放因子',
+        minifloat: '8 位及以下的浮点数，缩放后使峰值对齐最大值',
+        microscaling: '小浮点数，每个小块共用一个缩放因子',
+        codebook: '量化级取自一张固定的表，每块一个缩放因子',
+        gguf: 'llama.cpp 的分块格式，字节布局与之完全一致',
+      })[family],
     families: {
       integer: '整数',
       fixed: '定点数',

@@ -56,8 +56,8 @@ function navigation({ language, study, focus, pick }: InspectorProps, block: Ins
   const [row, column] = [Math.floor(position / columns), position % columns];
   return html`${numberField(y, { min: 0, max: rows - 1, step: 1 }, row, (to) => pick(to * columns + column))}
     ${numberField(x, { min: 0, max: columns - 1, step: 1 }, column, (to) => pick(row * columns + to))}
-    <button type="button" class="small" aria-label=${t.previous} @click=${() => pick((block.first + size - 1) % size)}>←</button>
-    <button type="button" class="small" aria-label=${t.next} @click=${() => pick((block.first + block.values.length) % size)}>→</button>
+    <span class="buttons"><button type="button" class="small" aria-label=${t.previous} @click=${() => pick((block.first + size - 1) % size)}>←</button>
+    <button type="button" class="small" aria-label=${t.next} @click=${() => pick((block.first + block.values.length) % size)}>→</button></span>
     <button type="button" class="small" @click=${() => pick()}>${t.worst}</button>`;
 }
 

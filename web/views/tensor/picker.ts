@@ -117,7 +117,7 @@ export class Picker {
         ${this.#groupingField(language, format)}
         ${format.keys.includes('tol') ? this.#keyField(language, format, 'tol') : nothing}
       </div>
-      <p class="note">${language === 'en' ? format.summary : t.families[format.family]}</p>
+      <p class="note">${t.about(format)}</p>
       ${
         more.length > 0
           ? html`<details><summary>${t.more}</summary>
