@@ -60,7 +60,10 @@ test('a budget and a pin give the library’s plan, file, report and export', as
   expect(file.name).toBe('tiny-plan.gguf');
   expect(file.bytes.length).toBe(await plannedBytes(page));
   expect(file.bytes.equals(want.bytes)).toBe(true);
-  expect(parseAnalysis((await download(page, button(page, 'Report as JSON'))).bytes)).toEqual(want.analysis);
+  // The totals take a logarithm in JavaScript, whose last digit differs between engines.
+  const totals = want.analysis.totals.map((total) => ({ ...total, sqnrDb: expect.closeTo(total.sqnrDb, 10) }));
+  const report = parseAnalysis((await download(page, button(page, 'Report as JSON'))).bytes);
+  expect(report).toEqual({ ...want.analysis, totals });
   expect(JSON.parse((await download(page, button(page, 'Plan as JSON'))).bytes)).toEqual(want.plan);
   expect(String((await download(page, button(page, 'Report as CSV'))).bytes)).toContain(`"${SPIKY}","[32 256]"`);
 
@@ -142,7 +145,7 @@ test('the worst tensor leads the list and the map, and opens in the Tensor view'
 
 test('the list comes before the figures, can be cancelled and resumed, and marks estimates', async ({ page, site }) => {
   const link = hostLarge(site);
-  const release = await holdRequests(page, 'large.gguf', 4.3e6);
+  const release = await holdRequests(page, 'large.gguf', 4.15e6);
   await page.goto(`./#v=1&${link}`);
   await expect(names(page)).toHaveText(['a.weight', 'b.weight', 'c.weight']);
   await expect(page.getByRole('progressbar', { name: '2 of 3 tensors' })).toBeVisible();

@@ -118,6 +118,8 @@ export const desk = {
     if (held?.opened.key === key) return held.opened;
     const model = await openModel(source as ModelSource, start('open'));
     const opened = { id: ++lastId, key, ...describeModel(model) };
+    // The build puts a hash into this file's name.
+    if (source.kind === 'example') opened.name = 'minilm.safetensors';
     hold({ model, opened, analyses: new Map() });
     return opened;
   },
