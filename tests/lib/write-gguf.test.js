@@ -98,6 +98,24 @@ describe('writing GGUF', () => {
     expect(data).not.toEqual((await (await rewritten(model, 'q4_k')).readQuantized(name)).data);
   });
 
+  test("protects the head's columns whose final gain stands out, unless told otherwise", async () => {
+    const name = 'token_embd.weight';
+    async function errorInColumn(gain, scheme, importance) {
+      const gains = { shape: [256], data: new Float32Array(256).fill(1).fill(gain, 5, 6) };
+      const model = await open(ggufFile({ [name]: [64, 256], 'output_norm.weight': gains }));
+      const [before, after] = [
+        await model.read(name),
+        await (await rewritten(model, scheme, { importance })).read(name),
+      ];
+      return before.data.reduce((sum, value, i) => sum + (i % 256 === 5 ? (value - after.data[i]) ** 2 : 0), 0);
+    }
+    const usual = await errorInColumn(1, 'q6_k');
+    expect(await errorInColumn(15, 'q6_k')).toBeLessThan(usual / 3);
+    expect(await errorInColumn(2, 'q6_k')).toBe(usual);
+    expect(await errorInColumn(15, 'q6_k', { [name]: new Float32Array(256).fill(1) })).toBeGreaterThan(usual / 2);
+    expect(await errorInColumn(15, 'q4_0')).toBe(await errorInColumn(1, 'q4_0'));
+  });
+
   test('refuses a scheme that GGUF lacks, and a plan that would break llama.cpp', async () => {
     const model = await open(ggufFile({ 'w.weight': [2, 32], 'position_embd.weight': [2, 32] }));
     await expect(written(model, 'int4', GGUF)).rejects.toMatchObject(failure('INVALID_SCHEME', saying('q4_k')));

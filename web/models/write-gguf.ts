@@ -5,6 +5,7 @@ import type { Choice } from './choices.js';
 import { GGML_TYPES, type GgmlType, ggmlTypeNamed, holdsReals } from './dtypes.js';
 import { type EncodeOptions, encodeTensors } from './encode.js';
 import { isKeptInGguf } from './gguf-kept.js';
+import { withHeadImportance } from './head-importance.js';
 import { quoted, someOf } from './limits.js';
 import type { PlanFormat } from './plan-types.js';
 import { contentsOf, type StoredTensor } from './stored.js';
@@ -176,8 +177,9 @@ export async function* writeGguf(
   }
   yield header;
 
+  const importance = await withHeadImportance(model, choices, options.importance, options.signal);
   let written = 0;
-  for await (const { index, piece, last } of encodeTensors(model, choices, options)) {
+  for await (const { index, piece, last } of encodeTensors(model, choices, { ...options, importance })) {
     written += piece.data.length;
     if (piece.data.length > 0) yield piece.data;
     if (!last) continue;

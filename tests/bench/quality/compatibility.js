@@ -2,22 +2,12 @@
 // the same tensors alone, and that an exported plan gives the plan's types.
 // Usage: npm run build && node tests/bench/quality/compatibility.js
 import assert from 'node:assert/strict';
-import { statSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { readFileSync, statSync, writeFileSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
 import { analyze, exportPlan, plan, planSchemes, readImportance } from 'quantscope/models';
 import { main } from '../../../scripts/setup/process.mjs';
 import { save, typesIn, withModel, workers } from './files.js';
-import {
-  CALIBRATION,
-  divergence,
-  llama,
-  printed,
-  quantize,
-  reading,
-  runPython,
-  THREADS,
-  withScratch,
-} from './llama.js';
+import { CALIBRATION, divergence, llama, quantize, reading, runPython, THREADS, withScratch } from './llama.js';
 
 const PASSAGE = { text: CALIBRATION, context: 128, chunks: 2 };
 
@@ -28,9 +18,13 @@ async function distanceFrom(source, isEncoder) {
     await llama('llama-perplexity', ['-m', source, ...reading(PASSAGE), '--kl-divergence-base', logits]);
     return async (file) => (await divergence(file, { ...PASSAGE, logits })).kl;
   }
-  const flags = ['-p', 'the quick brown fox', '-t', THREADS, '--embd-output-format', 'array'];
-  const embed = async (file) =>
-    JSON.parse((await printed(/\[(\[.*\])\]/, 'llama-embedding', ['-m', file, ...flags]))[1]);
+  // llama-debug saves the embedding in a file, where llama-embedding only logs it.
+  async function embed(file) {
+    const flags = ['--embedding', '--save-logits', '--logits-output-dir', dirname(file), '-t', THREADS];
+    await llama('llama-debug', ['-m', file, '-p', 'the quick brown fox', ...flags]);
+    const lines = readFileSync(join(dirname(file), `llamacpp-${basename(file, '.gguf')}-embeddings.txt`), 'utf8');
+    return Array.from(lines.matchAll(/: (\S+)/g), ([, value]) => Number(value));
+  }
   const expected = await embed(source);
   return async (file) => (await embed(file)).reduce((rest, value, i) => rest - value * expected[i], 1);
 }

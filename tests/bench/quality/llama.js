@@ -26,12 +26,12 @@ export async function llama(program, args) {
 }
 
 /** The match in a program's output. llama.cpp logs from a thread that can lose its last lines at exit, hence the retries. */
-export async function printed(pattern, program, args) {
+async function printed(pattern, program, args) {
   for (let attempt = 1; ; attempt++) {
     const { stdout } = await llama(program, args);
     const found = pattern.exec(stdout);
     if (found) return found;
-    if (attempt === 8) throw new Error(`${program} printed nothing like ${pattern}:\n${stdout.slice(-1500)}`);
+    if (attempt === 20) throw new Error(`${program} printed nothing like ${pattern}:\n${stdout.slice(-1500)}`);
   }
 }
 

@@ -1,5 +1,5 @@
 // Size and KL divergence from f16, for quantscope's files beside llama-quantize's, all run in llama.cpp.
-// Usage: npm run bench -- quality [gpt2] [smollm2]
+// Usage: npm run bench -- quality [gpt2] [smollm2] [plan] [imatrix] [q4_0]
 import assert from 'node:assert/strict';
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
@@ -10,6 +10,7 @@ import * as llama from './llama.js';
 
 const CALIBRATION = { text: llama.CALIBRATION, context: 512, chunks: 12 };
 const EVALUATION = { text: llama.EVALUATION, context: 512, chunks: 16 };
+const PAIRS = ['plan', 'imatrix', 'q4_0'];
 const SAMPLE = { share: 0.1 };
 
 const measure = async (file, base) => ({
@@ -18,7 +19,7 @@ const measure = async (file, base) => ({
   ...(await llama.divergence(file, base)),
 });
 
-async function* pairs(model, source, file) {
+async function* pairs(model, source, file, wanted) {
   const base = await llama.baseline(source, EVALUATION);
   const imatrix = await llama.imatrix(source, CALIBRATION);
   const reference = (type, flags = []) =>
@@ -36,12 +37,16 @@ async function* pairs(model, source, file) {
     assert.ok(ours.bytes <= theirs.bytes);
     return { ours, theirs };
   }
-  yield { labels: ['Plan', 'Q4_K_M'], goal: 1, ...(await planned(await reference('Q4_K_M'))) };
-  yield {
-    labels: ['Plan, imatrix', 'Q4_K_M, imatrix'],
-    goal: 0.9,
-    ...(await planned(await reference('Q4_K_M', ['--imatrix', imatrix]), await readImportance(imatrix))),
-  };
+  if (wanted.includes('plan'))
+    yield { labels: ['Plan', 'Q4_K_M'], goal: 1, ...(await planned(await reference('Q4_K_M'))) };
+  if (wanted.includes('imatrix')) {
+    yield {
+      labels: ['Plan, imatrix', 'Q4_K_M, imatrix'],
+      goal: 0.9,
+      ...(await planned(await reference('Q4_K_M', ['--imatrix', imatrix]), await readImportance(imatrix))),
+    };
+  }
+  if (!wanted.includes('q4_0')) return;
 
   // llama-quantize's Q4_0 gives the output head a wider type, so each tensor is pinned to the type that it got there.
   const theirs = await reference('Q4_0');
@@ -58,19 +63,26 @@ async function* pairs(model, source, file) {
 const cells = ({ bytes, kl, error }) => [bytes.toLocaleString('en-US'), `${kl.toFixed(4)} ± ${error.toFixed(4)}`];
 
 await main(async () => {
-  const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(llama.MODELS);
-  const unknown = names.find((name) => !Object.hasOwn(llama.MODELS, name));
-  if (unknown) throw new Error(`Unknown model ${unknown}; the models are ${Object.keys(llama.MODELS).join(', ')}`);
+  const [words, models] = [process.argv.slice(2), Object.keys(llama.MODELS)];
+  const known = [...models, ...PAIRS];
+  const unknown = words.find((word) => !known.includes(word));
+  if (unknown) throw new Error(`Unknown argument ${unknown}; choose from ${known.join(', ')}`);
+  const asked = (all) => (all.some((word) => words.includes(word)) ? all.filter((word) => words.includes(word)) : all);
 
   const lines = [
     '| Model | Ours | Bytes | KL | Against | Bytes | KL | Ratio | Goal |',
     '|---|---|--:|--:|---|--:|--:|--:|---|',
   ];
-  for (const name of names) {
+  for (const name of asked(models)) {
     const source = await llama.f16Model(name);
     await llama.withScratch((folder) =>
       withModel(source, async (model) => {
-        for await (const { labels, goal, ours, theirs } of pairs(model, source, join(folder, 'model.gguf'))) {
+        for await (const { labels, goal, ours, theirs } of pairs(
+          model,
+          source,
+          join(folder, 'model.gguf'),
+          asked(PAIRS),
+        )) {
           const ratio = ours.kl / theirs.kl;
           const verdict = `≤ ${goal.toFixed(2)}: ${ratio <= goal ? 'met' : 'missed'}`;
           const row = [labels[0], ...cells(ours), labels[1], ...cells(theirs), ratio.toFixed(2), verdict];
