@@ -1,20 +1,26 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+# Three binaries share the bindings in this folder. `simd` and `relaxed` add library/, and `tools` adds tools/.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/module\\.cpp$")
 add_library(bindings OBJECT ${sources})
 target_link_libraries(bindings PUBLIC quantscope)
 target_compile_options(bindings PUBLIC -Oz -Wall -Wextra -Wshadow)
 quantscope_precompile(bindings <emscripten/bind.h> <emscripten/val.h>)
 
-foreach(binary simd relaxed)
-  add_executable(${binary} module.cpp)
-  set_target_properties(${binary} PROPERTIES SUFFIX .mjs)
-  target_link_libraries(${binary} PRIVATE bindings)
-  target_link_options(${binary} PRIVATE
+function(add_binary name left_out)
+  add_executable(${name} module.cpp "$<FILTER:$<TARGET_OBJECTS:bindings>,EXCLUDE,bindings.dir/+(./)?${left_out}/>")
+  set_target_properties(${name} PROPERTIES SUFFIX .mjs)
+  target_link_libraries(${name} PRIVATE quantscope)
+  target_compile_options(${name} PRIVATE -Oz)
+  # emmalloc and JavaScript's Math are smaller than libc's allocator and its tables.
+  target_link_options(${name} PRIVATE
     -Oz -sMALLOC=emmalloc -sJS_MATH
     -lembind -sMODULARIZE -sEXPORT_ES6 -sENVIRONMENT=web,worker -sDYNAMIC_EXECUTION=0 -sEMBIND_AOT -sFILESYSTEM=0
-    -sINITIAL_MEMORY=4MB -sINCOMING_MODULE_JS_API=wasmBinary -sEXPORTED_RUNTIME_METHODS=stackSave,stackRestore)
-endforeach()
+    -sINITIAL_MEMORY=4MB -sINCOMING_MODULE_JS_API=wasmBinary -sEXPORTED_RUNTIME_METHODS=stackSave,stackRestore
+    ${ARGN})
+endfunction()
 
-target_link_options(simd PRIVATE --emit-tsd=bindings.d.ts)
+add_binary(simd tools --emit-tsd=simd.d.ts)
+add_binary(relaxed tools)
+add_binary(tools library --emit-tsd=tools.d.ts)
 target_link_libraries(relaxed PRIVATE quantscope_relaxed)
 target_compile_definitions(relaxed PRIVATE QUANTSCOPE_RELAXED)

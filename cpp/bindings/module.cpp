@@ -1,4 +1,4 @@
-// What differs between the two binaries, and the one place where C++ exceptions become JavaScript values.
+// How a binary starts, and the one place where C++ exceptions become JavaScript values.
 #include <new>
 #include <stdexcept>
 

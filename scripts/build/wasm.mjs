@@ -5,19 +5,20 @@ import { deflateSync } from 'node:zlib';
 import { root } from '../setup/process.mjs';
 import { wasmTree } from './cmake.mjs';
 
-const BINARIES = ['simd', 'relaxed'];
+/** Each binary, and the one whose types it has. */
+const BINARIES = { simd: 'simd', relaxed: 'simd', tools: 'tools' };
 
 // Bundlers resolve this expression at build time, and there is no such file: the bytes are in the module.
 const WASM_URL = /new URL\(["']\w+\.wasm["'],\s*import\.meta\.url\)\.href/g;
 
 export async function buildWasm() {
   const { folder, build } = await wasmTree();
-  await build(...BINARIES);
+  await build(...Object.keys(BINARIES));
   const out = join(root, 'web', 'core', 'wasm');
   mkdirSync(out, { recursive: true });
   const built = (/** @type {string} */ name) => readFileSync(join(folder, 'cpp', 'bindings', name));
-  const types = `${built('bindings.d.ts')}\n/** The binary, deflated, in base64. */\nexport const binary: string;\n`;
-  for (const name of BINARIES) {
+  for (const [name, typed] of Object.entries(BINARIES)) {
+    const types = `${built(`${typed}.d.ts`)}\n/** The binary, deflated, in base64. */\nexport const binary: string;\n`;
     const glue = String(built(`${name}.mjs`)).replace(WASM_URL, '""');
     const binary = deflateSync(built(`${name}.wasm`), { level: 9 }).toString('base64');
     writeFileSync(join(out, `${name}.js`), `${glue}\nexport const binary = '${binary}';\n`);

@@ -1,6 +1,6 @@
 import { load } from 'quantscope';
-import { loadEngine } from '../../dist/lib/core/engine.js';
 import { drawValues } from '../../dist/lib/core/generator.js';
+import { loadToolsEngine } from '../../dist/lib/core/tools-engine.js';
 import { noise } from '../lib/plan-models.js';
 import {
   cell,
@@ -33,7 +33,7 @@ test('the current tensor’s product has the error of one worked out here in f64
   await expect(fact(page, 'path')).toHaveText('Relaxed SIMD');
 
   const qs = await load();
-  const x = { shape: [m, k], data: drawValues(await loadEngine(), 'normal', m * k, 7) };
+  const x = { shape: [m, k], data: drawValues(await loadToolsEngine(), 'normal', m * k, 7) };
   const row = ({ data }, index) => data.subarray(index * k, (index + 1) * k);
   const dot = (a, b) => a.reduce((sum, value, i) => sum + value * b[i], 0);
   const exact = Array.from({ length: m * n }, (_, i) => dot(row(x, Math.floor(i / n)), row(w, i % n)));

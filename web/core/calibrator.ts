@@ -1,9 +1,10 @@
 // Choosing a range from batches of sample data. The state is kept here, so a calibrator holds no wasm memory.
 import { toOptionsRecord, toTensor } from './arguments.js';
 import { type Calibration, fromState, isAxis, isDecay, toState } from './calibrator-state.js';
-import { type Engine, withHandle } from './engine.js';
+import { withHandle } from './engine.js';
 import { QuantscopeError, wrongArgument } from './errors.js';
 import { runJobs } from './jobs.js';
+import type { LibraryEngine } from './library-engine.js';
 import { toNotation } from './schemes.js';
 import type { Calibrator } from './types.js';
 
@@ -37,7 +38,7 @@ function startFrom(name: unknown, options: unknown): Calibration {
   return saved;
 }
 
-export function calibrator(engine: Engine, method: unknown, options?: unknown): Calibrator {
+export function calibrator(engine: LibraryEngine, method: unknown, options?: unknown): Calibrator {
   const state = startFrom(method, options);
   let unmerged = 0;
   const merge = () => {

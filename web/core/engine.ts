@@ -1,14 +1,14 @@
 // Loads the wasm, and guards every call into it.
 import { QuantscopeError, toQuantscopeError } from './errors.js';
-import type { KernelPath } from './types.js';
-import type { MainModule } from './wasm/simd.js';
+import type { MainModule as Library } from './wasm/simd.js';
+import type { MainModule as Tools } from './wasm/tools.js';
 
-export type Wasm = MainModule;
+/** The bindings that every binary has. */
+export type Wasm = Pick<Tools, keyof Tools & keyof Library>;
 
-export interface Engine {
-  readonly kernels: KernelPath;
+export interface Engine<Bindings = Wasm> {
   /** Runs code that calls into wasm. Whatever it throws comes out as a QuantscopeError, and the engine stays usable. */
-  call<T>(action: (wasm: Wasm) => T): T;
+  call<T>(action: (wasm: Bindings) => T): T;
 }
 
 /** An object that lives in wasm memory until it is deleted. */
@@ -33,19 +33,15 @@ function supports(...opcodes: number[]): boolean {
   return WebAssembly.validate(Uint8Array.of(...header, 10, body.length + 2, 1, body.length, ...body));
 }
 const hasSimd = () => supports(0xfd, 0x0e); // i8x16.swizzle
-const hasRelaxedSimd = () => supports(0xfd, 0x92, 0x02); // i16x8.relaxed_dot_i8x16_i7x16_s
+export const hasRelaxedSimd = (): boolean => typeof WebAssembly === 'object' && supports(0xfd, 0x92, 0x02); // i16x8.relaxed_dot_i8x16_i7x16_s
 
 const unavailable = (message: string, cause?: unknown) => new QuantscopeError('WASM_UNAVAILABLE', message, { cause });
 
-function choosePath(wanted: KernelPath | 'auto'): KernelPath {
+function checkRuntime(): void {
   if (typeof WebAssembly !== 'object')
     throw unavailable('WebAssembly is turned off or missing here, and quantscope needs it');
   if (!hasSimd())
     throw unavailable('This runtime lacks WebAssembly SIMD. Use Chrome 95, Firefox 113, Safari 16.4, Node 20 or later');
-  if (wanted === 'auto') return hasRelaxedSimd() ? 'relaxed' : 'simd';
-  if (wanted === 'relaxed' && !hasRelaxedSimd())
-    throw unavailable("This runtime lacks relaxed SIMD. Load with kernels: 'auto' or 'simd'");
-  return wanted;
 }
 
 function inflate(base64: string): Promise<ArrayBuffer> {
@@ -55,10 +51,13 @@ function inflate(base64: string): Promise<ArrayBuffer> {
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream('deflate'))).arrayBuffer();
 }
 
-async function instantiate(kernels: KernelPath): Promise<Wasm> {
+/** A binary's module. Its bytes are inside it, because bundlers and servers lose a separate .wasm file. */
+type Binary<Bindings> = () => Promise<{ default(options: unknown): Promise<Bindings>; binary: string }>;
+
+async function instantiate<Bindings>(binary: Binary<Bindings>): Promise<Bindings> {
+  checkRuntime();
   try {
-    // The bytes are inside a lazily imported module, because bundlers and servers lose a separate .wasm file.
-    const module = await (kernels === 'relaxed' ? import('./wasm/relaxed.js') : import('./wasm/simd.js'));
+    const module = await binary();
     return await module.default({ wasmBinary: await inflate(module.binary) });
   } catch (error) {
     const reason = error instanceof Error ? error.message : String(error);
@@ -72,12 +71,9 @@ async function instantiate(kernels: KernelPath): Promise<Wasm> {
   }
 }
 
-async function createEngine(kernels: KernelPath): Promise<Engine> {
-  const wasm = await instantiate(kernels);
-  if (kernels === 'scalar') wasm.useScalarKernels();
+function guard<Bindings extends Wasm>(wasm: Bindings): Engine<Bindings> {
   return {
-    kernels,
-    call<T>(action: (wasm: Wasm) => T): T {
+    call<T>(action: (wasm: Bindings) => T): T {
       let result: T | undefined;
       const stack = wasm.stackSave();
       try {
@@ -95,16 +91,14 @@ async function createEngine(kernels: KernelPath): Promise<Engine> {
   };
 }
 
-const engines = new Map<KernelPath, Promise<Engine>>();
-
-/** One shared engine for each path. A load that failed is tried again by the next call. */
-export async function loadEngine(wanted: KernelPath | 'auto' = 'auto'): Promise<Engine> {
-  const path = choosePath(wanted);
-  let engine = engines.get(path);
-  if (!engine) {
-    engine = createEngine(path);
-    engines.set(path, engine);
-    engine.catch(() => engines.delete(path));
-  }
-  return engine;
+/** Gives what loads one shared engine of a binary. A load that failed is tried again by the next call. */
+export function sharedEngine<Bindings extends Wasm>(binary: Binary<Bindings>): () => Promise<Engine<Bindings>> {
+  let engine: Promise<Engine<Bindings>> | undefined;
+  return () => {
+    engine ??= instantiate(binary).then(guard, (error) => {
+      engine = undefined;
+      throw error;
+    });
+    return engine;
+  };
 }

@@ -1,5 +1,5 @@
 // Made-up tensors for the views. Not part of the public API.
-import type { Engine } from './engine.js';
+import type { ToolsEngine } from './tools-engine.js';
 
 // In the order of the enums in analysis/generator.hpp.
 export const DISTRIBUTIONS = ['normal', 'uniform', 'laplace', 'student', 'relu'] as const;
@@ -17,14 +17,18 @@ export interface Disturbance {
   shift: number;
 }
 
-export const lessonValues = (engine: Engine, outlier: number): Float32Array =>
+export const lessonValues = (engine: ToolsEngine, outlier: number): Float32Array =>
   engine.call((wasm) => wasm.lessonValues(outlier));
 
-export const drawValues = (engine: Engine, distribution: Distribution, count: number, seed: number): Float32Array =>
-  engine.call((wasm) => wasm.drawValues(DISTRIBUTIONS.indexOf(distribution), count, seed));
+export const drawValues = (
+  engine: ToolsEngine,
+  distribution: Distribution,
+  count: number,
+  seed: number,
+): Float32Array => engine.call((wasm) => wasm.drawValues(DISTRIBUTIONS.indexOf(distribution), count, seed));
 
 /** A copy of a matrix, with outliers and a shift. */
-export function disturb(engine: Engine, base: Float32Array, how: Disturbance): Float32Array {
+export function disturb(engine: ToolsEngine, base: Float32Array, how: Disturbance): Float32Array {
   const kind = OUTLIER_KINDS.indexOf(how.outlierKind);
   return engine.call((wasm) =>
     wasm.disturb(base, how.columns, kind, how.outliers, how.outlierSize, how.seed, how.shift),

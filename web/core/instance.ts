@@ -1,7 +1,7 @@
 // The object that load() gives.
 import { toChoice, toOptionsRecord } from './arguments.js';
 import { calibrator } from './calibrator.js';
-import { type Engine, loadEngine } from './engine.js';
+import { choosePath, type LibraryEngine, loadLibraryEngine } from './library-engine.js';
 import { matmulApi } from './matmul.js';
 import type { MatmulApi } from './matmul-types.js';
 import { compare, stats } from './measure.js';
@@ -48,14 +48,15 @@ export interface LoadOptions {
   kernels?: KernelPath | 'auto';
 }
 
-const instances = new Map<Engine, Quantscope>();
+const instances = new Map<LibraryEngine, Quantscope>();
 
 /** Loads the WebAssembly once. Every call for the same kernels gives the same instance. */
 export async function load(options?: LoadOptions): Promise<Quantscope> {
   const { kernels = 'auto' } = toOptionsRecord(options, ['kernels']);
-  const engine = await loadEngine(toChoice(kernels, ['auto', 'scalar', 'simd', 'relaxed'], 'kernels'));
+  const path = choosePath(toChoice(kernels, ['auto', 'scalar', 'simd', 'relaxed'], 'kernels'));
+  const engine = await loadLibraryEngine(path);
   const instance: Quantscope = instances.get(engine) ?? {
-    kernels: engine.kernels,
+    kernels: path,
     ...matmulApi(engine),
     quantize: (x, scheme, given) => quantize(engine, x, scheme, given),
     dequantize: (q, given) => dequantize(engine, q, given),

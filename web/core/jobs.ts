@@ -1,9 +1,9 @@
 // Work that is fed a tensor in chunks, from its start again and again until it is done. Call these inside engine.call.
 import type { Handle, Wasm } from './engine.js';
 import type { Packed } from './types.js';
-import type { EncoderJob, Job } from './wasm/simd.js';
+import type { EncoderJob, Job } from './wasm/tools.js';
 
-export type { ComparisonJob, EncoderJob, Job, StatsJob } from './wasm/simd.js';
+export type { ComparisonJob, EncoderJob, Job, StatsJob } from './wasm/tools.js';
 
 export const bytesOf = (array: ArrayBufferView): Uint8Array =>
   new Uint8Array(array.buffer, array.byteOffset, array.byteLength);

@@ -1,12 +1,13 @@
 // Prepared weights: the one kind of result that holds wasm memory.
 import { isRecord, isTyped, toTensor } from './arguments.js';
-import type { Engine, Handle, Wasm } from './engine.js';
+import type { Handle } from './engine.js';
 import { QuantscopeError, wrongArgument } from './errors.js';
+import type { LibraryEngine, LibraryWasm } from './library-engine.js';
 import { toCodes } from './matmul-arguments.js';
 import { quantize, toQuantized } from './quantize.js';
 import type { Options, Quantized } from './types.js';
 
-export type WeightsHandle = InstanceType<Wasm['Weights']>;
+export type WeightsHandle = InstanceType<LibraryWasm['Weights']>;
 
 const collector = new FinalizationRegistry<Handle>((handle) => handle.delete());
 
@@ -15,7 +16,7 @@ const isIntMatrix = (value: unknown) =>
   isRecord(value) && (isTyped(value.data, 'Int8Array') || isTyped(value.data, 'Uint8Array'));
 
 /** An IntMatrix is the Quantized whose scale is 1. */
-function toEncoded(engine: Engine, value: unknown, what: string): Quantized {
+function toEncoded(engine: LibraryEngine, value: unknown, what: string): Quantized {
   if (isQuantized(value)) return toQuantized(engine, value);
   if (!isIntMatrix(value))
     throw wrongArgument(what, 'a result of quantize, or a matrix of Int8Array or Uint8Array codes', value);
@@ -25,7 +26,7 @@ function toEncoded(engine: Engine, value: unknown, what: string): Quantized {
 }
 
 export class PreparedWeights {
-  readonly #engine: Engine;
+  readonly #engine: LibraryEngine;
   readonly #scheme: string;
   readonly #columns: number;
   #rows = 0;
@@ -34,7 +35,7 @@ export class PreparedWeights {
   #columnParameters: Options | undefined;
   readonly #integers: boolean;
 
-  constructor(engine: Engine, value: unknown, what: string) {
+  constructor(engine: LibraryEngine, value: unknown, what: string) {
     const encoded = toEncoded(engine, value, what);
     const handle = engine.call((wasm) => new wasm.Weights(encoded));
     collector.register(this, handle, this);
@@ -49,11 +50,11 @@ export class PreparedWeights {
   }
 
   /** The handle of weights that this engine prepared and that are not disposed. */
-  static handleOf(weights: PreparedWeights, engine: Engine): WeightsHandle {
+  static handleOf(weights: PreparedWeights, engine: LibraryEngine): WeightsHandle {
     if (weights.#engine === engine) return weights.#live();
     throw new QuantscopeError(
       'INVALID_ARGUMENT',
-      `These weights belong to the instance with ${weights.#engine.kernels} kernels; prepare them again on this one`,
+      'These weights belong to an instance with other kernels; prepare them again on this one',
     );
   }
 

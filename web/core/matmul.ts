@@ -1,8 +1,8 @@
 // Multiplying by prepared weights, and searching them.
 import { sizeOf, toChoice, toOptionsRecord, toOutput, toTensor } from './arguments.js';
-import type { Engine } from './engine.js';
 import { QuantscopeError, wrongArgument } from './errors.js';
 import { bytesOf } from './jobs.js';
+import type { LibraryEngine } from './library-engine.js';
 import { type Codes, toCodes, toLayer, toMask, toWhole } from './matmul-arguments.js';
 import type { MatmulApi, Weights } from './matmul-types.js';
 import { checkColumns, PreparedWeights, type WeightsHandle } from './matmul-weights.js';
@@ -27,7 +27,7 @@ interface Product {
   channels: number;
 }
 
-export function matmulApi(engine: Engine): MatmulApi {
+export function matmulApi(engine: LibraryEngine): MatmulApi {
   /** Runs a product with weights, which are prepared for this call alone unless they already are. */
   function withProduct<T>(input: readonly number[], w: unknown, names: [string, string], run: (p: Product) => T): T {
     return engine.call(() => {

@@ -1,7 +1,7 @@
 // Measures schemes on every tensor of a model.
 import { sizeOf, toOptionsRecord } from '../core/arguments.js';
-import { loadEngine } from '../core/engine.js';
 import { canonicalScheme, toNotations } from '../core/schemes.js';
+import { loadToolsEngine } from '../core/tools-engine.js';
 import type { Schemes } from '../core/types.js';
 import type { Analysis, AnalysisProgress, AnalyzeOptions, TensorAnalysis } from './analysis-types.js';
 import { inTensor } from './chunks.js';
@@ -71,7 +71,7 @@ export async function analyze(model: Model, schemes: Schemes, options?: AnalyzeO
   const [signal, workers, sample] = [toSignal(given.signal), toWorkers(given.workers), toSample(given.sample)];
   const onProgress = toCallback<AnalysisProgress>(given.onProgress, 'onProgress');
   const weights = toImportance(given.importance, contents.tensors);
-  const engine = await loadEngine();
+  const engine = await loadToolsEngine();
   const names = toNotations(schemes).map((scheme) => canonicalScheme(engine, scheme));
   const encoded = names.filter((scheme) => scheme !== 'keep');
 

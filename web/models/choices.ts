@@ -1,8 +1,8 @@
 // Settles the scheme of every tensor of a file that is to be written.
 import { isRecord } from '../core/arguments.js';
-import { loadEngine } from '../core/engine.js';
 import { QuantscopeError, wrongArgument } from '../core/errors.js';
 import { canonicalScheme, layoutOf, resolveScheme } from '../core/schemes.js';
+import { loadToolsEngine } from '../core/tools-engine.js';
 import type { Scheme } from '../core/types.js';
 import { checkReadable, inTensor } from './chunks.js';
 import { keepReasons } from './keep.js';
@@ -49,7 +49,7 @@ function plannedSchemes(plan: Assignment, tensors: readonly StoredTensor[]): str
 /** One for each tensor, in order. Whatever shapes alone can tell is refused here, before any byte is written. */
 export async function chooseSchemes(model: Model, schemeOrPlan: Scheme | Assignment): Promise<Choice[]> {
   const contents = contentsOf(model);
-  const engine = await loadEngine();
+  const engine = await loadToolsEngine();
   let wanted: string[];
   if (isPlan(schemeOrPlan)) wanted = plannedSchemes(schemeOrPlan, contents.tensors);
   else {

@@ -1,9 +1,9 @@
 // A tensor's values or stored bytes, a bounded piece at a time.
 import { sizeOf } from '../core/arguments.js';
-import { loadEngine } from '../core/engine.js';
 import { QuantscopeError, toQuantscopeError } from '../core/errors.js';
 import { bytesOf } from '../core/jobs.js';
 import { DTYPE_BITS } from '../core/safetensors.js';
+import { loadToolsEngine } from '../core/tools-engine.js';
 import { ggmlTypeNamed } from './dtypes.js';
 import { quoted } from './limits.js';
 import { readArranged } from './order.js';
@@ -43,7 +43,7 @@ async function decoderOf(
   { dtype, shape, scale }: StoredTensor,
   signal?: AbortSignal,
 ): Promise<(bytes: Uint8Array, first: number, count: number) => Float32Array> {
-  const engine = await loadEngine();
+  const engine = await loadToolsEngine();
   const type = ggmlTypeNamed(dtype);
   const scheme = type && type.blockValues > 1 ? type.scheme : undefined;
   const scales = scale && (await readValues(scale.tensor, { signal }));
@@ -128,7 +128,7 @@ export async function readValues(tensor: StoredTensor, options: ChunkOptions = {
   for await (const { bytes, dtype } of readChunks(tensor, options)) {
     const part = values.subarray(filled, filled + bytes.length / unitOf(dtype).bytes);
     if (dtype === 'F32') bytesOf(part).set(bytes);
-    else (await loadEngine()).call((wasm) => wasm.decodeElements(dtype, bytes, 0, part));
+    else (await loadToolsEngine()).call((wasm) => wasm.decodeElements(dtype, bytes, 0, part));
     filled += part.length;
   }
   return values;

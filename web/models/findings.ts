@@ -1,8 +1,8 @@
 // Turns what was measured on a tensor, or on a sample of it, into its entry in an analysis.
 import { sizeOf } from '../core/arguments.js';
-import type { Engine } from '../core/engine.js';
 import { DTYPE_BITS } from '../core/safetensors.js';
 import { layoutOf } from '../core/schemes.js';
+import type { ToolsEngine } from '../core/tools-engine.js';
 import type { Measurement, Report } from '../core/types.js';
 import type { Flag, KeepReason, TensorAnalysis } from './analysis-types.js';
 import { storedScheme } from './dtypes.js';
@@ -19,7 +19,7 @@ export interface Subject {
 const perValue = (bytes: number, shape: readonly number[]) => (sizeOf(shape) > 0 ? (8 * bytes) / sizeOf(shape) : 0);
 
 /** The report of `keep`, which copies the stored bytes whatever they hold. */
-function asStored(engine: Engine, tensor: StoredTensor): Measurement {
+function asStored(engine: ToolsEngine, tensor: StoredTensor): Measurement {
   const { dtype, shape, byteLength: bytes } = tensor;
   const scheme = storedScheme(tensor);
   const bits = DTYPE_BITS.get(dtype) ?? (scheme ? layoutOf(engine, scheme, shape).bits : 0);
@@ -31,7 +31,7 @@ function asStored(engine: Engine, tensor: StoredTensor): Measurement {
 }
 
 /** A sample's report with the whole tensor's size, which follows from the shape unless widths vary. */
-function scaledUp(engine: Engine, report: Measurement, shape: readonly number[], sampled: Selection): Measurement {
+function scaledUp(engine: ToolsEngine, report: Measurement, shape: readonly number[], sampled: Selection): Measurement {
   const factor = sizeOf(shape) / sizeOf(sampled.shape);
   const { data, parameterBytes, widths, bits } = layoutOf(engine, report.fallback ?? report.scheme, shape);
   const bytes = widths > 0 ? Math.round(report.bytes * factor) : data + parameterBytes;
@@ -65,7 +65,7 @@ function reportFlags(report: Report, columns: number): Flag[] {
 
 /** `measured.reports` follows `schemes` without `keep`. */
 export function toFindings(
-  engine: Engine,
+  engine: ToolsEngine,
   { tensor, kept, selection }: Subject,
   schemes: readonly string[],
   measured: Measured,

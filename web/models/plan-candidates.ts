@@ -1,7 +1,8 @@
 // What each tensor may become in a plan, with its size and its error.
-import type { Engine } from '../core/engine.js';
+
 import { QuantscopeError, toQuantscopeError } from '../core/errors.js';
 import { canonicalScheme, layoutOf, resolveScheme } from '../core/schemes.js';
+import type { ToolsEngine } from '../core/tools-engine.js';
 import type { Measurement } from '../core/types.js';
 import type { TensorAnalysis } from './analysis-types.js';
 import { quoted } from './limits.js';
@@ -50,7 +51,7 @@ export const measured = (tensor: TensorAnalysis, format: PlanFormat): Candidate[
     .filter((report) => format !== 'gguf' || ggmlTypeOf(report.fallback ?? report.scheme))
     .map((report) => toCandidate(tensor, report, format));
 
-function unmeasured(engine: Engine, tensor: TensorAnalysis, scheme: string, format: PlanFormat): Candidate {
+function unmeasured(engine: ToolsEngine, tensor: TensorAnalysis, scheme: string, format: PlanFormat): Candidate {
   if (format === 'gguf') return { scheme, bytes: ggufBytes(tensor, scheme), error: null, sqnrDb: null };
   const { data, parameterBytes, widths } = layoutOf(engine, scheme, tensor.shape);
   if (widths > 0) throw new QuantscopeError('INVALID_ARGUMENT', 'its size depends on the values, so analyse it first');
@@ -58,7 +59,7 @@ function unmeasured(engine: Engine, tensor: TensorAnalysis, scheme: string, form
 }
 
 /** The one candidate of a pinned tensor. The scheme need not have been analysed. */
-export function pinned(engine: Engine, tensor: TensorAnalysis, pin: string, format: PlanFormat): Candidate {
+export function pinned(engine: ToolsEngine, tensor: TensorAnalysis, pin: string, format: PlanFormat): Candidate {
   try {
     const asked = canonicalScheme(engine, pin);
     if (asked === 'keep') return asStored(tensor);

@@ -1,8 +1,8 @@
 // Chooses a scheme for each tensor, so that the written file fits a budget with the least weighted error.
 import { toChoice, toOptionsRecord } from '../core/arguments.js';
-import { type Engine, loadEngine } from '../core/engine.js';
 import { QuantscopeError, wrongArgument } from '../core/errors.js';
 import { canonicalScheme } from '../core/schemes.js';
+import { loadToolsEngine, type ToolsEngine } from '../core/tools-engine.js';
 import { parseAnalysis } from './analysis-json.js';
 import type { Analysis, TensorAnalysis } from './analysis-types.js';
 import { keepReasons } from './keep.js';
@@ -54,7 +54,7 @@ function checkSameModel(model: Model, { tensors }: Analysis): void {
   }
 }
 
-function toItems(engine: Engine, model: Model, analysis: Analysis, format: PlanFormat, pin: unknown) {
+function toItems(engine: ToolsEngine, model: Model, analysis: Analysis, format: PlanFormat, pin: unknown) {
   const kept = keepReasons(contentsOf(model));
   const weights = tensorWeights(model, analysis.tensors);
   const pins = applyPins(
@@ -80,7 +80,7 @@ function toItems(engine: Engine, model: Model, analysis: Analysis, format: PlanF
 }
 
 /** Solves for a budget on the tensors' padded bytes, and measures the whole file. */
-function optimiser(engine: Engine, model: Model, items: readonly Item[], format: PlanFormat) {
+function optimiser(engine: ToolsEngine, model: Model, items: readonly Item[], format: PlanFormat) {
   const gguf = format === 'gguf' ? ggufLayout(model) : undefined;
   const footprint = ({ bytes }: Candidate) => padded(bytes, gguf?.alignment ?? 1);
   const candidates = items.flatMap((item) => item.candidates);
@@ -115,7 +115,7 @@ async function prepare(model: Model, saved: Analysis, format: PlanFormat, pin: u
       `GGUF can store none of the analysed schemes (${someOf(analysis.schemes)}). Analyse planSchemes('gguf')`,
     );
   }
-  const engine = await loadEngine();
+  const engine = await loadToolsEngine();
   const { items, notices } = toItems(engine, model, analysis, format, pin);
   const { leastData, solve } = optimiser(engine, model, items, format);
   const [smallest, best] = [await solve(leastData), await solve(Number.POSITIVE_INFINITY)];

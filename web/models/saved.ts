@@ -1,7 +1,8 @@
 // Reads back the quantized tensors that `serialize` and `write` save.
-import { loadEngine } from '../core/engine.js';
+
 import type { Header } from '../core/safetensors.js';
 import { restore, savedTensors, storedForm, VERSION_METADATA } from '../core/storage.js';
+import { loadToolsEngine } from '../core/tools-engine.js';
 import type { Quantized } from '../core/types.js';
 import { throwIfAborted } from './signals.js';
 import { readBytes } from './sources/read.js';
@@ -11,7 +12,7 @@ type Saved = NonNullable<StoredTensor['saved']>;
 
 /** Replaces the entries of each saved tensor with one tensor. A cast is an ordinary entry, and stays one. */
 export async function joinSaved(entries: StoredTensor[], header: Header, file: string): Promise<StoredTensor[]> {
-  const engine = await loadEngine();
+  const engine = await loadToolsEngine();
   const byName = new Map(entries.map((entry) => [entry.name, entry]));
   const joined = new Map(byName);
   for (const form of savedTensors(engine, header, file)) {
@@ -36,13 +37,13 @@ export async function joinSaved(entries: StoredTensor[], header: Header, file: s
 
 export async function restoreSaved({ form, parts }: Saved, signal?: AbortSignal): Promise<Quantized> {
   const bytes = await Promise.all(parts.map(({ data }) => readBytes(data.location, data.offset, data.length, signal)));
-  return restore(await loadEngine(), form, bytes);
+  return restore(await loadToolsEngine(), form, bytes);
 }
 
 /** Holds the tensor as stored, and decodes it from its start: only decoding finds where a slab's bytes begin. */
 export async function* readSaved(saved: Saved, spans: Span[], signal?: AbortSignal): AsyncGenerator<Float32Array> {
   if (spans.length === 0) return;
-  const engine = await loadEngine();
+  const engine = await loadToolsEngine();
   const q = await restoreSaved(saved, signal);
   const begin = () => engine.call((wasm) => new wasm.SlabDecoder(q.scheme, q.shape, q));
   let decoder = begin();

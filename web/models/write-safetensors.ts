@@ -1,9 +1,10 @@
 // Writes safetensors as a stream, in the form that `serialize` gives one tensor.
-import { type Engine, loadEngine } from '../core/engine.js';
+
 import { QuantscopeError } from '../core/errors.js';
 import { type EntrySpec, encodeHeader } from '../core/safetensors.js';
 import { layoutOf } from '../core/schemes.js';
 import { isStorageKey, packPart, type StoredForm, storedForm, VERSION_METADATA } from '../core/storage.js';
+import { loadToolsEngine, type ToolsEngine } from '../core/tools-engine.js';
 import type { Packed } from '../core/types.js';
 import type { Progress } from './analysis-types.js';
 import type { Choice } from './choices.js';
@@ -27,7 +28,7 @@ interface Rehearsed {
   dataBytes: number;
 }
 
-function copiedSlot(engine: Engine, tensor: StoredTensor): Slot {
+function copiedSlot(engine: ToolsEngine, tensor: StoredTensor): Slot {
   const { name, dtype, shape, saved } = tensor;
   const slot = { name, scheme: 'keep' };
   if (saved) return { ...slot, entries: saved.parts, metadata: saved.metadata };
@@ -62,7 +63,7 @@ async function rehearse(
 
 async function layOut(model: Model, choices: readonly Choice[], options: EncodeOptions) {
   const { tensors, metadata: carried } = contentsOf(model);
-  const engine = await loadEngine();
+  const engine = await loadToolsEngine();
   const schemes = new Map(choices.map(({ name, scheme }) => [name, scheme]));
   const schemeOf = (name: string) => schemes.get(name) ?? 'keep';
   const dependent = tensors.filter(({ name, shape }) => {

@@ -2,7 +2,7 @@
 import { runInNewContext } from 'node:vm';
 import { load } from 'quantscope';
 import { expect, test } from 'vitest';
-import { loadEngine } from '../../../dist/lib/core/engine.js';
+import { loadLibraryEngine } from '../../../dist/lib/core/library-engine.js';
 import { expectError, heavy, normal } from './support.js';
 
 const qs = await load();
@@ -136,7 +136,7 @@ test('out buffers are filled, and checked', () => {
 });
 
 test('wasm memory does not grow with the input', async () => {
-  const engine = await loadEngine('scalar');
+  const engine = await loadLibraryEngine('scalar');
   const scalar = await load({ kernels: 'scalar' });
   const memory = () =>
     engine.call((wasm) => {

@@ -1,5 +1,5 @@
-import { loadEngine } from '../../core/engine.js';
 import { formats as formatTable } from '../../core/schemes.js';
+import { loadToolsEngine } from '../../core/tools-engine.js';
 import { type Command, usageError } from '../arguments.js';
 import { table } from '../terminal.js';
 
@@ -9,7 +9,7 @@ export const formats: Command = {
   flags: {},
   async run(files) {
     if (files.length > 0) throw usageError('formats takes no file');
-    const rows = formatTable(await loadEngine()).map(({ name, bitsPerValue, keys, summary }) => [
+    const rows = formatTable(await loadToolsEngine()).map(({ name, bitsPerValue, keys, summary }) => [
       name,
       bitsPerValue?.toFixed(2) ?? 'varies',
       summary,

@@ -1,7 +1,7 @@
 import { toChoice } from '../../core/arguments.js';
-import { loadEngine } from '../../core/engine.js';
 import { inWords } from '../../core/errors.js';
 import { canonicalScheme } from '../../core/schemes.js';
+import { loadToolsEngine } from '../../core/tools-engine.js';
 import { analyze } from '../../models/analyze.js';
 import { type Assignment, type Choice, chooseSchemes } from '../../models/choices.js';
 import { keepReasons } from '../../models/keep.js';
@@ -63,7 +63,7 @@ function formatOf({ format, output = '' }: Given, { model }: Inputs): PlanFormat
 
 /** One scheme for all but the pinned tensors and those that are always kept. */
 async function assign({ model, tell }: Inputs, notation: string, pins: Pin[]): Promise<Assignment> {
-  const scheme = canonicalScheme(await loadEngine(), notation);
+  const scheme = canonicalScheme(await loadToolsEngine(), notation);
   const reasons = keepReasons(contentsOf(model));
   const tensors = model.tensors.map(({ name }, index) => ({ name, kept: reasons[index] !== undefined }));
   const pinned = applyPins(pins, tensors);

@@ -1,6 +1,7 @@
 // Runs tasks on workers, or on the calling thread where a worker cannot start.
-import { loadEngine } from '../engine.js';
+
 import { QuantscopeError, toQuantscopeError } from '../errors.js';
+import { loadToolsEngine } from '../tools-engine.js';
 import { importBuiltin, isNode, type Task } from './protocol.js';
 import { Thread, type WorkerScript } from './thread.js';
 
@@ -113,7 +114,7 @@ export class Pool<Tasks extends Record<string, Task>> {
   }
 
   async *#runHere(name: string, input: unknown): AsyncGenerator<unknown, void> {
-    const context = { engine: await loadEngine(), signal: this.#closing.signal };
+    const context = { engine: await loadToolsEngine(), signal: this.#closing.signal };
     this.#checkOpen();
     for await (const step of (this.#options.tasks[name] as Task)(input as never, context)) {
       yield step;

@@ -1,10 +1,11 @@
 // What a pool and its workers say to each other. Comlink would do, but it cannot step a generator or notice that a
 // worker has died, and a worker cannot import it by name on a page that uses an import map.
-import type { Engine } from '../engine.js';
+
 import type { ErrorCode } from '../errors.js';
+import type { ToolsEngine } from '../tools-engine.js';
 
 export interface TaskContext {
-  engine: Engine;
+  engine: ToolsEngine;
   /** Only on the calling thread: a worker is terminated instead. */
   signal?: AbortSignal;
 }

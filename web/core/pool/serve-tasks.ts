@@ -1,6 +1,7 @@
 // The worker's side of the pool.
-import type { Engine } from '../engine.js';
+
 import { toQuantscopeError } from '../errors.js';
+import type { ToolsEngine } from '../tools-engine.js';
 import { importBuiltin, isNode, type Reply, type Request, type Task, type WorkerThreads } from './protocol.js';
 
 type Port = Pick<MessagePort, 'postMessage' | 'onmessage'>;
@@ -24,7 +25,7 @@ async function replyTo(action: () => Promise<Reply>): Promise<Reply> {
 }
 
 /** Says `ready` once the engine has loaded, and then runs one task at a time. */
-export async function serveTasks(tasks: Record<string, Task>, load: () => Promise<Engine>): Promise<void> {
+export async function serveTasks(tasks: Record<string, Task>, load: () => Promise<ToolsEngine>): Promise<void> {
   const port = (isNode() ? (await importBuiltin<WorkerThreads>('worker_threads')).parentPort : self) as unknown as Port;
   const greeting = await replyTo(async () => {
     const engine = await load();

@@ -1,8 +1,8 @@
 // Turns a DataSource into values, on the service's side.
 import { sizeOf, toTensor } from '../../core/arguments.js';
-import type { Engine } from '../../core/engine.js';
 import { QuantscopeError } from '../../core/errors.js';
 import { disturb, drawValues, lessonValues } from '../../core/generator.js';
+import type { ToolsEngine } from '../../core/tools-engine.js';
 import type { Tensor } from '../../core/types.js';
 import type { Model, Source, TensorInfo } from '../../models/types.js';
 import exampleUrl from '../example/minilm.safetensors?url&no-inline';
@@ -82,7 +82,11 @@ export class Loader {
   #origin?: Origin;
   #loaded?: Loaded;
 
-  async load(engine: Engine, { source, origin: originKey, key }: KeyedSource, signal: AbortSignal): Promise<Loaded> {
+  async load(
+    engine: ToolsEngine,
+    { source, origin: originKey, key }: KeyedSource,
+    signal: AbortSignal,
+  ): Promise<Loaded> {
     if (this.#loaded?.key === key) return this.#loaded;
     const origin = this.#origin?.key === originKey ? this.#origin : { key: originKey };
     try {
@@ -96,7 +100,12 @@ export class Loader {
     return this.#loaded;
   }
 
-  async #read(engine: Engine, source: DataSource, origin: Origin, signal: AbortSignal): Promise<Omit<Loaded, 'key'>> {
+  async #read(
+    engine: ToolsEngine,
+    source: DataSource,
+    origin: Origin,
+    signal: AbortSignal,
+  ): Promise<Omit<Loaded, 'key'>> {
     if (source.kind === 'lesson') return held(toTensor(lessonValues(engine, source.outlier)));
     if (source.kind === 'values') return held(toTensor(source.values, 'data'));
     if (source.kind === 'generator') {

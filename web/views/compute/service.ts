@@ -1,7 +1,8 @@
 // Everything that views have computed for them. It runs in a worker, or on the main thread where there is none.
-import { loadEngine } from '../../core/engine.js';
+
 import { QuantscopeError, toQuantscopeError } from '../../core/errors.js';
 import { canonicalScheme, formats } from '../../core/schemes.js';
+import { loadToolsEngine } from '../../core/tools-engine.js';
 import type { MatmulState } from '../matmul/state.js';
 import type { Desk } from '../model/desk.js';
 import type { Answer, KeyedSource, Trial } from './protocol.js';
@@ -36,14 +37,14 @@ export const service = {
       sessions.delete(channel);
     }),
 
-  formats: () => answer(async () => formats(await loadEngine())),
+  formats: () => answer(async () => formats(await loadToolsEngine())),
 
   /** The canonical form of each scheme in a list. */
   canonical: (list: string) =>
     answer(async () => {
       const schemes = list.match(/\S+/g);
       if (!schemes) throw new QuantscopeError('INVALID_SCHEME', 'The scheme string is empty');
-      const engine = await loadEngine();
+      const engine = await loadToolsEngine();
       return schemes.map((scheme) => canonicalScheme(engine, scheme));
     }),
 

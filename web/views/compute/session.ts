@@ -1,11 +1,11 @@
 // One view's tensor, with what has been measured on it.
 
-import { calibrator } from '../../core/calibrator.js';
-import { type Engine, loadEngine } from '../../core/engine.js';
 import { QuantscopeError } from '../../core/errors.js';
 import { allDone, bytesOf } from '../../core/jobs.js';
+import { stats as statsInMemory } from '../../core/measure.js';
+import { loadToolsEngine, type ToolsEngine } from '../../core/tools-engine.js';
 import type { Stats } from '../../core/types.js';
-import type { Job, ProfileJob } from '../../core/wasm/simd.js';
+import type { Job, ProfileJob } from '../../core/wasm/tools.js';
 import { type Loaded, Loader } from './loader.js';
 import { isMeasured, type KeyedSource, type Outcome, type Study, type Trial } from './protocol.js';
 
@@ -27,7 +27,7 @@ export function pause(): Promise<void> {
 }
 
 /** Passes over the tensor until every job is done. */
-async function feed(engine: Engine, tensor: Loaded, jobs: readonly Job[], signal: AbortSignal): Promise<void> {
+async function feed(engine: ToolsEngine, tensor: Loaded, jobs: readonly Job[], signal: AbortSignal): Promise<void> {
   let since = performance.now();
   while (!allDone(jobs)) {
     for await (const piece of tensor.pieces(signal)) {
@@ -42,7 +42,7 @@ async function feed(engine: Engine, tensor: Loaded, jobs: readonly Job[], signal
   }
 }
 
-async function statsOf(engine: Engine, tensor: Loaded, signal: AbortSignal): Promise<Stats> {
+async function statsOf(engine: ToolsEngine, tensor: Loaded, signal: AbortSignal): Promise<Stats> {
   const job = engine.call((wasm) => new wasm.StatsJob(tensor.shape, BINS));
   try {
     await feed(engine, tensor, [job], signal);
@@ -53,16 +53,14 @@ async function statsOf(engine: Engine, tensor: Loaded, signal: AbortSignal): Pro
 }
 
 /** The fixed range that a trial asks for, if any. */
-async function rangeOf(engine: Engine, trial: Trial, tensor: Loaded, stats: Stats, signal: AbortSignal) {
+async function rangeOf(engine: ToolsEngine, trial: Trial, tensor: Loaded, stats: Stats, signal: AbortSignal) {
   if (trial.clipTo !== undefined) return Float32Array.of(stats.min * trial.clipTo, stats.max * trial.clipTo);
   if (trial.calibrateOn === undefined) return undefined;
-  const sample = calibrator(engine, 'minmax', undefined);
   for await (const piece of tensor.pieces(signal)) {
-    sample.observe(piece.subarray(0, trial.calibrateOn));
-    break;
+    const { min, max } = statsInMemory(engine, piece.subarray(0, trial.calibrateOn));
+    return Float32Array.of(min, max);
   }
-  const { min, max } = sample.range(trial.scheme);
-  return Float32Array.of(min as number, max as number);
+  return undefined;
 }
 
 /** The wasm sees f32 values whatever the file holds, so `keep` is given the size that the tensor has in its file. */
@@ -72,7 +70,13 @@ function asStored(outcome: Outcome, { info }: Loaded, { count }: Stats): Outcome
   return { ...outcome, modelBits: bitsPerValue, report: { ...outcome.report, bytes: info.byteLength, bitsPerValue } };
 }
 
-async function measure(engine: Engine, tensor: Loaded, stats: Stats, trials: readonly Trial[], signal: AbortSignal) {
+async function measure(
+  engine: ToolsEngine,
+  tensor: Loaded,
+  stats: Stats,
+  trials: readonly Trial[],
+  signal: AbortSignal,
+) {
   const jobs: ProfileJob[] = [];
   try {
     for (const trial of trials) {
@@ -103,7 +107,7 @@ export class Session {
   async study(source: KeyedSource, trials: readonly Trial[]): Promise<Study> {
     this.#running = { started: performance.now(), controller: new AbortController() };
     const { signal } = this.#running.controller;
-    const engine = await loadEngine();
+    const engine = await loadToolsEngine();
     const tensor = await this.#loader.load(engine, source, signal);
     if (this.#known?.key !== tensor.key) {
       this.#known = { key: tensor.key, stats: await statsOf(engine, tensor, signal), outcomes: new Map() };

@@ -1,10 +1,10 @@
 // The Matmul view's side of the service: multiplies by one tensor in each scheme, and times it.
-import { type Engine, loadEngine } from '../../core/engine.js';
+
 import { QuantscopeError, toQuantscopeError } from '../../core/errors.js';
 import { disturb, drawValues } from '../../core/generator.js';
-import { matmulApi } from '../../core/matmul.js';
+import { load, type Quantscope } from '../../core/instance.js';
 import type { Weights } from '../../core/matmul-types.js';
-import { quantize } from '../../core/quantize.js';
+import { loadToolsEngine } from '../../core/tools-engine.js';
 import type { KernelPath, Tensor } from '../../core/types.js';
 import { type Loaded, Loader } from '../compute/loader.js';
 import type { KeyedSource } from '../compute/protocol.js';
@@ -72,8 +72,7 @@ async function firstRows(tensor: Loaded, n: number, k: number, signal: AbortSign
 }
 
 /** Fills `out`, and gives the milliseconds of the fastest sample. Pauses are not counted. */
-async function time(engine: Engine, x: Float32Array, weights: Weights, out: Float32Array, signal: AbortSignal) {
-  const { matmul } = matmulApi(engine);
+async function time({ matmul }: Quantscope, x: Float32Array, weights: Weights, out: Float32Array, signal: AbortSignal) {
   const [n, k] = weights.shape;
   const m = x.length / k;
   let [best, spent] = [Number.POSITIVE_INFINITY, 0];
@@ -99,7 +98,7 @@ async function time(engine: Engine, x: Float32Array, weights: Weights, out: Floa
 export async function multiply(source: KeyedSource, state: MatmulState): Promise<Products> {
   running = new AbortController();
   const { signal } = running;
-  const engine = await loadEngine();
+  const [engine, qs] = await Promise.all([loadToolsEngine(), load()]);
   const tensor = await loader.load(engine, source, signal);
   const { rows, columns: k } = asMatrix(tensor.shape);
   if (rows * k === 0 || k > MOST_VALUES) {
@@ -115,10 +114,10 @@ export async function multiply(source: KeyedSource, state: MatmulState): Promise
   });
 
   async function run(scheme: string, out: Float32Array): Promise<Timing> {
-    const weights = matmulApi(engine).prepare(quantize(engine, w, scheme));
+    const weights = qs.prepare(qs.quantize(w, scheme));
     try {
       const integer = engine.call((wasm) => wasm.hasIntegerKernel(weights.scheme, k));
-      return { scheme, integer, bytes: weights.byteLength, milliseconds: await time(engine, x, weights, out, signal) };
+      return { scheme, integer, bytes: weights.byteLength, milliseconds: await time(qs, x, weights, out, signal) };
     } finally {
       weights.dispose();
     }
@@ -136,7 +135,7 @@ export async function multiply(source: KeyedSource, state: MatmulState): Promise
       products.push({ scheme, error: toQuantscopeError(error).message });
     }
   }
-  return { name: tensor.info?.name, m, n, k, rows, kernels: engine.kernels, reference, products };
+  return { name: tensor.info?.name, m, n, k, rows, kernels: qs.kernels, reference, products };
 }
 
 export const stop = (): void => running.abort();

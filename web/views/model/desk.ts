@@ -1,7 +1,8 @@
 // The Model view's side of the service. It holds the open model, its analyses and its plan.
-import { loadEngine } from '../../core/engine.js';
+
 import { QuantscopeError } from '../../core/errors.js';
 import { canonicalScheme } from '../../core/schemes.js';
+import { loadToolsEngine } from '../../core/tools-engine.js';
 import * as models from '../../models/index.js';
 import { openModel } from '../compute/loader.js';
 import type { KeyedSource } from '../compute/protocol.js';
@@ -70,7 +71,7 @@ function hold(next?: Held): void {
 }
 
 async function measure({ model, opened }: Held, request: AnalysisRequest, signal: AbortSignal): Promise<Analysed> {
-  const engine = await loadEngine();
+  const engine = await loadToolsEngine();
   const schemes = [...new Set(request.schemes.map((scheme) => canonicalScheme(engine, scheme)))];
   const importance = request.importance && (await models.readImportance(request.importance, { signal }));
   const positions = new Map(model.tensors.map(({ name }, index) => [name, index]));

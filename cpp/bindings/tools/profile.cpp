@@ -1,9 +1,9 @@
 // Chart data and made-up tensors, for the views.
 #include "quantscope/analysis/profile.hpp"
 
-#include "quantized.hpp"
+#include "../quantized.hpp"
 #include "quantscope/analysis/generator.hpp"
-#include "reports.hpp"
+#include "../reports.hpp"
 
 namespace quantscope::js {
 namespace {

@@ -1,7 +1,7 @@
 // What the Matmul view says about a product.
 #include "quantscope/analysis/difference.hpp"
 
-#include "quantized.hpp"
+#include "../quantized.hpp"
 #include "quantscope/matmul/panel_layout.hpp"
 
 namespace quantscope::js {

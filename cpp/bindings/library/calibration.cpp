@@ -1,7 +1,7 @@
 // A calibrator's state lives in JavaScript, so each call carries it in and out.
 #include "quantscope/analysis/calibration.hpp"
 
-#include "quantized.hpp"
+#include "../quantized.hpp"
 
 namespace quantscope::js {
 namespace {

@@ -1,6 +1,6 @@
 #include "quantscope/analysis/knapsack.hpp"
 
-#include "js.hpp"
+#include "../js.hpp"
 
 namespace quantscope::js {
 namespace {

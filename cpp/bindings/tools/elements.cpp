@@ -1,7 +1,7 @@
 // Decoding what model files store.
 #include "quantscope/schemes/elements.hpp"
 
-#include "quantized.hpp"
+#include "../quantized.hpp"
 #include "quantscope/schemes/formats.hpp"
 #include "quantscope/schemes/quantized.hpp"
 

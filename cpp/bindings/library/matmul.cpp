@@ -1,8 +1,8 @@
 // Activations cross the boundary a block of rows at a time, so wasm memory does not grow with their number.
 #include <algorithm>
 
-#include "js.hpp"
-#include "quantized.hpp"
+#include "../js.hpp"
+#include "../quantized.hpp"
 #include "quantscope/matmul/requantize.hpp"
 #include "quantscope/matmul/search.hpp"
 
