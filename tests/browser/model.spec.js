@@ -1,7 +1,7 @@
-import { writeFileSync } from 'node:fs';
+import { truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { analyze, exportPlan, open, parseAnalysis, plan, planSchemes, readImportance } from 'quantscope/models';
-import { ggufFile, noise, safetensorsFile, written } from '../lib/plan-models.js';
+import { ggufFile, noise, safetensorsFile, u32, written } from '../lib/plan-models.js';
 import {
   asFile,
   button,
@@ -96,6 +96,20 @@ test('where the browser has a picker the file streams to it, with an importance 
   const want = await expected(TINY, { format: 'gguf', maxBytes: 50_000 }, await readImportance(matrix));
   expect((await pickedBytes(page)).equals(want.bytes)).toBe(true);
   expect(page.url()).not.toMatch(/tiny|im\.gguf/);
+});
+
+test('without a picker, a file beyond the limit is refused before it starts', async ({ page, site }) => {
+  const size = 4 * 2 ** 20 * 1280;
+  const header = Buffer.from(JSON.stringify({ w: { dtype: 'F32', shape: [2 ** 20, 1280], data_offsets: [0, size] } }));
+  const path = join(site.folder, 'sparse.safetensors');
+  writeFileSync(path, Buffer.concat([u32(header.length, 0), header]));
+  truncateSync(path, 8 + header.length + size);
+  await withoutPicker(page);
+  await visit(page, 'view=model&source=url&url=sparse.safetensors&schemes=int4+fp16&pins=keep+*');
+  await expect(alert(page)).toContainText('cannot save more than 2 GB');
+  await expect(button(page, 'Save safetensors (5.37 GB)')).toBeDisabled();
+  await expect(button(page, 'Save the model as fp16')).toBeDisabled();
+  await expect(button(page, 'Save the model as int4')).toBeEnabled();
 });
 
 test('the slider works by keyboard, a drag ends on its last budget, and Back undoes it', async ({ page }) => {
@@ -253,8 +267,11 @@ test('GGUF output says that it needs a GGUF source, a quantized source is warned
 });
 
 test('of 10,000 tensors few are in the document, and the keyboard reaches them all', async ({ page }) => {
-  await openModel(page, tenThousandTensors(), 'schemes=int4+int8');
+  await visit(page, 'view=model&schemes=int4');
+  await openFiles(page, tenThousandTensors());
   await expect(view(page).getByText('10,000 in all')).toBeVisible();
+  // The rest goes on while the figures fill in. These are the first hundred's.
+  await expect(view(page).getByText(/Measuring: [\d,]{3,} of|Worst tensors/)).toBeVisible();
   await names(page).first().getByRole('button').press('End');
   await expect(button(page, 'model.layers.99.experts.99.weight')).toBeFocused();
   await expect(button(page, 'model.layers.99.experts.99.weight')).toBeInViewport();
@@ -270,9 +287,9 @@ test('of 10,000 tensors few are in the document, and the keyboard reaches them a
   expect(await names(page).count()).toBeLessThan(40);
 
   await button(page, 'Name').click();
-  await page.getByLabel('Search names').fill('layers.7.');
+  await page.getByLabel('Search names').fill('layers.0.');
   await expect(view(page).getByText('100 of 10,000')).toBeVisible();
-  await expect(names(page).nth(10)).toHaveText('model.layers.7.experts.10.weight');
+  await expect(names(page).nth(10)).toHaveText('model.layers.0.experts.10.weight');
   await button(page, 'SQNR').click();
   const figures = (await view(page).locator('.listing td[data-column="sqnrDb"]').allTextContents()).map(parseFloat);
   expect(figures).toEqual(figures.toSorted((a, b) => a - b));

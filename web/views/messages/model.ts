@@ -52,7 +52,7 @@ const en = {
     example: 'Four tensors, not a whole model.',
     tensors: 'Tensors',
     values: 'Parameters',
-    size: 'Size',
+    size: 'Tensor data',
     types: 'Stored as',
     needsGguf:
       'GGUF output needs a GGUF source, which carries the tokenizer and settings that llama.cpp needs. Download an F16 or BF16 GGUF of this model, or make one with llama.cpp:',
@@ -217,7 +217,7 @@ export const modelMessages = defineMessages(en, {
     example: '仅四个张量，并非完整模型。',
     tensors: '张量',
     values: '参数量',
-    size: '大小',
+    size: '张量数据',
     types: '存储类型',
     needsGguf:
       '输出 GGUF 需要 GGUF 源文件，其中带有 llama.cpp 所需的分词器和设置。请下载该模型的 F16 或 BF16 GGUF，或用 llama.cpp 生成：',

@@ -10,6 +10,8 @@ export const MOST_DOWNLOADED = 2e9;
 
 type FilePicker = (options: { suggestedName: string }) => Promise<FileSystemFileHandle>;
 
+const askBeforeLeaving = (event: Event) => event.preventDefault();
+
 export class Saver {
   /** Set while a file is being written. */
   progress?: { name: string; fraction: number };
@@ -51,10 +53,12 @@ export class Saver {
     const progress = { name: choice.target?.name ?? suggested, fraction: 0 };
     this.progress = progress;
     this.dismiss();
+    addEventListener('beforeunload', askBeforeLeaving);
     const { value, failure } = await watch(desk('save', { format, scheme, ...choice }), async () => {
       progress.fraction = (await desk('savedSoFar')).value ?? progress.fraction;
       this.#changed();
     });
+    removeEventListener('beforeunload', askBeforeLeaving);
     if (value) saveBlob(value, progress.name);
     this.progress = undefined;
     this.saved = failure ? undefined : progress.name;
