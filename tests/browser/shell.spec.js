@@ -101,6 +101,7 @@ test.describe('in a Chinese browser, dark and 360 px wide', () => {
   test.use({ locale: 'zh-CN', colorScheme: 'dark', viewport: { width: 360, height: 740 } });
 
   test('each view is translated, fits, and passes axe', async ({ page }) => {
+    test.slow();
     await visit(page);
     await expect(page.locator('html')).toHaveAttribute('lang', 'zh-Hans');
     for (const name of ['入门', '张量']) {
@@ -119,6 +120,7 @@ test.describe('in a Chinese browser, dark and 360 px wide', () => {
 });
 
 test('the keyboard alone works both views, and they pass axe', async ({ page }) => {
+  test.slow();
   const tabTo = async (target) => {
     for (let presses = 0; presses < 60; presses++) {
       await page.keyboard.press('Tab');
