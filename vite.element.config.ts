@@ -4,21 +4,22 @@ import { defineConfig, type Plugin } from 'vite';
 import { CSS_TARGET } from './vite.config.js';
 
 const WEB = resolve(import.meta.dirname, 'web');
-const NO_ASSET = '\0no-asset';
+/** What only the hosted page can reach. It would add megabytes to every app's build. */
+const PAGE_ONLY = /^views\/(example|model|matmul)\//;
+const LEFT_OUT = '\0left-out';
 
 const forBundlers: Plugin = {
   name: 'for-bundlers',
   enforce: 'pre',
   resolveId(id, importer) {
     if (!importer?.startsWith(WEB) || !id.startsWith('.')) return null;
-    // The example belongs to the page's data form, and would add a megabyte to every app.
-    if (id.includes('?url')) return NO_ASSET;
     const path = relative(WEB, resolve(dirname(importer), id));
+    if (PAGE_ONLY.test(path)) return id.includes('?url') ? `${LEFT_OUT}-asset` : LEFT_OUT;
     if (path === 'views/compute/client.js') return resolve(WEB, 'element/same-thread.ts');
     // Left in dist/lib, so that an app that also imports 'quantscope' loads them once.
     return /^(core|models)\//.test(path) ? { id: `../${path}`, external: true } : null;
   },
-  load: (id) => (id === NO_ASSET ? "export default ''" : null),
+  load: (id) => (id.startsWith(LEFT_OUT) ? "export default ''" : null),
 };
 
 export default defineConfig({
@@ -30,6 +31,9 @@ export default defineConfig({
     emptyOutDir: true,
     target: 'es2022',
     cssTarget: CSS_TARGET,
+    // Apps minify it themselves, and the esbuild in VitePress 1 miscompiles the `||=` that minifying puts in Chart.js.
+    minify: false,
+    cssMinify: true,
     lib: { entry: 'web/element/index.ts', formats: ['es'], fileName: 'index' },
     license: { fileName: 'LICENSES.txt' },
     reportCompressedSize: false,

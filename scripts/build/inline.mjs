@@ -1,32 +1,47 @@
-// Builds the libraries that dist/lib imports into the modules that use them. The package then has no dependencies, and
-// a browser can load it as it is: a worker has no import map, and Papa Parse is not an ES module.
+// Joins parts of dist/lib, as tsc wrote it, where a browser or a bundler could not take them apart.
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 const LIBRARY_IMPORT = /^import .*['"](?!\.|node:)[^'"]+['"];$/m;
 
-/** @param {string} folder */
-export async function inlineLibraries(folder) {
-  const users = readdirSync(folder, { recursive: true, encoding: 'utf8' }).filter(
-    (name) => name.endsWith('.js') && LIBRARY_IMPORT.test(readFileSync(join(folder, name), 'utf8')),
-  );
-  const entry = Object.fromEntries(users.map((name) => [name.replace(/\.js$/, ''), join(folder, name)]));
+/**
+ * Replaces these modules of the folder with bundles.
+ * @param {string} folder
+ * @param {string[]} names
+ * @param {import('vite').BuildOptions} options
+ */
+async function bundleInPlace(folder, names, options) {
+  const entry = Object.fromEntries(names.map((name) => [name.replace(/\.js$/, ''), join(folder, name)]));
   const { build } = await import('vite');
+  const lib = { entry, formats: [/** @type {const} */ ('es')], fileName: '[name]' };
   await build({
     configFile: false,
     logLevel: 'warn',
-    build: {
-      outDir: folder,
-      emptyOutDir: false,
-      target: 'es2022',
-      minify: false,
-      lib: { entry, formats: ['es'] },
-      license: { fileName: 'LICENSES.txt' },
-      rolldownOptions: {
-        external: (id, importer) => Boolean(importer?.startsWith(folder)) && /^(\.|node:)/.test(id),
-        makeAbsoluteExternalsRelative: false,
-        output: { entryFileNames: '[name].js', chunkFileNames: 'shared/[name].js' },
-      },
+    build: { outDir: folder, emptyOutDir: false, target: 'es2022', minify: false, lib, ...options },
+  });
+}
+
+/**
+ * Builds each library into the module that imports it. The package then has no dependencies, and a browser can load it
+ * as it is: a worker has no import map, and Papa Parse is not an ES module.
+ * @param {string} folder
+ */
+export function inlineLibraries(folder) {
+  const users = readdirSync(folder, { recursive: true, encoding: 'utf8' }).filter(
+    (name) => name.endsWith('.js') && LIBRARY_IMPORT.test(readFileSync(join(folder, name), 'utf8')),
+  );
+  return bundleInPlace(folder, users, {
+    license: { fileName: 'LICENSES.txt' },
+    rolldownOptions: {
+      external: (id, importer) => Boolean(importer?.startsWith(folder)) && /^(\.|node:)/.test(id),
+      makeAbsoluteExternalsRelative: false,
     },
   });
 }
+
+/**
+ * Makes the pool's worker one file. Vite 5, as in VitePress 1, fails an app's build if a worker has a lazy import.
+ * @param {string} folder
+ */
+export const inlineWorker = (folder) =>
+  bundleInPlace(folder, ['models/quantscope-worker.js'], { rolldownOptions: { output: { codeSplitting: false } } });
