@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import { nativeTree, wasmTree } from './build/cmake.mjs';
 import { build, runSteps } from './build/steps.mjs';
-import { chromiumPath } from './setup/browser.mjs';
+import { playwright } from './playwright.mjs';
 import { main, run, runLocal } from './setup/process.mjs';
 
 const SUITES = {
@@ -17,7 +17,8 @@ const SUITES = {
     await run(process.execPath, [join(tree.folder, 'tests', 'cpp', 'tests.cjs')]);
   },
   lib: () => runLocal('vitest', ['run']),
-  browser: async () => runLocal('playwright', ['test'], { env: { ...process.env, CHROME_PATH: await chromiumPath() } }),
+  browser: () => playwright([]),
+  package: () => playwright(['--config', 'tests/package', '--project', 'quick']),
 };
 
 await main(async () => {

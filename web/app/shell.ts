@@ -80,13 +80,14 @@ export class Shell {
   }
 
   async #embed(): Promise<void> {
+    this.#embedFailure = undefined;
     try {
       const { openEmbedDialog } = await import('./embed/dialog.js');
       await openEmbedDialog(this.#language, this.#place);
     } catch (error) {
       this.#embedFailure = { code: 'NETWORK', message: String(error) };
-      this.#draw();
     }
+    this.#draw();
   }
 
   #panel(name: TabName) {
