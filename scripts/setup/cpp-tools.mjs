@@ -86,8 +86,8 @@ export const clangTools = async () =>
     await firstRoute(
       'clang-format and clang-tidy',
       {
-        'conda-forge': () => condaPrefix('clang-tools-21', ['clang-tools=21']),
-        PyPI: () => pythonPrefix('clang-tools-21-python', ['clang-format==21.*', 'clang-tidy==21.*']),
+        'conda-forge': () => condaPrefix('clang-tools-22', ['clang-tools=22']),
+        PyPI: () => pythonPrefix('clang-tools-22-python', ['clang-format==22.*', 'clang-tidy==22.*']),
       },
       'Install micromamba or Python 3, and run this again.',
     ),

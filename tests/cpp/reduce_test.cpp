@@ -122,3 +122,17 @@ TEST_CASE("a value on a bin's edge counts in the bin above", "[reduce]") {
   const Stats stats = statsOf(values, 64);
   for (std::size_t bin = 0; bin < 64; ++bin) CHECK(stats.histogram[bin] == (bin == 63 ? 2 : 1));
 }
+
+TEST_CASE("quick error sums equal their reference, and the f64 sums to six digits", "[reduce]") {
+  test::Random random(11);
+  const auto listed = [](const kernels::ErrorSums& sums) {
+    return std::vector{sums.largest, sums.absolute, sums.squared, sums.original, sums.decoded};
+  };
+  for (std::size_t runs = 0; runs <= 5; ++runs) {
+    const std::vector<float> x = random.normal(runs * Reduce::kShortRun);
+    const std::vector<float> y = random.normal(x.size(), 3);
+    const std::vector<double> quick = listed(active().quickErrors(x, y.data()));
+    CHECK(quick == listed(Reduce::scalar.quickErrors(x, y.data())));
+    CHECK_THAT(quick, Catch::Approx(listed(Reduce::scalar.errors(x, y.data()))).epsilon(1e-6));
+  }
+}

@@ -2,8 +2,8 @@
 #include "quantscope/analysis/profile.hpp"
 
 #include "../quantized.hpp"
-#include "quantscope/analysis/generator.hpp"
 #include "../reports.hpp"
+#include "quantscope/analysis/generator.hpp"
 
 namespace quantscope::js {
 namespace {

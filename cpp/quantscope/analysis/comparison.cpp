@@ -9,6 +9,22 @@
 
 namespace quantscope {
 
+namespace {
+
+/// In f32 where that is safe and saves time; in f64 for a short slab, and for huge or tiny values.
+kernels::ErrorSums errorsOf(std::span<const float> values, const float* decoded) {
+  constexpr double kSafe = 1e-12;
+  const kernels::Reduce& reduce = kernels::active<kernels::Reduce>();
+  if (values.size() >= kSlabValues / 2 && values.size() % kernels::Reduce::kShortRun == 0) {
+    const kernels::ErrorSums sums = reduce.quickErrors(values, decoded);
+    if (std::isfinite(sums.squared + sums.original + sums.decoded) && sums.largest > kSafe && sums.original > kSafe)
+      return sums;
+  }
+  return reduce.errors(values, decoded);
+}
+
+}  // namespace
+
 struct Comparison::State {
   std::string name;
   bool fellBack = false;
@@ -57,7 +73,7 @@ struct Comparison::State {
     MemoryReader reader(piece);
     codec.decode(slab.first, reader, decoded, codes);
 
-    const kernels::ErrorSums part = reduce.errors(slab.values, decoded.data());
+    const kernels::ErrorSums part = errorsOf(slab.values, decoded.data());
     sums = {std::max(sums.largest, part.largest), sums.absolute + part.absolute, sums.squared + part.squared,
             sums.original + part.original, sums.decoded + part.decoded};
     for (std::size_t at = 0; at < count && !importance.empty();) {

@@ -32,12 +32,17 @@ inline constexpr double kBinBias = 0x1p20;
 /// Sums are in f64, where no power of an f32 that is used here overflows. So that both paths give the same bits, each
 /// adds the values in two lanes by position (`totals` and `moments` in four), and then the lanes in pairs.
 struct Reduce {
+  static constexpr std::size_t kShortRun = 64;
+
   bool (*allFinite)(std::span<const float> values);
   /// Widens the range of each group, which changes after every `run` values. A zero bound may have either sign.
   void (*widen)(std::span<const float> values, std::size_t run, Range* ranges);
   /// How many values lie outside the range of their group.
   std::size_t (*countOutside)(std::span<const float> values, std::size_t run, const Range* ranges);
   ErrorSums (*errors)(std::span<const float> original, const float* decoded);
+  /// The same in f32, in four lanes that are added into f64 after each kShortRun values. The length is a multiple of
+  /// that. It is good to about seven digits, unless a square overflows or underflows.
+  ErrorSums (*quickErrors)(std::span<const float> original, const float* decoded);
   /// Σ weight × (x − y)². Null weights are all 1.
   double (*squaredError)(std::span<const float> original, const float* decoded, const float* weights);
   Totals (*totals)(std::span<const float> values);

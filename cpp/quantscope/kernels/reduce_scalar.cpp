@@ -52,6 +52,23 @@ ErrorSums errorsScalar(std::span<const float> original, const float* decoded) {
   return {largest, absolute.total(), squared.total(), before.total(), after.total()};
 }
 
+ErrorSums quickErrorsScalar(std::span<const float> original, const float* decoded) {
+  float largest = 0;
+  std::array<double, 4> totals{};
+  for (std::size_t first = 0; first < original.size(); first += Reduce::kShortRun) {
+    std::array<std::array<float, 4>, 4> sums{};
+    for (std::size_t i = first; i < first + Reduce::kShortRun; ++i) {
+      const float error = std::abs(original[i] - decoded[i]);
+      const std::array terms{error, error * error, original[i] * original[i], decoded[i] * decoded[i]};
+      largest = std::max(largest, error);
+      for (std::size_t sum = 0; sum < 4; ++sum) sums[sum][i % 4] += terms[sum];
+    }
+    for (std::size_t sum = 0; sum < 4; ++sum)
+      totals[sum] += (sums[sum][0] + sums[sum][2]) + (sums[sum][1] + sums[sum][3]);
+  }
+  return {largest, totals[0], totals[1], totals[2], totals[3]};
+}
+
 double squaredErrorScalar(std::span<const float> original, const float* decoded, const float* weights) {
   Sum sum;
   for (std::size_t i = 0; i < original.size(); ++i) {
@@ -93,7 +110,7 @@ void markCodesScalar(std::span<const std::int32_t> codes, std::span<std::uint8_t
 
 }  // namespace
 
-const Reduce Reduce::scalar{allFiniteScalar, widenScalar,   countOutsideScalar, errorsScalar,   squaredErrorScalar,
-                            totalsScalar,    momentsScalar, histogramScalar,    markCodesScalar};
+const Reduce Reduce::scalar{allFiniteScalar,    widenScalar,  countOutsideScalar, errorsScalar,    quickErrorsScalar,
+                            squaredErrorScalar, totalsScalar, momentsScalar,      histogramScalar, markCodesScalar};
 
 }  // namespace quantscope::kernels

@@ -111,6 +111,37 @@ ErrorSums errorsSimd(std::span<const float> original, const float* decoded) {
           total(squared), total(before), total(after)};
 }
 
+/// a0 + a2, a1 + a3, b0 + b2, b1 + b3
+v128_t foldHalves(v128_t a, v128_t b) {
+  return wasm_f32x4_add(wasm_i32x4_shuffle(a, b, 0, 1, 4, 5), wasm_i32x4_shuffle(a, b, 2, 3, 6, 7));
+}
+
+ErrorSums quickErrorsSimd(std::span<const float> original, const float* decoded) {
+  v128_t largest = wasm_f32x4_splat(0), ofErrors = largest, ofValues = largest;
+  for (std::size_t i = 0; i < original.size();) {
+    v128_t absolute = wasm_f32x4_splat(0), squared = absolute, before = absolute, after = absolute;
+#pragma clang loop unroll_count(2)
+    for (const std::size_t end = i + Reduce::kShortRun; i < end; i += 4) {
+      const v128_t x = wasm_v128_load(&original[i]);
+      const v128_t y = wasm_v128_load(decoded + i);
+      const v128_t error = wasm_f32x4_abs(wasm_f32x4_sub(x, y));
+      largest = wasm_i32x4_max(largest, error);
+      absolute = wasm_f32x4_add(absolute, error);
+      squared = wasm_f32x4_add(squared, wasm_f32x4_mul(error, error));
+      before = wasm_f32x4_add(before, wasm_f32x4_mul(x, x));
+      after = wasm_f32x4_add(after, wasm_f32x4_mul(y, y));
+    }
+    const v128_t a = foldHalves(absolute, squared), b = foldHalves(before, after);
+    const v128_t sums = wasm_f32x4_add(wasm_i32x4_shuffle(a, b, 0, 2, 4, 6), wasm_i32x4_shuffle(a, b, 1, 3, 5, 7));
+    ofErrors = wasm_f64x2_add(ofErrors, wasm_f64x2_promote_low_f32x4(sums));
+    ofValues = wasm_f64x2_add(ofValues, wasm_f64x2_promote_low_f32x4(wasm_i32x4_shuffle(sums, sums, 2, 3, 2, 3)));
+  }
+  std::array<float, 4> lanes{};
+  wasm_v128_store(lanes.data(), largest);
+  return {rangeOf(lanes.data(), 4).max, wasm_f64x2_extract_lane(ofErrors, 0), wasm_f64x2_extract_lane(ofErrors, 1),
+          wasm_f64x2_extract_lane(ofValues, 0), wasm_f64x2_extract_lane(ofValues, 1)};
+}
+
 double squaredErrorSimd(std::span<const float> original, const float* decoded, const float* weights) {
   v128_t sum = wasm_f64x2_splat(0);
   forEachPair(original.size(), [&](auto load) {
@@ -231,7 +262,7 @@ void markCodesSimd(std::span<const std::int32_t> codes, std::span<std::uint8_t> 
 
 }  // namespace
 
-const Reduce Reduce::simd{allFiniteSimd, widenSimd,   countOutsideSimd, errorsSimd,   squaredErrorSimd,
-                          totalsSimd,    momentsSimd, histogramSimd,    markCodesSimd};
+const Reduce Reduce::simd{allFiniteSimd,    widenSimd,  countOutsideSimd, errorsSimd,    quickErrorsSimd,
+                          squaredErrorSimd, totalsSimd, momentsSimd,      histogramSimd, markCodesSimd};
 
 }  // namespace quantscope::kernels

@@ -3,7 +3,7 @@ import { runInNewContext } from 'node:vm';
 import { load } from 'quantscope';
 import { expect, test } from 'vitest';
 import { loadLibraryEngine } from '../../../dist/lib/core/library-engine.js';
-import { expectError, heavy, normal } from './support.js';
+import { expectError, heavy, normal, rmse } from './support.js';
 
 const qs = await load();
 
@@ -149,4 +149,10 @@ test('wasm memory does not grow with the input', async () => {
   for (const scheme of ['uint8', 'int4:block=2', 'int8:axis=1,tile=8x128'])
     scalar.dequantize(scalar.quantize(x, scheme));
   expect(memory()).toBeLessThan(x.data.byteLength / 4);
+});
+
+test.each([1e-30, 1, 1e30])('reports keep six digits on a large tensor of size %d', (size) => {
+  const x = normal([256, 256], 3, (value) => value * size);
+  const back = qs.dequantize(qs.quantize(x, 'int4')).data;
+  expect(qs.compare(x, 'int4')[0].rmse / rmse(x.data, back)).toBeCloseTo(1, 6);
 });
