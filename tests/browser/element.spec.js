@@ -151,6 +151,8 @@ test('a mistake is named in the box and in an event, and mending it draws', asyn
     [{ src: 'two.safetensors', tensor: 'c' }, 'NOT_FOUND', 'no tensor "c"'],
     [{ src: 'http://' }, 'INVALID_ARGUMENT', 'src is not a URL'],
     [{ values: '1 2; 3 <b>' }, 'INVALID_ARGUMENT', 'values[1][1] must be a finite number, but got "<b>"'],
+    [{ values: '0,5 1,5' }, 'INVALID_ARGUMENT', 'decimal points'],
+    [{ values: '1,,3' }, 'INVALID_ARGUMENT', 'one separator'],
     [{ values: '1 2; 3' }, 'INVALID_SHAPE', 'row 1 of values'],
     [{ values: '[[[1], [2]], [[3], [4]]]' }, 'INVALID_ARGUMENT', 'further axes in shape'],
     [{ values: '1 2 3', shape: '2x2' }, 'INVALID_SHAPE', 'holds 4 values'],
@@ -215,7 +217,7 @@ test('20 elements share one engine, start when seen, and load at most 300 KB gzi
   await expect(page.locator('quant-scope').last().locator('canvas')).toHaveCount(0);
   for (const each of await page.locator('quant-scope').all()) await expectDrawn(each);
   expect(page.workers()).toHaveLength(1);
-  expect(server.sent.filter(({ path }) => /\/(simd|relaxed)-/.test(path))).toHaveLength(1);
+  expect(server.sent.filter(({ path }) => /\/(tools|simd|relaxed)-/.test(path))).toHaveLength(1);
   const size = server.sent.reduce((sum, { gzipped }) => sum + gzipped(), 0);
   console.log(`A page of 20 elements: ${size} bytes gzipped`);
   expect(size).toBeLessThanOrEqual(300_000);

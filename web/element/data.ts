@@ -20,6 +20,14 @@ function parseValues(text: string): Tensor {
   if (/\]\s*\][^\d]*\d/.test(text)) {
     throw wrongArgument(called('values'), 'one list of numbers or of rows, with any further axes in shape', text);
   }
+  // Either would shift the values: decimal commas or lines of CSV, and a cell that is empty.
+  if ((/\d,\d/.test(text) && /\d\s+[-+−.\d]/.test(text)) || /,\s*,/.test(text)) {
+    throw wrongArgument(
+      called('values'),
+      'numbers with decimal points, one separator between them and ; between rows',
+      text,
+    );
+  }
   const lines = text.split(/[;\]]/).map((line) => line.match(/[^\s,[]+/g) ?? []);
   const rows = lines
     .filter((words) => words.length > 0)
