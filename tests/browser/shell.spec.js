@@ -18,7 +18,7 @@ const figures = (page) => view(page).locator('td, .finding, .summary').allTextCo
 
 test('the first view is at most 350 KB gzipped, with one copy of the wasm', async ({ page, site }) => {
   const files = await firstViewFiles(page, site);
-  expect(files.filter(({ name }) => /simd|relaxed/.test(name))).toHaveLength(1);
+  expect(files.filter(({ name }) => /^(tools|simd|relaxed)-(?!engine)/.test(name))).toHaveLength(1);
   expect(files.reduce((sum, { size }) => sum + size, 0)).toBeLessThanOrEqual(350_000);
 });
 
