@@ -59,15 +59,28 @@ export const pickedBytes = async (page) =>
     await page.evaluate(async () => [...new Uint8Array(await (await window.picked.getFile()).arrayBuffer())]),
   );
 
-/** Holds back the requests for a file's later bytes until the function that this gives is called. */
-export async function holdRequests(page, name, fromByte) {
-  let release;
-  const promise = new Promise((resolve) => {
-    release = resolve;
+/**
+ * Serves `large.gguf` in ranges: three tensors that are sampled, of which the last lies beyond byte 4,150,000.
+ * `hold(fromByte)` keeps later ranges back until the function that it gives is called.
+ */
+export async function serveLarge(page) {
+  const shape = [2048, 256];
+  const file = ggufFile({ 'a.weight': shape, 'b.weight': shape, 'c.weight': shape });
+  let held;
+  await page.context().route('**/large.gguf', async (route) => {
+    const [first, last] = route.request().headers().range.match(/\d+/g).map(Number);
+    if (first >= held?.fromByte) await held.released;
+    const body = file.subarray(first, last + 1);
+    const headers = { 'Content-Range': `bytes ${first}-${first + body.length - 1}/${file.length}` };
+    await route.fulfill({ status: 206, headers, body });
   });
-  await page.context().route(`**/${name}`, async (route) => {
-    if (Number(/\d+/.exec(route.request().headers().range ?? '0')) >= fromByte) await promise;
-    await route.continue();
-  });
-  return release;
+  function hold(fromByte) {
+    let release;
+    const released = new Promise((resolve) => {
+      release = resolve;
+    });
+    held = { fromByte, released };
+    return release;
+  }
+  return { link: 'view=model&source=url&url=large.gguf&schemes=q4_0+q8_0', hold };
 }

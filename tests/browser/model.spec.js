@@ -5,13 +5,13 @@ import { ggufFile, noise, safetensorsFile, u32, written } from '../lib/plan-mode
 import {
   asFile,
   button,
-  holdRequests,
   listed,
   names,
   openModel,
   pickedBytes,
   plannedBytes,
   SPIKY,
+  serveLarge,
   setBudget,
   tenThousandTensors,
   tinyGguf,
@@ -30,13 +30,6 @@ async function expected({ buffer }, options, importance) {
   const analysis = await analyze(model, planSchemes(options.format), { sample: true, importance });
   const chosen = await plan(model, analysis, options);
   return { model, analysis, plan: chosen, bytes: await written(model, chosen, { importance }) };
-}
-
-/** Three tensors that are sampled, the last of which lies beyond the file's first 4 MB. */
-function hostLarge(site) {
-  const shape = [2048, 256];
-  writeFileSync(join(site.folder, 'large.gguf'), ggufFile({ 'a.weight': shape, 'b.weight': shape, 'c.weight': shape }));
-  return 'view=model&source=url&url=large.gguf&schemes=q4_0+q8_0';
 }
 
 test('a budget and a pin give the library’s plan, file, report and export', async ({ page }) => {
@@ -105,7 +98,8 @@ test('without a picker, a file beyond the limit is refused before it starts', as
   writeFileSync(path, Buffer.concat([u32(header.length, 0), header]));
   truncateSync(path, 8 + header.length + size);
   await withoutPicker(page);
-  await visit(page, 'view=model&source=url&url=sparse.safetensors&schemes=int4+fp16&pins=keep+*');
+  await visit(page, 'view=model&schemes=int4+fp16&pins=keep+*');
+  await openFiles(page, path);
   await expect(alert(page)).toContainText('cannot save more than 2 GB');
   await expect(button(page, 'Save safetensors (5.37 GB)')).toBeDisabled();
   await expect(button(page, 'Save the model as fp16')).toBeDisabled();
@@ -157,9 +151,9 @@ test('the worst tensor leads the list and the map, and opens in the Tensor view'
   await expect(heading(page)).toHaveText('blk.2.attn_q.weight');
 });
 
-test('the list comes before the figures, can be cancelled and resumed, and marks estimates', async ({ page, site }) => {
-  const link = hostLarge(site);
-  const release = await holdRequests(page, 'large.gguf', 4.15e6);
+test('the list comes before the figures, can be cancelled and resumed, and marks estimates', async ({ page }) => {
+  const { link, hold } = await serveLarge(page);
+  const release = hold(4_150_000);
   await page.goto(`./#v=1&${link}`);
   await expect(names(page)).toHaveText(['a.weight', 'b.weight', 'c.weight']);
   await expect(page.getByRole('progressbar', { name: '2 of 3 tensors' })).toBeVisible();
@@ -176,10 +170,11 @@ test('the list comes before the figures, can be cancelled and resumed, and marks
   await expect(view(page).locator('.results')).not.toContainText(/≈|estimated/);
 });
 
-test('a save can be cancelled, and a slow model never replaces a newer one', async ({ page, site }) => {
+test('a save can be cancelled, and a slow model never replaces a newer one', async ({ page }) => {
   await withPicker(page);
-  await visit(page, hostLarge(site));
-  const release = await holdRequests(page, 'large.gguf', 0);
+  const { link, hold } = await serveLarge(page);
+  await visit(page, link);
+  const release = hold(0);
   await button(page, /^Save GGUF/).click();
   await button(page, 'Cancel').click();
   await expect(view(page).getByText('Stopped. Nothing was saved.')).toBeVisible();
@@ -241,6 +236,13 @@ test('errors say what to do, and keep the work', async ({ page }) => {
   expect(await plannedBytes(page)).toBe(bytes);
   await button(page, 'Remove the pin nothing').click();
   await expect(button(page, /^Save GGUF/)).toBeEnabled();
+
+  // A model that has been left does not return when the next one fails.
+  await page.evaluate(() => location.assign('#v=1&view=model'));
+  await expect(names(page)).toHaveCount(0);
+  await openFiles(page, asFile('cut.gguf', TINY.buffer.subarray(0, 100)));
+  await expect(alert(page)).toContainText('cut.gguf');
+  await expect(names(page)).toHaveCount(0);
 });
 
 test('GGUF output says that it needs a GGUF source, a quantized source is warned of, and names stay text', async ({

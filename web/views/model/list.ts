@@ -91,7 +91,7 @@ export class TensorList extends View<Scene> {
     this.#top = Math.max(this.#active - ROWS_IN_SIGHT + 2, Math.min(this.#top, this.#active));
     scroller.scrollTop = this.#top * ROW_HEIGHT;
     this.redraw();
-    queueMicrotask(() => scroller.querySelector<HTMLElement>('tbody [tabindex="0"]')?.focus({ preventScroll: true }));
+    queueMicrotask(() => scroller.querySelector<HTMLElement>('tbody [tabindex="0"]')?.focus());
   };
 
   #notes(index: number): string {

@@ -77,7 +77,10 @@ export class Work {
 
   follow(state: ModelState): void {
     if (this.#state?.source && !state.source) {
+      // The service keeps the model, so that Forward finds its analysis.
+      this.opening.value = undefined;
       this.opening.forget();
+      void desk('stop', 'open');
       void desk('stop', 'analyze').then(() => this.analysing.forget());
     }
     this.#state = state;
