@@ -80,8 +80,8 @@ TEST_CASE("Every format survives the extremes of f32") {
       const Scheme scheme = parseScheme(format.bits == 0 ? "adaptive:tol=0.1" : format.name);
       CAPTURE(format.name, low, high);
       try {
-        CHECK(
-            std::ranges::all_of(dequantize(quantize(values, {256}, scheme)), [](float x) { return std::isfinite(x); }));
+        const std::vector<float> back = dequantize(quantize(values, {256}, scheme));
+        CHECK(std::ranges::all_of(back, [](float x) { return std::isfinite(x); }));
       } catch (const Error& error) {
         CHECK(high == kHuge);
         CHECK_THAT(error.what(), Catch::Contains("f16"));
