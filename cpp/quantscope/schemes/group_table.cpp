@@ -106,9 +106,9 @@ void GroupTable::write(Packed& out) const {
 void GroupTable::read(PackedReader& in) {
   const Element::Traits& traits = element_.traits();
   const Parameters usual = element_.cover({});
-  const auto take = [&](auto& array, bool stored, auto read, auto otherwise) {
+  const auto take = [&](auto& array, bool stored, auto next, auto otherwise) {
     if (stored) {
-      std::ranges::copy((in.*read)(array.size()), array.begin());
+      std::ranges::copy((in.*next)(array.size()), array.begin());
     } else {
       std::ranges::fill(array, otherwise);
     }
