@@ -68,7 +68,8 @@ namespace {
     for (std::size_t index = 0; index < segments; ++index) {
       const float scale = rows[row].scales[index];
       const auto sum = static_cast<float>(rows[row].sums[index]);
-      auto term = static_cast<float>(tiles[index + row / kTileRows].dots[row % kTileRows][lane]);
+      const DotTile& tile = tiles[index + row / kTileRows];
+      auto term = static_cast<float>(tile.dots[row % kTileRows][lane]);
       if (grids.zeros != nullptr) term -= grids.zeros[groups[index]][lane] * sum;
       term *= grids.scales[groups[index]][lane] * scale;
       if (grids.offsets != nullptr) term += grids.offsets[groups[index]][lane] * (sum * scale);

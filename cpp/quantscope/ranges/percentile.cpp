@@ -16,7 +16,7 @@ class Percentile final : public RangeSearch {
         percentile_(percentile),
         symmetric_(symmetric),
         perGroup_(symmetric ? 2 : 4),
-        digitBits_(std::clamp(static_cast<int>(std::bit_width(groupSize)) - 5, 3, 11)),
+        digitBits_(std::clamp(64 - std::countl_zero(groupSize / 32), 3, 11)),
         sizes_(ranges.size()),
         targets_(toSize(Index{ranges.size()} * perGroup_)),
         counts_(toSize(Index{targets_.size()} << digitBits_)) {}

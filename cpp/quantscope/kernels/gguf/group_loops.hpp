@@ -9,12 +9,12 @@ namespace quantscope::kernels {
 template <class L>
 class GroupLoops {
  public:
-  static constexpr GroupKernels record() {
+  static constexpr GroupKernels record() noexcept {
     return {loadValues, loadWeights, fit, snap, measure, round, truncate, expand, countOutside};
   }
 
  private:
-  using F = typename L::Floats;
+  using F = L::Floats;
 
   struct Grid {
     F scale, offset;
