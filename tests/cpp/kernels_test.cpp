@@ -97,6 +97,8 @@ TEST_CASE("SIMD quantize and dequantize equal the reference") {
         REQUIRE(agree<Uniform, std::int32_t>(count,
                                              [&](auto& k, auto* out) { k.quantize(sample.values, runs, range, out); }));
       }
+      REQUIRE(agree<Uniform, std::uint8_t>(
+          count, [&](auto& k, auto* out) { k.quantizeToBytes(sample.values, runs, {-128, 127}, out); }));
       const std::vector<std::int32_t> codes = randomCodes(random, count, 8, true);
       REQUIRE(agree<Uniform, float>(count, [&](auto& k, auto* out) { k.dequantize(codes, runs, out); }));
     }

@@ -13,7 +13,8 @@ inline v128_t loadAsF64(const float* two) { return wasm_f64x2_promote_low_f32x4(
 
 /// Walks `count` values whose group changes after every `run` of them. `prepare(load)` returns the step for four
 /// values, where `load(array)` gives their lanes of a per-group array; `single(i, group)` takes what is left of a run.
-template <class Prepare, class Single>
+/// A run is taken `kUnroll` steps at a time while it can be.
+template <std::size_t kUnroll = 1, class Prepare, class Single>
 void sweep(std::size_t count, std::size_t run, Prepare prepare, Single single) {
   std::size_t i = 0;
   if (run == 1) {
@@ -22,6 +23,11 @@ void sweep(std::size_t count, std::size_t run, Prepare prepare, Single single) {
   for (std::size_t group = i; i < count; ++group) {
     const std::size_t end = i + std::min(run, count - i);
     const auto step = prepare([group](const auto* array) { return wasm_v128_load32_splat(array + group); });
+    for (; kUnroll > 1 && i + 4 * kUnroll <= end; i += 4 * kUnroll) {
+#pragma clang loop unroll(full)
+      for (std::size_t next = 0; next < kUnroll; ++next) step(i + 4 * next);
+    }
+#pragma clang loop unroll(disable)
     for (; i + 4 <= end; i += 4) step(i);
 #pragma clang loop vectorize(disable) unroll(disable)
     for (; i < end; ++i) single(i, group);

@@ -45,6 +45,8 @@ struct Uniform {
   static constexpr float kLargestSimdOffset = 1e30F;
 
   void (*quantize)(std::span<const float> values, const Runs& runs, const CodeRange& range, std::int32_t* codes);
+  /// Rounds to even, and keeps the low byte of each code. It saves 8-bit formats a pass over their codes.
+  void (*quantizeToBytes)(std::span<const float> values, const Runs& runs, const CodeRange& range, std::uint8_t* codes);
   void (*dequantize)(std::span<const std::int32_t> codes, const Runs& runs, float* values);
 
   static const Uniform scalar;

@@ -3,9 +3,11 @@
 namespace quantscope::kernels {
 namespace {
 
-void quantizeScalar(std::span<const float> values, const Runs& runs, const CodeRange& range, std::int32_t* codes) {
-  forEachValue(values.size(), runs.length,
-               [&](std::size_t i, std::size_t group) { codes[i] = quantizeOne(values[i], runs, group, range); });
+template <class Code>
+void quantizeScalar(std::span<const float> values, const Runs& runs, const CodeRange& range, Code* codes) {
+  forEachValue(values.size(), runs.length, [&](std::size_t i, std::size_t group) {
+    codes[i] = static_cast<Code>(quantizeOne(values[i], runs, group, range));
+  });
 }
 
 void dequantizeScalar(std::span<const std::int32_t> codes, const Runs& runs, float* values) {
@@ -15,6 +17,6 @@ void dequantizeScalar(std::span<const std::int32_t> codes, const Runs& runs, flo
 
 }  // namespace
 
-const Uniform Uniform::scalar{quantizeScalar, dequantizeScalar};
+const Uniform Uniform::scalar{quantizeScalar<std::int32_t>, quantizeScalar<std::uint8_t>, dequantizeScalar};
 
 }  // namespace quantscope::kernels

@@ -20,9 +20,13 @@ v128_t roundLanes(Rounding rounding, v128_t x) {
 
 /// Adding 1.5 × 2^23 rounds to even and leaves the integer in the low bits. That needs |x| < 2^22, so clamping is
 /// first.
-template <bool kToEven>
-void quantizeWith(std::span<const float> values, const Runs runs, const CodeRange range, std::int32_t* codes) {
+template <bool kToEven, class Code>
+void quantizeWith(std::span<const float> values, const Runs& givenRuns, const CodeRange& givenRange, Code* codes) {
+  // Copies that the stores cannot alias.
+  const Runs runs = givenRuns;
+  const CodeRange range = givenRange;
   const v128_t rounder = held(0x1.8p23F);
+  const v128_t lowBytes = held(0x0C080400);
   const auto prepare = [&](auto load) {
     const v128_t scale = load(runs.scales);
     const v128_t offset = load(runs.offsets);
@@ -33,15 +37,22 @@ void quantizeWith(std::span<const float> values, const Runs runs, const CodeRang
     return [=](std::size_t i) {
       v128_t x = clampF32(wasm_f32x4_div(wasm_f32x4_sub(wasm_v128_load(&values[i]), offset), scale), low, high);
       if constexpr (!kToEven) x = roundLanes(range.rounding, x);
-      wasm_v128_store(codes + i, wasm_i32x4_add(wasm_f32x4_add(x, rounder), bias));
+      const v128_t four = wasm_i32x4_add(wasm_f32x4_add(x, rounder), bias);
+      if constexpr (sizeof(Code) == 1) {
+        wasm_v128_store32_lane(codes + i, wasm_i8x16_swizzle(four, lowBytes), 0);
+      } else {
+        wasm_v128_store(codes + i, four);
+      }
     };
   };
-  sweep(values.size(), runs.length, prepare,
-        [&](std::size_t i, std::size_t group) { codes[i] = quantizeOne(values[i], runs, group, range); });
+  sweep<kToEven ? 4 : 1>(values.size(), runs.length, prepare, [&](std::size_t i, std::size_t group) {
+    codes[i] = static_cast<Code>(quantizeOne(values[i], runs, group, range));
+  });
 }
 
 void quantizeSimd(std::span<const float> values, const Runs& runs, const CodeRange& range, std::int32_t* codes) {
-  (range.rounding == Rounding::even ? quantizeWith<true> : quantizeWith<false>)(values, runs, range, codes);
+  (range.rounding == Rounding::even ? quantizeWith<true, std::int32_t>
+                                    : quantizeWith<false, std::int32_t>)(values, runs, range, codes);
 }
 
 void dequantizeSimd(std::span<const std::int32_t> codes, const Runs& given, float* values) {
@@ -54,12 +65,12 @@ void dequantizeSimd(std::span<const std::int32_t> codes, const Runs& given, floa
       wasm_v128_store(values + i, clampF32(wasm_f32x4_add(offset, wasm_f32x4_mul(scale, steps)), low, high));
     };
   };
-  sweep(codes.size(), runs.length, prepare,
-        [&](std::size_t i, std::size_t group) { values[i] = dequantizeOne(codes[i], runs, group); });
+  sweep<4>(codes.size(), runs.length, prepare,
+           [&](std::size_t i, std::size_t group) { values[i] = dequantizeOne(codes[i], runs, group); });
 }
 
 }  // namespace
 
-const Uniform Uniform::simd{quantizeSimd, dequantizeSimd};
+const Uniform Uniform::simd{quantizeSimd, quantizeWith<true, std::uint8_t>, dequantizeSimd};
 
 }  // namespace quantscope::kernels

@@ -46,6 +46,10 @@ class Element : public Coverage {
   /// The parameters for a group of that range, as stored. An empty range counts as zeros.
   [[nodiscard]] virtual Parameters cover(const Range& range) const = 0;
   virtual void quantize(std::span<const float> values, const kernels::Runs& runs, std::int32_t* codes) const = 0;
+  /// Whether quantizeToBytes() can stand for quantize() and packing.
+  [[nodiscard]] virtual bool writesBytes() const { return false; }
+  virtual void quantizeToBytes(std::span<const float> /*values*/, const kernels::Runs& /*runs*/,
+                               std::uint8_t* /*bytes*/) const {}
   virtual void dequantize(std::span<const std::int32_t> codes, const kernels::Runs& runs, float* values) const = 0;
 
   /// Whether prime() must be given the whole tensor's range before anything is encoded.

@@ -83,6 +83,14 @@ class GroupedCodec final : public Codec {
       table_.derive();
       table_.write(out);
     }
+    if (!tiling_ && element_->writesBytes()) {
+      const std::span<std::uint8_t> bytes = extend(out.data, count);
+      grouping_.forEachStretch(slab.first, count, [&](const Stretch& stretch) {
+        element_->quantizeToBytes(slab.values.subspan(stretch.offset, stretch.length), table_.runs(stretch),
+                                  &bytes[stretch.offset]);
+      });
+      return;
+    }
     quantize(slab, codes_);
     if (tiling_) {
       zeros_.resize(count);

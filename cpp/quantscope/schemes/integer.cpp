@@ -104,6 +104,11 @@ void UniformElement::quantize(std::span<const float> values, const kernels::Runs
   kernelsFor(runs, values.size()).quantize(values, runs, {traits().lowestCode, traits().highestCode, rounding_}, codes);
 }
 
+void UniformElement::quantizeToBytes(std::span<const float> values, const kernels::Runs& runs,
+                                     std::uint8_t* bytes) const {
+  kernelsFor(runs, values.size()).quantizeToBytes(values, runs, {traits().lowestCode, traits().highestCode}, bytes);
+}
+
 void UniformElement::dequantize(std::span<const std::int32_t> codes, const kernels::Runs& runs, float* values) const {
   kernelsFor(runs, codes.size()).dequantize(codes, runs, values);
 }

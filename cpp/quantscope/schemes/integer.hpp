@@ -10,6 +10,8 @@ class UniformElement : public Element {
  public:
   UniformElement(const Traits& traits, Rounding rounding) : Element(traits), rounding_(rounding) {}
   void quantize(std::span<const float> values, const kernels::Runs& runs, std::int32_t* codes) const override;
+  [[nodiscard]] bool writesBytes() const override { return traits().bits == 8 && rounding_ == Rounding::even; }
+  void quantizeToBytes(std::span<const float> values, const kernels::Runs& runs, std::uint8_t* bytes) const override;
   void dequantize(std::span<const std::int32_t> codes, const kernels::Runs& runs, float* values) const override;
 
  private:
