@@ -50,7 +50,8 @@ async function work(page) {
     const model = await models.open(await (await fetch('model.safetensors')).blob());
     const analysis = await models.analyze(model, schemes, { workers: 2 });
     const stream = models.write(model, 'q4_0', { format: 'safetensors', workers: 2 });
-    return { steps, analysis, written: [...new Uint8Array(await new Response(stream).arrayBuffer())] };
+    const written = [...new Uint8Array(await new Response(stream).arrayBuffer())];
+    return { steps, analysis, written };
   }, SCHEMES);
 }
 

@@ -160,7 +160,7 @@ describe('matmul', () => {
     const halves = { ...qs.quantize([[1, 2]], 'int8:scale=f16'), scales: Float32Array.of(0.1) };
     expect(() => qs.prepare(halves)).toThrow(failure('INVALID_DATA', /f16/));
     expect(() => qs.matmul(random(2 ** 32, 0), qs.quantize(random(1, 0), 'int8'))).toThrow(
-      failure('LIMIT_EXCEEDED', /fewer rows/),
+      failure('OUT_OF_MEMORY', /fewer rows/),
     );
     expect(() => qs.prepare(qs.quantize([1, 2], 'int8'))).toThrow(failure('INVALID_SHAPE', /\[n, k\]/));
     expect(() => qs.prepare({ ...q, data: q.data.subarray(1) })).toThrow(failure('INVALID_DATA', /data/));

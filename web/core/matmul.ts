@@ -40,8 +40,8 @@ export function matmulApi(engine: LibraryEngine): MatmulApi {
         const rows = channels > 0 ? sizeOf(leading) : 0;
         if (rows * Math.max(channels, columns) > MOST_VALUES) {
           throw new QuantscopeError(
-            'LIMIT_EXCEEDED',
-            `${names[0]} or the result has more than ${MOST_VALUES} values; multiply fewer rows at a time`,
+            'OUT_OF_MEMORY',
+            `Out of memory: ${names[0]} or the result has more than ${MOST_VALUES} values; multiply fewer rows at a time`,
           );
         }
         return run({ handle, shape: [...leading, channels], rows, channels });

@@ -11,7 +11,7 @@ const moduleUrl = (path) => JSON.stringify(new URL(`../../../dist/lib/${path}.js
 
 const WORKER = `
   import { threadId } from 'node:worker_threads';
-  import { loadEngine } from ${moduleUrl('core/engine')};
+  import { loadToolsEngine } from ${moduleUrl('core/tools-engine')};
   import { QuantscopeError } from ${moduleUrl('core/errors')};
   import { serveTasks } from ${moduleUrl('core/pool/serve-tasks')};
   serveTasks({
@@ -20,7 +20,7 @@ const WORKER = `
     async *exit() { process.exit(3); },
     async *throwLater() { await new Promise(() => setTimeout(() => { throw new Error('boom'); })); },
     async *spin() { yield 1; for (;;); },
-  }, loadEngine);`;
+  }, loadToolsEngine);`;
 
 function poolOf(source, options) {
   const url = pathToFileURL(join(folderWith({ 'worker.mjs': source }), 'worker.mjs'));
