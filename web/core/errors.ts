@@ -38,12 +38,18 @@ export function toQuantscopeError(error: unknown): QuantscopeError {
   if (error instanceof RangeError && /alloc|memory|array (buffer )?length|too large/i.test(message)) {
     return new QuantscopeError('OUT_OF_MEMORY', `Out of memory: ${message}`, { cause: error });
   }
+  if (error instanceof TypeError && /detached/i.test(message)) {
+    return new QuantscopeError('INVALID_ARGUMENT', 'An array is detached: its buffer was transferred elsewhere', {
+      cause: error,
+    });
+  }
   return new QuantscopeError('INTERNAL', `Internal error: ${message}`, { cause: error });
 }
 
 /** A short description of a value, for the end of "…, but got". */
 export function inWords(value: unknown): string {
   if (typeof value === 'string') return JSON.stringify(value.length > 40 ? `${value.slice(0, 40)}…` : value);
+  if (typeof value === 'bigint') return `the BigInt ${value}`;
   if (typeof value === 'function') return 'a function';
   if (typeof value !== 'object' || value === null) return String(value);
   const kind = Array.isArray(value) ? 'array' : Object.prototype.toString.call(value).slice(8, -1);

@@ -36,8 +36,9 @@ export function toNotation(scheme: unknown): string {
   const settings = Object.entries(scheme)
     .filter(([key, value]) => key !== 'format' && value !== undefined)
     .map(([key, value]) => {
-      if (!['string', 'number'].includes(typeof value) && !Array.isArray(value))
-        throw wrongArgument(key, 'a string or a number', value);
+      const isOneValue = typeof value === 'number' || (typeof value === 'string' && !value.includes(','));
+      if (!isOneValue && !(Array.isArray(value) && value.every((side) => typeof side === 'number')))
+        throw wrongArgument(key, 'one value, such as 32, "f16" or [8, 128]', value);
       return `${key}=${Array.isArray(value) ? value.join('x') : value}`;
     });
   return settings.length > 0 ? `${scheme.format}:${settings.join(',')}` : scheme.format;

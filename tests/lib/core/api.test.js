@@ -156,3 +156,15 @@ test.each([1e-30, 1, 1e30])('reports keep six digits on a large tensor of size %
   const back = qs.dequantize(qs.quantize(x, 'int4')).data;
   expect(qs.compare(x, 'int4')[0].rmse / rmse(x.data, back)).toBeCloseTo(1, 6);
 });
+
+test('a transferred array, a BigInt and two settings in one value are named as the cause', () => {
+  const gone = new Float32Array(4);
+  structuredClone(gone, { transfer: [gone.buffer] });
+  expectError(() => qs.quantize(gone, 'int8'), 'INVALID_ARGUMENT', /detached/);
+  expectError(() => qs.stats(new BigInt64Array(1)), 'INVALID_ARGUMENT', /BigInt 0/);
+  expectError(
+    () => qs.quantize([1], { format: 'int4', block: '2,round=up' }),
+    'INVALID_ARGUMENT',
+    /block must be one value/,
+  );
+});
