@@ -59,6 +59,16 @@ void unpackSimd(const std::uint8_t* bytes, int bits, bool isSigned, std::span<st
     if (!codes.empty()) std::memcpy(codes.data(), bytes, codes.size_bytes());
     return;
   }
+  if (bits == 8) {
+    std::size_t i = 0;
+    const v128_t mask = wasm_i32x4_splat(isSigned ? -1 : 0xFF);
+#pragma clang loop unroll_count(4)
+    for (; i + 4 <= codes.size(); i += 4) {
+      const v128_t four = wasm_i32x4_extend_low_i16x8(wasm_i16x8_extend_low_i8x16(wasm_v128_load32_zero(bytes + i)));
+      wasm_v128_store(&codes[i], wasm_v128_and(four, mask));
+    }
+    return Bits::scalar.unpack(bytes + i, bits, isSigned, codes.subspan(i));
+  }
   // Each lane gathers the four bytes that its code starts in, and a multiply moves the code to the lane's top.
   std::uint32_t gather[8];
   std::uint32_t lift[8];

@@ -24,9 +24,14 @@ void decodeF16Simd(const std::uint8_t* bytes, std::span<float> values) {
 }
 
 void decodeBf16Simd(const std::uint8_t* bytes, std::span<float> values) {
+  const v128_t zero = held(0);
   std::size_t i = 0;
-  for (; i + 4 <= values.size(); i += 4)
-    wasm_v128_store(&values[i], wasm_i32x4_shl(wasm_u32x4_load16x4(bytes + 2 * i), 16));
+#pragma clang loop unroll_count(2)
+  for (; i + 8 <= values.size(); i += 8) {
+    const v128_t halves = wasm_v128_load(bytes + 2 * i);
+    wasm_v128_store(&values[i], wasm_i16x8_shuffle(zero, halves, 0, 8, 1, 9, 2, 10, 3, 11));
+    wasm_v128_store(&values[i + 4], wasm_i16x8_shuffle(zero, halves, 4, 12, 5, 13, 6, 14, 7, 15));
+  }
   Convert::scalar.decodeBf16(bytes + 2 * i, values.subspan(i));
 }
 

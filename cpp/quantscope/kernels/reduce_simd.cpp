@@ -1,6 +1,7 @@
 #include <array>
 #include <bit>
 
+#include "quantscope/kernels/held.hpp"
 #include "quantscope/kernels/lanes.hpp"
 #include "quantscope/kernels/reduce.hpp"
 
@@ -117,6 +118,7 @@ v128_t foldHalves(v128_t a, v128_t b) {
 }
 
 ErrorSums quickErrorsSimd(std::span<const float> original, const float* decoded) {
+  const v128_t unsign = held(0x7FFFFFFF);
   v128_t largest = wasm_f32x4_splat(0), ofErrors = largest, ofValues = largest;
   for (std::size_t i = 0; i < original.size();) {
     v128_t absolute = wasm_f32x4_splat(0), squared = absolute, before = absolute, after = absolute;
@@ -124,7 +126,7 @@ ErrorSums quickErrorsSimd(std::span<const float> original, const float* decoded)
     for (const std::size_t end = i + Reduce::kShortRun; i < end; i += 4) {
       const v128_t x = wasm_v128_load(&original[i]);
       const v128_t y = wasm_v128_load(decoded + i);
-      const v128_t error = wasm_f32x4_abs(wasm_f32x4_sub(x, y));
+      const v128_t error = wasm_v128_and(wasm_f32x4_sub(x, y), unsign);
       largest = wasm_i32x4_max(largest, error);
       absolute = wasm_f32x4_add(absolute, error);
       squared = wasm_f32x4_add(squared, wasm_f32x4_mul(error, error));
@@ -199,12 +201,14 @@ void histogramSimd(std::span<const float> values, double origin, double perUnit,
   constexpr std::size_t kSide = 64;
   if (counts.size() > kSide) return Reduce::scalar.histogram(values, origin, perUnit, counts);
   const v128_t last = wasm_i16x8_splat(static_cast<std::int16_t>(counts.size() - 1));
+  const v128_t bias = held(kBinBias);
+  const v128_t pairing = held(std::uint32_t{kSide << 16 | 1});
   const auto placesOf = [&](const float* two) {
     const v128_t distance = wasm_f64x2_sub(loadAsF64(two), wasm_f64x2_splat(origin));
-    return wasm_f64x2_add(wasm_f64x2_mul(distance, wasm_f64x2_splat(perUnit)), wasm_f64x2_splat(kBinBias));
+    return wasm_f64x2_add(wasm_f64x2_mul(distance, wasm_f64x2_splat(perUnit)), bias);
   };
   // The upper word of a biased place rises by 1 with each bin.
-  const v128_t first = wasm_i32x4_splat(static_cast<std::int32_t>(std::bit_cast<std::uint64_t>(kBinBias) >> 32));
+  const v128_t first = held(static_cast<std::int32_t>(std::bit_cast<std::uint64_t>(kBinBias) >> 32));
   const auto binsOf = [&](const float* four) {
     const v128_t uppers = wasm_i32x4_shuffle(placesOf(four), placesOf(four + 2), 1, 3, 5, 7);
     return wasm_i32x4_sub(wasm_i32x4_max(uppers, first), first);
@@ -213,7 +217,7 @@ void histogramSimd(std::span<const float> values, double origin, double perUnit,
   std::size_t i = 0;
   for (; i + 8 <= values.size(); i += 8) {
     const v128_t bins = wasm_i16x8_min(wasm_i16x8_narrow_i32x4(binsOf(&values[i]), binsOf(&values[i + 4])), last);
-    const v128_t cells = wasm_i32x4_dot_i16x8(bins, wasm_i32x4_splat(kSide << 16 | 1));
+    const v128_t cells = wasm_i32x4_dot_i16x8(bins, pairing);
     ++pairs[wasm_u32x4_extract_lane(cells, 0)];
     ++pairs[wasm_u32x4_extract_lane(cells, 1)];
     ++pairs[wasm_u32x4_extract_lane(cells, 2)];
@@ -236,9 +240,9 @@ void histogramSimd(std::span<const float> values, double origin, double perUnit,
 /// Nearly every code has been seen before, so sixteen at a time are looked up in a copy of `seen` as 256 bits.
 void markCodesSimd(std::span<const std::int32_t> codes, std::span<std::uint8_t> seen) {
   if (seen.size() != 256) return Reduce::scalar.markCodes(codes, seen);
-  const v128_t powers = wasm_i64x2_splat(static_cast<std::int64_t>(0x8040201008040201));
+  const v128_t powers = held(std::uint64_t{0x8040201008040201});
+  const v128_t byte = held(0xFF), half = held(0x10101010), withinByte = held(0x07070707);
   const auto eight = [&](std::size_t at) {
-    const v128_t byte = wasm_i32x4_splat(0xFF);
     return wasm_u16x8_narrow_i32x4(wasm_v128_and(wasm_v128_load(&codes[at]), byte),
                                    wasm_v128_and(wasm_v128_load(&codes[at + 4]), byte));
   };
@@ -251,9 +255,9 @@ void markCodesSimd(std::span<const std::int32_t> codes, std::span<std::uint8_t> 
     for (; i + 16 <= codes.size(); i += 16) {
       const v128_t sixteen = wasm_u8x16_narrow_i16x8(eight(i), eight(i + 8));
       const v128_t place = wasm_u8x16_shr(sixteen, 3);
-      const v128_t bytes = wasm_v128_or(wasm_i8x16_swizzle(lower, place),
-                                        wasm_i8x16_swizzle(upper, wasm_i8x16_sub(place, wasm_i8x16_splat(16))));
-      const v128_t bit = wasm_i8x16_swizzle(powers, wasm_v128_and(sixteen, wasm_i8x16_splat(7)));
+      const v128_t bytes =
+          wasm_v128_or(wasm_i8x16_swizzle(lower, place), wasm_i8x16_swizzle(upper, wasm_i8x16_sub(place, half)));
+      const v128_t bit = wasm_i8x16_swizzle(powers, wasm_v128_and(sixteen, withinByte));
       if (!wasm_i8x16_all_true(wasm_v128_and(bytes, bit))) break;
     }
     Reduce::scalar.markCodes(codes.subspan(i, std::min<std::size_t>(16, codes.size() - i)), seen);
