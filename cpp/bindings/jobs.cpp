@@ -13,10 +13,12 @@ namespace {
 EMSCRIPTEN_DECLARE_VAL_TYPE(Jobs);
 EMSCRIPTEN_DECLARE_VAL_TYPE(ChunkType);
 
-/// Copies a chunk in once, a slab at a time so that it is still in the cache when the jobs read it.
+/// Copies a chunk in once, in pieces that are still in the cache when the jobs read them. A piece is a few slabs, since
+/// each copy is a call into JavaScript.
 void push(const Jobs& array, const Bytes& bytes, const ChunkType& dtype) {
-  alignas(16) static std::array<float, kSlabValues> slab;
-  alignas(16) static std::array<std::uint8_t, 2 * kSlabValues> halves;
+  alignas(16) static std::array<float, 2 * kSlabValues> piece;
+  alignas(16) static std::array<float, kSlabValues> widened;
+  auto* const staged = reinterpret_cast<std::uint8_t*>(piece.data());
   std::vector<Job*> jobs(lengthOf(array));
   for (std::size_t i = 0; i < jobs.size(); ++i) jobs[i] = array[i].as<Job*>(emscripten::allow_raw_pointers());
 
@@ -24,11 +26,12 @@ void push(const Jobs& array, const Bytes& bytes, const ChunkType& dtype) {
   const kernels::Convert& convert = kernels::active<kernels::Convert>();
   const std::size_t width = type == "F32" ? 4 : 2;
   const std::size_t count = lengthOf(bytes) / width;
+  const std::size_t pieceValues = sizeof piece / width;
   for (std::size_t first = 0; first < count; first += kSlabValues) {
-    const std::span<float> values(slab.data(), std::min(kSlabValues, count - first));
-    copyIn(bytes, first * width,
-           std::span(width == 4 ? reinterpret_cast<std::uint8_t*>(slab.data()) : halves.data(), values.size() * width));
-    if (width == 2) (type == "F16" ? convert.decodeF16 : convert.decodeBf16)(halves.data(), values);
+    const std::size_t at = first % pieceValues;
+    if (at == 0) copyIn(bytes, first * width, std::span(staged, std::min(pieceValues, count - first) * width));
+    const std::span<float> values(width == 4 ? &piece[at] : widened.data(), std::min(kSlabValues, count - first));
+    if (width == 2) (type == "F16" ? convert.decodeF16 : convert.decodeBf16)(staged + 2 * at, values);
     for (Job* job : jobs) {
       if (!job->done()) job->push(values);
     }
