@@ -127,10 +127,10 @@ export function toOutput<Name extends keyof TypedArrays>(out: unknown, name: Nam
   return out;
 }
 
+export const overlap = (a: ArrayBufferView, b: ArrayBufferView): boolean =>
+  a.buffer === b.buffer && a.byteOffset < b.byteOffset + b.byteLength && b.byteOffset < a.byteOffset + a.byteLength;
+
 /** Results are written while the input is still being read, so the two must not share memory. */
 export function refuseOverlap(out: ArrayBufferView, input: ArrayBufferView | undefined): void {
-  if (out.buffer !== input?.buffer) return;
-  if (out.byteOffset < input.byteOffset + input.byteLength && input.byteOffset < out.byteOffset + out.byteLength) {
-    throw new QuantscopeError('INVALID_ARGUMENT', 'out must not overlap the input');
-  }
+  if (input && overlap(out, input)) throw new QuantscopeError('INVALID_ARGUMENT', 'out must not overlap the input');
 }

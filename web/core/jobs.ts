@@ -1,5 +1,5 @@
 // Work that is fed a tensor in chunks, from its start again and again until it is done. Call these inside engine.call.
-import type { Handle, Wasm } from './engine.js';
+import type { Wasm } from './engine.js';
 import type { Packed } from './types.js';
 import type { EncoderJob, Job } from './wasm/tools.js';
 
@@ -13,19 +13,6 @@ export const allDone = (jobs: readonly Job[]): boolean => jobs.every((job) => jo
 /** Takes the jobs through as many passes over the values as they need. */
 export function runJobs(wasm: Wasm, jobs: readonly Job[], values: Float32Array): void {
   while (!allDone(jobs)) wasm.push(jobs, bytesOf(values), 'F32');
-}
-
-/** Deletes every handle that `use` passes to `keep`, however it ends. */
-export function withHandles<T>(use: (keep: <H extends Handle>(handle: H) => H) => T): T {
-  const handles: Handle[] = [];
-  try {
-    return use((handle) => {
-      handles.push(handle);
-      return handle;
-    });
-  } finally {
-    for (const handle of handles) handle.delete();
-  }
 }
 
 /** The arrays of a Packed. */

@@ -1,5 +1,5 @@
 // Multiplying by prepared weights, and searching them.
-import { sizeOf, toChoice, toOptionsRecord, toOutput, toTensor } from './arguments.js';
+import { overlap, sizeOf, toChoice, toOptionsRecord, toOutput, toTensor } from './arguments.js';
 import { QuantscopeError, wrongArgument } from './errors.js';
 import { bytesOf } from './jobs.js';
 import type { LibraryEngine } from './library-engine.js';
@@ -12,11 +12,7 @@ const MOST_VALUES = 2 ** 32 - 1;
 
 /** The input, or a copy of it if the first results written to `out` would overwrite rows that are not yet read. */
 function apartFrom<T extends Float32Array | Uint8Array>(input: T, out: ArrayBufferView): T {
-  const overlaps =
-    input.buffer === out.buffer &&
-    input.byteOffset < out.byteOffset + out.byteLength &&
-    out.byteOffset < input.byteOffset + input.byteLength;
-  return overlaps ? (input.slice() as T) : input;
+  return overlap(input, out) ? (input.slice() as T) : input;
 }
 
 interface Product {
