@@ -56,7 +56,7 @@ const LINKS = {
     'outliers=2': number('Outliers', '2'),
     'outlierKind=columns': option('Columns'),
     'outlierSize=20': slider('Outlier size', '20'),
-    'schemes=int8+int2+adaptive:tol=0.1&sort=rmse&descending=1': rows('int2', 'adaptive:tol=0.1', 'int8'),
+    'schemes=int8+int2+adaptive:tol=0.1&sort=rmse&descending=1': rows('int2', 'int8', 'adaptive:tol=0.1'),
     'chosen=adaptive:tol=0.1': checked('radio', 'adaptive:tol=0.1'),
     'billions=70': number('Model size (billions)', '70'),
     'logCounts=0': log('histogram', false),
@@ -153,7 +153,7 @@ const ELEMENTS = {
   generator: {
     // This figure depends on each of these attributes.
     'generator=laplace&shape=9x40&seed=4&shift=1&outliers=2&outlier-kind=columns&outlier=20': result({
-      stats: { std: expect.closeTo(0, 4) },
+      stats: { std: expect.closeTo(4.73419, 4) },
     }),
     'schemes=int8+nf4': rows('int8', 'nf4'),
     'chosen=nf4': checked('radio', 'nf4'),
