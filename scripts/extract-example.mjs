@@ -17,8 +17,8 @@ const TENSORS = [
 ];
 
 await main(async () => {
-  /** @type {typeof import('../web/core/safetensors.js')} */
-  const { parseHeader, encodeHeader } = await import(pathToFileURL(join(root, 'dist/lib/core/safetensors.js')).href);
+  /** @type {typeof import('../web/core/storage/header.js')} */
+  const { parseHeader, encodeHeader } = await import(pathToFileURL(join(root, 'dist/lib/core/storage/header.js')).href);
   const file = readFileSync(process.argv[2] ?? join(await downloadModel(MODEL), 'model.safetensors'));
   const { entries } = parseHeader(file, file.length);
   const kept = TENSORS.map(([name, rows]) => {

@@ -1,4 +1,4 @@
-# Three binaries share the bindings in this folder. `simd` and `relaxed` add library/, and `tools` adds tools/.
+# Every binary has the bindings in this folder, and those of the subfolders that it names.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/module\\.cpp$")
 add_library(bindings OBJECT ${sources})
@@ -6,8 +6,8 @@ target_link_libraries(bindings PUBLIC quantscope)
 target_compile_options(bindings PUBLIC -Oz -Wall -Wextra -Wshadow)
 quantscope_precompile(bindings <emscripten/bind.h> <emscripten/val.h>)
 
-function(add_binary name left_out)
-  add_executable(${name} module.cpp "$<FILTER:$<TARGET_OBJECTS:bindings>,EXCLUDE,bindings.dir/+(./)?${left_out}/>")
+function(add_binary name folders)
+  add_executable(${name} module.cpp "$<FILTER:$<TARGET_OBJECTS:bindings>,INCLUDE,bindings.dir/+(./)?((${folders})/)?[^/]+$>")
   set_target_properties(${name} PROPERTIES SUFFIX .mjs)
   target_link_libraries(${name} PRIVATE quantscope)
   target_compile_options(${name} PRIVATE -Oz)
@@ -19,8 +19,8 @@ function(add_binary name left_out)
     ${ARGN})
 endfunction()
 
-add_binary(simd tools --emit-tsd=simd.d.ts)
-add_binary(relaxed tools)
-add_binary(tools library --emit-tsd=tools.d.ts)
+add_binary(simd "calibration|matmul" --emit-tsd=simd.d.ts)
+add_binary(relaxed "calibration|matmul")
+add_binary(tools "tools|models" --emit-tsd=tools.d.ts)
 target_link_libraries(relaxed PRIVATE quantscope_relaxed)
 target_compile_definitions(relaxed PRIVATE QUANTSCOPE_RELAXED)

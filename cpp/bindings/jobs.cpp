@@ -2,10 +2,10 @@
 #include <array>
 
 #include "js.hpp"
-#include "quantscope/kernels/convert.hpp"
+#include "quantscope/kernels/codec/convert.hpp"
 #include "quantscope/kernels/path.hpp"
 #include "quantscope/schemes/codec.hpp"
-#include "quantscope/schemes/job.hpp"
+#include "quantscope/stream/job.hpp"
 
 namespace quantscope::js {
 namespace {

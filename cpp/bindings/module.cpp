@@ -4,7 +4,7 @@
 
 #include "js.hpp"
 #include "quantscope/error.hpp"
-#include "quantscope/kernels/install_relaxed.hpp"
+#include "quantscope/kernels/matmul/install_relaxed.hpp"
 #include "quantscope/kernels/path.hpp"
 
 namespace quantscope::js {

@@ -1,12 +1,12 @@
 // Schemes, encoding, decoding, and parameters at their stored types.
 #include "quantized.hpp"
 
-#include "quantscope/kernels/bits.hpp"
+#include "quantscope/kernels/codec/bits.hpp"
 #include "quantscope/kernels/path.hpp"
 #include "quantscope/schemes/encoder.hpp"
 #include "quantscope/schemes/formats.hpp"
 #include "quantscope/schemes/quantized.hpp"
-#include "quantscope/schemes/stored_scales.hpp"
+#include "quantscope/schemes/scale_bytes.hpp"
 
 namespace quantscope::js {
 

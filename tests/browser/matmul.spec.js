@@ -1,6 +1,6 @@
 import { load } from 'quantscope';
-import { drawValues } from '../../dist/lib/core/generator.js';
-import { loadToolsEngine } from '../../dist/lib/core/tools-engine.js';
+import { drawValues } from '../../dist/lib/core/chart-data/generator.js';
+import { loadToolsEngine } from '../../dist/lib/core/engine/tools-engine.js';
 import { noise } from '../lib/plan-models.js';
 import {
   cell,

@@ -40,7 +40,7 @@ async function listen() {
 }
 
 test.beforeAll(async () => {
-  const entry = fileURLToPath(new URL('../../dist/lib/models/open.js', import.meta.url));
+  const entry = fileURLToPath(new URL('../../dist/lib/models/readers/open.js', import.meta.url));
   const lib = { entry, formats: ['es'], fileName: () => 'models.js' };
   const [{ output }] = await build({ configFile: false, logLevel: 'error', build: { write: false, lib } });
   for (const { fileName, code } of output) files.set(fileName, code);

@@ -7,7 +7,7 @@ import { gzipSync } from 'node:zlib';
 import AxeBuilder from '@axe-core/playwright';
 import { test as base, expect } from '@playwright/test';
 import { serve } from '../../dist/lib/cli/serve.js';
-import { encodeHeader } from '../../dist/lib/core/safetensors.js';
+import { encodeHeader } from '../../dist/lib/core/storage/header.js';
 
 export { expect };
 

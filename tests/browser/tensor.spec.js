@@ -1,7 +1,7 @@
 import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { load } from 'quantscope';
-import { open } from '../../dist/lib/models/open.js';
+import { open } from '../../dist/lib/models/readers/open.js';
 import {
   cell,
   chart,

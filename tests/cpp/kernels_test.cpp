@@ -1,8 +1,8 @@
 // The SIMD kernels of the codecs against their references, at every length around a vector edge. Buffers are exact,
 // and outputs are followed by a guard.
-#include "quantscope/kernels/bits.hpp"
-#include "quantscope/kernels/convert.hpp"
-#include "quantscope/kernels/uniform.hpp"
+#include "quantscope/kernels/codec/bits.hpp"
+#include "quantscope/kernels/codec/convert.hpp"
+#include "quantscope/kernels/codec/uniform.hpp"
 #include "support.hpp"
 
 using namespace quantscope;

@@ -1,6 +1,6 @@
 #include <numeric>
 
-#include "quantscope/kernels/scaling.hpp"
+#include "quantscope/kernels/matmul/scaling.hpp"
 #include "quantscope/matmul/requantize.hpp"
 #include "quantscope/matmul/search.hpp"
 #include "support.hpp"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "quantscope/kernels/channel_peaks.hpp"
+#include "quantscope/kernels/reduce/channel_peaks.hpp"
 #include "support.hpp"
 
 using namespace quantscope;

@@ -1,4 +1,4 @@
-#include "quantscope/kernels/reduce.hpp"
+#include "quantscope/kernels/reduce/reduce.hpp"
 
 #include <limits>
 

@@ -1,12 +1,12 @@
 // What `compare` and `quantize` both read: the model, and the flags that steer an analysis.
 import { readFile } from 'node:fs/promises';
 import { QuantscopeError } from '../core/errors.js';
-import { parseAnalysis } from '../models/analysis-json.js';
-import type { Analysis, Sample } from '../models/analysis-types.js';
-import { readImportance } from '../models/imatrix.js';
-import { open } from '../models/open.js';
-import { contentsOf } from '../models/stored.js';
-import { MOST_WORKERS } from '../models/workers.js';
+import { parseAnalysis } from '../models/analysis/json.js';
+import { readImportance } from '../models/importance/imatrix.js';
+import { open } from '../models/readers/open.js';
+import { contentsOf } from '../models/tensors/tensor.js';
+import type { Analysis, Sample } from '../models/types/analysis.js';
+import { MOST_WORKERS } from '../models/workers/model-pool.js';
 import { toWhole, usageError, type Values } from './arguments.js';
 import { checkOutputs } from './output.js';
 import { note } from './terminal.js';

@@ -1,13 +1,13 @@
 // The object that load() gives.
 import { toChoice, toOptionsRecord } from './arguments.js';
-import { calibrator } from './calibrator.js';
-import { choosePath, type LibraryEngine, loadLibraryEngine } from './library-engine.js';
-import { matmulApi } from './matmul.js';
-import type { MatmulApi } from './matmul-types.js';
+import { calibrator } from './calibration/calibrator.js';
+import { choosePath, type LibraryEngine, loadLibraryEngine } from './engine/library-engine.js';
+import { matmulApi } from './matmul/multiply.js';
+import type { MatmulApi } from './matmul/types.js';
 import { compare, stats } from './measure.js';
 import { codes, dequantize, quantize } from './quantize.js';
 import { formats } from './schemes.js';
-import { deserialize, serialize } from './serialize.js';
+import { deserialize, serialize } from './storage/serialize.js';
 import type {
   CalibrationMethod,
   Calibrator,

@@ -1,8 +1,8 @@
 // Statistics and error reports for tensors that are in memory.
 import { toOptionsRecord, toTensor } from './arguments.js';
-import { type Engine, withHandle } from './engine.js';
+import { type Engine, withHandle } from './engine/engine.js';
+import { runJobs } from './engine/jobs.js';
 import { wrongArgument } from './errors.js';
-import { runJobs } from './jobs.js';
 import { toFixedOptions } from './options.js';
 import { toNotations } from './schemes.js';
 import type { Report, Stats } from './types.js';

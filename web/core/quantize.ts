@@ -10,9 +10,9 @@ import {
   toShape,
   toTensor,
 } from './arguments.js';
-import { type Engine, withHandle } from './engine.js';
+import { type Engine, withHandle } from './engine/engine.js';
+import { ARRAYS, bytesOf } from './engine/jobs.js';
 import { inWords, QuantscopeError, wrongArgument } from './errors.js';
-import { ARRAYS, bytesOf } from './jobs.js';
 import { toFixedOptions } from './options.js';
 import { type Layout, toNotation } from './schemes.js';
 import type { Packed, Quantized, Tensor } from './types.js';

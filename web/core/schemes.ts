@@ -1,6 +1,6 @@
 // Scheme notation and the format table, as C++ defines them.
 import { isRecord } from './arguments.js';
-import type { Engine } from './engine.js';
+import type { Engine } from './engine/engine.js';
 import { wrongArgument } from './errors.js';
 import type { FormatInfo } from './types.js';
 

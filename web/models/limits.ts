@@ -1,7 +1,7 @@
 // What a file may claim, and the errors for one that is damaged or claims more. docs/files.md lists the limits.
 import { QuantscopeError } from '../core/errors.js';
 
-export { MAX_HEADER_BYTES, MAX_NESTING, MAX_TENSORS } from '../core/safetensors.js';
+export { MAX_HEADER_BYTES, MAX_NESTING, MAX_TENSORS } from '../core/storage/header.js';
 
 /** Values in all the arrays of a GGUF header. A vocabulary takes about four for each token. */
 export const MAX_METADATA_VALUES = 16_000_000;

@@ -1,7 +1,7 @@
 // The workers' script. Where a bundler leaves its URL pointing at the app's own folder, this name matches nothing.
 
+import { loadToolsEngine } from '../core/engine/tools-engine.js';
 import { serveTasks } from '../core/pool/serve-tasks.js';
-import { loadToolsEngine } from '../core/tools-engine.js';
-import { tasks } from './tasks/index.js';
+import { tasks } from './workers/tasks.js';
 
 void serveTasks(tasks, loadToolsEngine);

@@ -92,7 +92,7 @@ Floats disturbed(const Floats& base, std::size_t columns, int kind, std::size_t 
 
 EMSCRIPTEN_BINDINGS(profile) {
   using namespace emscripten;
-  register_type<JsProfile>("import('../profile.js').Profile | { report: import('../types.js').Unfit }");
+  register_type<JsProfile>("import('../chart-data/profile.js').Profile | { report: import('../types.js').Unfit }");
   class_<ProfileJob, base<Job>>("ProfileJob")
       .constructor<const String&, const Dims&, const JsOptions&, float, float, double>()
       .function("result", &ProfileJob::result);

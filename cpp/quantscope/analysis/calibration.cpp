@@ -1,10 +1,10 @@
 #include "quantscope/analysis/calibration.hpp"
 
 #include "quantscope/kernels/path.hpp"
-#include "quantscope/kernels/reduce.hpp"
-#include "quantscope/schemes/element.hpp"
+#include "quantscope/kernels/reduce/reduce.hpp"
 #include "quantscope/schemes/encoder.hpp"
 #include "quantscope/schemes/formats.hpp"
+#include "quantscope/schemes/grouped/element.hpp"
 
 namespace quantscope {
 namespace {

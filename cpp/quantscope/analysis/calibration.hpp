@@ -3,9 +3,9 @@
 #include <optional>
 
 #include "quantscope/ranges/log_histogram.hpp"
-#include "quantscope/schemes/grouping.hpp"
-#include "quantscope/schemes/job.hpp"
-#include "quantscope/schemes/slab_cutter.hpp"
+#include "quantscope/schemes/grouped/grouping.hpp"
+#include "quantscope/stream/job.hpp"
+#include "quantscope/stream/slab_cutter.hpp"
 
 namespace quantscope {
 

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "quantscope/kernels/path.hpp"
-#include "quantscope/kernels/reduce.hpp"
+#include "quantscope/kernels/reduce/reduce.hpp"
 #include "quantscope/schemes/encoder.hpp"
 #include "quantscope/schemes/formats.hpp"
 

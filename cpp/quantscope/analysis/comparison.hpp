@@ -6,7 +6,7 @@
 
 #include "quantscope/error.hpp"
 #include "quantscope/schemes/codec.hpp"
-#include "quantscope/schemes/job.hpp"
+#include "quantscope/stream/job.hpp"
 
 namespace quantscope {
 

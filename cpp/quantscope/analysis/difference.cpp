@@ -5,7 +5,7 @@
 #include <limits>
 
 #include "quantscope/kernels/path.hpp"
-#include "quantscope/kernels/reduce.hpp"
+#include "quantscope/kernels/reduce/reduce.hpp"
 
 namespace quantscope {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <bit>
 
-#include "quantscope/kernels/channel_peaks.hpp"
 #include "quantscope/kernels/path.hpp"
+#include "quantscope/kernels/reduce/channel_peaks.hpp"
 
 namespace quantscope {
 namespace {

@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "quantscope/schemes/job.hpp"
 #include "quantscope/shape.hpp"
+#include "quantscope/stream/job.hpp"
 
 namespace quantscope {
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "quantscope/kernels/reduce.hpp"
-#include "quantscope/schemes/job.hpp"
-#include "quantscope/schemes/slab_cutter.hpp"
+#include "quantscope/kernels/reduce/reduce.hpp"
+#include "quantscope/stream/job.hpp"
+#include "quantscope/stream/slab_cutter.hpp"
 
 namespace quantscope {
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "quantscope/matmul/panel_layout.hpp"
-#include "quantscope/schemes/packed.hpp"
+#include "quantscope/stream/packed.hpp"
 
 namespace quantscope::matmul {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "quantscope/kernels/matmul/scaling.hpp"
 #include "quantscope/kernels/path.hpp"
-#include "quantscope/kernels/scaling.hpp"
 #include "quantscope/schemes/formats.hpp"
 
 namespace quantscope::matmul {

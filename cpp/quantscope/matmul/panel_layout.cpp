@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "quantscope/kernels/scaling.hpp"
+#include "quantscope/kernels/matmul/scaling.hpp"
 #include "quantscope/schemes/formats.hpp"
 #include "quantscope/schemes/gguf/blocks.hpp"
 

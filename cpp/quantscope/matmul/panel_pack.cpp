@@ -1,7 +1,7 @@
 #include <cstring>
 
 #include "quantscope/error.hpp"
-#include "quantscope/kernels/scaling.hpp"
+#include "quantscope/kernels/matmul/scaling.hpp"
 #include "quantscope/matmul/panel_part.hpp"
 #include "quantscope/numeric/half.hpp"
 #include "quantscope/schemes/formats.hpp"

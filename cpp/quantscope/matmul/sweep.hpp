@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "quantscope/kernels/scaling.hpp"
-#include "quantscope/kernels/strassen.hpp"
+#include "quantscope/kernels/matmul/scaling.hpp"
+#include "quantscope/kernels/matmul/strassen.hpp"
 #include "quantscope/matmul/panel_layout.hpp"
 
 namespace quantscope::matmul {

@@ -5,10 +5,10 @@
 #include <limits>
 
 #include "quantscope/error.hpp"
+#include "quantscope/kernels/matmul/scaling.hpp"
+#include "quantscope/kernels/matmul/strassen.hpp"
 #include "quantscope/kernels/path.hpp"
-#include "quantscope/kernels/reduce.hpp"
-#include "quantscope/kernels/scaling.hpp"
-#include "quantscope/kernels/strassen.hpp"
+#include "quantscope/kernels/reduce/reduce.hpp"
 #include "quantscope/matmul/general_part.hpp"
 #include "quantscope/schemes/formats.hpp"
 

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "quantscope/numeric/range.hpp"
-#include "quantscope/schemes/packed.hpp"
 #include "quantscope/schemes/scheme.hpp"
+#include "quantscope/stream/packed.hpp"
 
 namespace quantscope {
 

@@ -4,7 +4,7 @@
 
 #include "quantscope/error.hpp"
 #include "quantscope/kernels/path.hpp"
-#include "quantscope/kernels/reduce.hpp"
+#include "quantscope/kernels/reduce/reduce.hpp"
 
 namespace quantscope {
 

@@ -4,8 +4,8 @@
 #include <memory>
 
 #include "quantscope/schemes/codec.hpp"
-#include "quantscope/schemes/job.hpp"
-#include "quantscope/schemes/slab_cutter.hpp"
+#include "quantscope/stream/job.hpp"
+#include "quantscope/stream/slab_cutter.hpp"
 
 namespace quantscope {
 

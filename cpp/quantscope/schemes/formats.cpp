@@ -3,12 +3,12 @@
 #include <array>
 #include <cmath>
 
-#include "quantscope/schemes/adaptive.hpp"
-#include "quantscope/schemes/floats.hpp"
 #include "quantscope/schemes/gguf/gguf_codec.hpp"
-#include "quantscope/schemes/grouped_codec.hpp"
-#include "quantscope/schemes/grouping.hpp"
-#include "quantscope/schemes/integer.hpp"
+#include "quantscope/schemes/grouped/adaptive.hpp"
+#include "quantscope/schemes/grouped/floats.hpp"
+#include "quantscope/schemes/grouped/grouped_codec.hpp"
+#include "quantscope/schemes/grouped/grouping.hpp"
+#include "quantscope/schemes/grouped/integer.hpp"
 
 namespace quantscope {
 namespace {

@@ -2,8 +2,8 @@
 import { spawnSync } from 'node:child_process';
 import { closeSync, fsyncSync, ftruncateSync, openSync, writeSync } from 'node:fs';
 import { load } from 'quantscope';
-import { encodeHeader } from '../../../dist/lib/core/safetensors.js';
-import { sampleRows } from '../../../dist/lib/models/sample.js';
+import { encodeHeader } from '../../../dist/lib/core/storage/header.js';
+import { sampleRows } from '../../../dist/lib/models/analysis/sample.js';
 
 const qs = await load();
 export const weights = Float32Array.from(

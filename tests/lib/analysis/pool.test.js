@@ -11,7 +11,7 @@ const moduleUrl = (path) => JSON.stringify(new URL(`../../../dist/lib/${path}.js
 
 const WORKER = `
   import { threadId } from 'node:worker_threads';
-  import { loadToolsEngine } from ${moduleUrl('core/tools-engine')};
+  import { loadToolsEngine } from ${moduleUrl('core/engine/tools-engine')};
   import { QuantscopeError } from ${moduleUrl('core/errors')};
   import { serveTasks } from ${moduleUrl('core/pool/serve-tasks')};
   serveTasks({

@@ -3,8 +3,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { load } from 'quantscope';
 import { analyze, open, write } from 'quantscope/models';
 import { describe, expect, test } from 'vitest';
-import { chooseSchemes } from '../../../dist/lib/models/choices.js';
-import { safetensorsSize } from '../../../dist/lib/models/write-safetensors.js';
+import { chooseSchemes } from '../../../dist/lib/models/writers/choices.js';
+import { safetensorsSize } from '../../../dist/lib/models/writers/safetensors.js';
 import { counting, expectFailure, f32, gguf, readAll, safetensors, valuesOf } from '../open/builders.js';
 import { mixedModel, openOnDisk, pathOf, uniform, weight, writtenBytes } from './models.js';
 

@@ -2,7 +2,7 @@
 import { runInNewContext } from 'node:vm';
 import { load } from 'quantscope';
 import { expect, test } from 'vitest';
-import { loadLibraryEngine } from '../../../dist/lib/core/library-engine.js';
+import { loadLibraryEngine } from '../../../dist/lib/core/engine/library-engine.js';
 import { expectError, heavy, normal, rmse } from './support.js';
 
 const qs = await load();

@@ -3,8 +3,8 @@ import { zipSync } from 'fflate';
 import { load } from 'quantscope';
 import { open } from 'quantscope/models';
 import { describe, expect, test } from 'vitest';
-import { readValues } from '../../../dist/lib/models/chunks.js';
-import { contentsOf } from '../../../dist/lib/models/stored.js';
+import { readValues } from '../../../dist/lib/models/tensors/chunks.js';
+import { contentsOf } from '../../../dist/lib/models/tensors/tensor.js';
 import {
   bytesOf,
   counting,

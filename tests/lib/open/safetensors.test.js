@@ -4,8 +4,8 @@ import { pathToFileURL } from 'node:url';
 import { load } from 'quantscope';
 import { open } from 'quantscope/models';
 import { describe, expect, test } from 'vitest';
-import { readChunks, readStored, readValues } from '../../../dist/lib/models/chunks.js';
-import { contentsOf, forWorker } from '../../../dist/lib/models/stored.js';
+import { readChunks, readStored, readValues } from '../../../dist/lib/models/tensors/chunks.js';
+import { contentsOf, forWorker } from '../../../dist/lib/models/tensors/tensor.js';
 import {
   bytesOf,
   counting,

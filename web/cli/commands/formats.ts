@@ -1,5 +1,5 @@
+import { loadToolsEngine } from '../../core/engine/tools-engine.js';
 import { formats as formatTable } from '../../core/schemes.js';
-import { loadToolsEngine } from '../../core/tools-engine.js';
 import { type Command, usageError } from '../arguments.js';
 import { table } from '../terminal.js';
 

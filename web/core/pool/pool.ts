@@ -1,7 +1,7 @@
 // Runs tasks on workers, or on the calling thread where a worker cannot start.
 
+import { loadToolsEngine } from '../engine/tools-engine.js';
 import { QuantscopeError, toQuantscopeError } from '../errors.js';
-import { loadToolsEngine } from '../tools-engine.js';
 import { importBuiltin, isNode, type Task } from './protocol.js';
 import { Thread, type WorkerScript } from './thread.js';
 

@@ -1,8 +1,8 @@
 // What a pool and its workers say to each other. Comlink would do, but it cannot step a generator or notice that a
 // worker has died, and a worker cannot import it by name on a page that uses an import map.
 
+import type { ToolsEngine } from '../engine/tools-engine.js';
 import type { ErrorCode } from '../errors.js';
-import type { ToolsEngine } from '../tools-engine.js';
 
 export interface TaskContext {
   engine: ToolsEngine;

@@ -1,7 +1,7 @@
 // The worker's side of the pool.
 
+import type { ToolsEngine } from '../engine/tools-engine.js';
 import { toQuantscopeError } from '../errors.js';
-import type { ToolsEngine } from '../tools-engine.js';
 import { importBuiltin, isNode, type Reply, type Request, type Task, type WorkerThreads } from './protocol.js';
 
 type Port = Pick<MessagePort, 'postMessage' | 'onmessage'>;

@@ -1,5 +1,5 @@
 // Text and JSON, in whichever encoding they were saved.
-import { checkJsonSize } from '../../core/safetensors.js';
+import { checkJsonSize } from '../../core/storage/header.js';
 import { checkLimit, damaged, MAX_TEXT_BYTES } from '../limits.js';
 import type { Input } from '../sources/locate.js';
 import { readBytes } from '../sources/read.js';

@@ -2,7 +2,7 @@
 import { QuantscopeError } from '../../core/errors.js';
 import { someOf } from '../limits.js';
 import type { Input } from '../sources/locate.js';
-import type { Contents } from '../stored.js';
+import type { Contents } from '../tensors/tensor.js';
 
 export interface Context {
   signal?: AbortSignal;

@@ -16,15 +16,15 @@ function isText(head: Uint8Array): boolean {
 export const READERS = {
   gguf: {
     match: (head) => startsWith(head, 'GGUF'),
-    open: async (input, context) => (await import('./gguf.js')).openGguf(input, context),
+    open: async (input, context) => (await import('./gguf/index.js')).openGguf(input, context),
   },
   npy: {
     match: (head) => startsWith(head, '\x93NUMPY'),
-    open: async (input, context) => (await import('./npy.js')).openNpy(input, context),
+    open: async (input, context) => (await import('./numpy/npy.js')).openNpy(input, context),
   },
   npz: {
     match: (head) => startsWith(head, 'PK\x03\x04') || startsWith(head, 'PK\x05\x06'),
-    open: async (input, context) => (await import('./npz.js')).openNpz(input, context),
+    open: async (input, context) => (await import('./numpy/npz.js')).openNpz(input, context),
   },
   safetensors: {
     match: (head) => startsWith(head, '\0\0\0\0', 4) && /^\s*\{/.test(String.fromCharCode(...head.subarray(8, 72))),

@@ -1,11 +1,12 @@
 // One safetensors file.
-import { DTYPE_BITS, headerEnd, parseHeader } from '../../core/safetensors.js';
-import { isStorageKey } from '../../core/storage.js';
+
+import { isStorageKey } from '../../core/storage/entries.js';
+import { DTYPE_BITS, headerEnd, parseHeader } from '../../core/storage/header.js';
 import { quoted } from '../limits.js';
-import { joinSaved } from '../saved.js';
 import type { Input } from '../sources/locate.js';
 import { readBytes } from '../sources/read.js';
-import type { Contents, StoredTensor } from '../stored.js';
+import { joinSaved } from '../tensors/own-format.js';
+import type { Contents, StoredTensor } from '../tensors/tensor.js';
 import type { Context } from './reader.js';
 
 export function whyUnreadable(dtype: string): string | undefined {

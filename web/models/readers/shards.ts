@@ -3,7 +3,7 @@ import { isRecord } from '../../core/arguments.js';
 import { inWords, QuantscopeError } from '../../core/errors.js';
 import { checkLimit, damaged, MAX_SHARDS, MAX_TENSORS, quoted, someOf, unsupported } from '../limits.js';
 import type { Input } from '../sources/locate.js';
-import type { Contents } from '../stored.js';
+import type { Contents } from '../tensors/tensor.js';
 import { readJson } from './encoding.js';
 import { type Context, inBatches, missingFiles } from './reader.js';
 import { PICKLE, recognise } from './recognise.js';

@@ -2,7 +2,7 @@
 
 import { isRecord } from '../../core/arguments.js';
 import { inWords, QuantscopeError, wrongArgument } from '../../core/errors.js';
-import type { Location } from '../stored.js';
+import type { Location } from '../tensors/tensor.js';
 import { inNode } from './node.js';
 import { fileSystem, locatePath } from './path.js';
 import { readBytes } from './read.js';

@@ -1,8 +1,8 @@
 // Bytes from a location of any kind.
 import { QuantscopeError } from '../../core/errors.js';
+import { linkSignals, throwIfAborted } from '../../core/signals.js';
 import { damaged } from '../limits.js';
-import { linkSignals, throwIfAborted } from '../signals.js';
-import type { ByteRange, Location } from '../stored.js';
+import type { ByteRange, Location } from '../tensors/tensor.js';
 import { fileSystem, readPath } from './path.js';
 import { readUrl } from './url.js';
 

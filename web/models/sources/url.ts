@@ -1,9 +1,9 @@
 // Files on a web server, by range requests.
 
 import { QuantscopeError } from '../../core/errors.js';
+import { linkSignals, throwIfAborted } from '../../core/signals.js';
 import { checkLimit, MAX_DOWNLOAD_BYTES } from '../limits.js';
-import { linkSignals, throwIfAborted } from '../signals.js';
-import type { Location } from '../stored.js';
+import type { Location } from '../tensors/tensor.js';
 import type { Input } from './locate.js';
 import { inNode } from './node.js';
 

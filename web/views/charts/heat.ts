@@ -1,6 +1,6 @@
 // A tensor from above: one colour for each cell of its heat map.
 import type { ChartEvent } from 'chart.js';
-import type { HeatMap } from '../../core/profile.js';
+import type { HeatMap } from '../../core/chart-data/profile.js';
 import type { Study } from '../compute/protocol.js';
 import type { Drawn } from '../drawn.js';
 import { asMatrix, brief, count } from '../format.js';

@@ -1,10 +1,10 @@
 // Turns a DataSource into values, on the service's side.
 import { sizeOf, toTensor } from '../../core/arguments.js';
+import { disturb, drawValues, lessonValues } from '../../core/chart-data/generator.js';
+import type { ToolsEngine } from '../../core/engine/tools-engine.js';
 import { QuantscopeError } from '../../core/errors.js';
-import { disturb, drawValues, lessonValues } from '../../core/generator.js';
-import type { ToolsEngine } from '../../core/tools-engine.js';
 import type { Tensor } from '../../core/types.js';
-import type { Model, Source, TensorInfo } from '../../models/types.js';
+import type { Model, Source, TensorInfo } from '../../models/types/model.js';
 import exampleUrl from '../example/minilm.safetensors?url&no-inline';
 import type { Catalog, DataSource, KeyedSource } from './protocol.js';
 
@@ -29,7 +29,7 @@ type Stored = Extract<DataSource, { kind: 'text' | 'example' | 'url' | 'files' }
 const held = ({ data, shape }: Tensor) => ({ shape, pieces: () => [data] });
 
 export async function openModel(source: Stored, signal: AbortSignal): Promise<Model> {
-  const { open } = await import('../../models/open.js');
+  const { open } = await import('../../models/readers/open.js');
   const sources: Record<Stored['kind'], () => Source | Source[]> = {
     text: () => ({ text: (source as { text: string }).text }),
     example: () => new URL(exampleUrl, import.meta.url),

@@ -1,9 +1,10 @@
 // What views ask of the compute service, and what they get back. All of it survives structuredClone.
+
+import type { Distribution, Disturbance } from '../../core/chart-data/generator.js';
+import type { Profile } from '../../core/chart-data/profile.js';
 import type { ErrorCode } from '../../core/errors.js';
-import type { Distribution, Disturbance } from '../../core/generator.js';
-import type { Profile } from '../../core/profile.js';
 import type { Stats, Tensor, Unfit } from '../../core/types.js';
-import type { TensorInfo } from '../../models/types.js';
+import type { TensorInfo } from '../../models/types/model.js';
 
 export interface Generator extends Disturbance {
   distribution: Distribution;

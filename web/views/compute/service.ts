@@ -1,8 +1,8 @@
 // Everything that views have computed for them. It runs in a worker, or on the main thread where there is none.
 
+import { loadToolsEngine } from '../../core/engine/tools-engine.js';
 import { QuantscopeError, toQuantscopeError } from '../../core/errors.js';
 import { canonicalScheme, formats } from '../../core/schemes.js';
-import { loadToolsEngine } from '../../core/tools-engine.js';
 import type { MatmulState } from '../matmul/state.js';
 import type { Desk } from '../model/desk.js';
 import type { Answer, KeyedSource, Trial } from './protocol.js';

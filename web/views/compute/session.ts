@@ -1,9 +1,9 @@
 // One view's tensor, with what has been measured on it.
 
+import { allDone, bytesOf } from '../../core/engine/jobs.js';
+import { loadToolsEngine, type ToolsEngine } from '../../core/engine/tools-engine.js';
 import { QuantscopeError } from '../../core/errors.js';
-import { allDone, bytesOf } from '../../core/jobs.js';
 import { stats as statsInMemory } from '../../core/measure.js';
-import { loadToolsEngine, type ToolsEngine } from '../../core/tools-engine.js';
 import type { Stats } from '../../core/types.js';
 import type { Job, ProfileJob } from '../../core/wasm/tools.js';
 import { type Loaded, Loader } from './loader.js';

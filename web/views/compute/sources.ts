@@ -1,7 +1,7 @@
 // Defaults, limits and identity of data sources.
 import type { DataSource, Generator, KeyedSource } from './protocol.js';
 
-export { DISTRIBUTIONS, OUTLIER_KINDS } from '../../core/generator.js';
+export { DISTRIBUTIONS, OUTLIER_KINDS } from '../../core/chart-data/generator.js';
 
 export interface Limits {
   min: number;

@@ -1,10 +1,10 @@
 // The Matmul view's side of the service: multiplies by one tensor in each scheme, and times it.
 
+import { disturb, drawValues } from '../../core/chart-data/generator.js';
+import { loadToolsEngine } from '../../core/engine/tools-engine.js';
 import { QuantscopeError, toQuantscopeError } from '../../core/errors.js';
-import { disturb, drawValues } from '../../core/generator.js';
 import { load, type Quantscope } from '../../core/instance.js';
-import type { Weights } from '../../core/matmul-types.js';
-import { loadToolsEngine } from '../../core/tools-engine.js';
+import type { Weights } from '../../core/matmul/types.js';
 import type { KernelPath, Tensor } from '../../core/types.js';
 import { type Loaded, Loader } from '../compute/loader.js';
 import type { KeyedSource } from '../compute/protocol.js';

@@ -1,5 +1,5 @@
 // What the Matmul view shows. It is apart from the view so that reading a link need not load the view.
-import type { Distribution } from '../../core/generator.js';
+import type { Distribution } from '../../core/chart-data/generator.js';
 import { GENERATOR_LIMITS, type Limits } from '../compute/sources.js';
 
 /** The made-up activations, whose rows are as long as the tensor's. */

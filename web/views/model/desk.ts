@@ -1,8 +1,8 @@
 // The Model view's side of the service. It holds the open model, its analyses and its plan.
 
+import { loadToolsEngine } from '../../core/engine/tools-engine.js';
 import { QuantscopeError } from '../../core/errors.js';
 import { canonicalScheme } from '../../core/schemes.js';
-import { loadToolsEngine } from '../../core/tools-engine.js';
 import * as models from '../../models/index.js';
 import { openModel } from '../compute/loader.js';
 import type { KeyedSource } from '../compute/protocol.js';

@@ -1,12 +1,12 @@
 // Boils a model, an analysis and a plan down to what the view shows.
 import { sizeOf } from '../../core/arguments.js';
-import type { TensorAnalysis } from '../../models/analysis-types.js';
-import { keepReasons } from '../../models/keep.js';
-import { planSchemes } from '../../models/plan.js';
-import type { Plan } from '../../models/plan-types.js';
-import { contentsOf } from '../../models/stored.js';
-import type { Model } from '../../models/types.js';
-import { checkWritable } from '../../models/write-gguf.js';
+import { keepReasons } from '../../models/architectures/keep.js';
+import { planSchemes } from '../../models/plan/plan.js';
+import { contentsOf } from '../../models/tensors/tensor.js';
+import type { TensorAnalysis } from '../../models/types/analysis.js';
+import type { Model } from '../../models/types/model.js';
+import type { Plan } from '../../models/types/plan.js';
+import { checkWritable } from '../../models/writers/gguf.js';
 import { gridOf } from './grid.js';
 import { type Assignment, type Findings, type Listed, MARKS, type Opened, type Planned, UNFIT } from './protocol.js';
 

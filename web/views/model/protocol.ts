@@ -1,8 +1,8 @@
 // What the Model view gets from its side of the service. Figures for each tensor are in typed arrays, in the model's
 // order, because those reach the main thread at almost no cost.
-import type { KeepReason, Total } from '../../models/analysis-types.js';
-import type { PlanFormat } from '../../models/plan-types.js';
-import type { TensorInfo } from '../../models/types.js';
+import type { KeepReason, Total } from '../../models/types/analysis.js';
+import type { TensorInfo } from '../../models/types/model.js';
+import type { PlanFormat } from '../../models/types/plan.js';
 import type { Pin } from './state.js';
 
 export interface Listed extends TensorInfo {

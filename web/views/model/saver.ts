@@ -1,5 +1,5 @@
 // Saves the quantized model: straight to disk where the browser allows it, and otherwise as a download.
-import type { PlanFormat } from '../../models/plan-types.js';
+import type { PlanFormat } from '../../models/types/plan.js';
 import type { Failure } from '../compute/protocol.js';
 import { saveBlob } from '../save.js';
 import { nameFor, type Paper } from './protocol.js';

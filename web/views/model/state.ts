@@ -1,5 +1,5 @@
 // What the Model view shows. It is apart from the view so that reading a link need not load the view.
-import type { PlanFormat } from '../../models/plan-types.js';
+import type { PlanFormat } from '../../models/types/plan.js';
 import type { DataSource } from '../compute/protocol.js';
 
 export type ModelSource = Extract<DataSource, { kind: 'example' | 'url' | 'files' }>;

@@ -1,7 +1,7 @@
 // The short tables: each scheme over the whole model, and the tensors that lose most.
 import { html, nothing } from 'lit';
 import { live } from 'lit/directives/live.js';
-import type { Total } from '../../models/analysis-types.js';
+import type { Total } from '../../models/types/analysis.js';
 import { scroller } from '../controls.js';
 import { bytes, count, decimals } from '../format.js';
 import { common } from '../messages/common.js';

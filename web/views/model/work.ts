@@ -1,5 +1,5 @@
 // Brings the service to the view's state: opens the model, analyses it, and plans. Each step waits for the one before.
-import type { PlanFormat } from '../../models/plan-types.js';
+import type { PlanFormat } from '../../models/types/plan.js';
 import { compute } from '../compute/client.js';
 import { Latest } from '../compute/latest.js';
 import type { Answer } from '../compute/protocol.js';

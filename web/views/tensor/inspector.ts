@@ -2,7 +2,7 @@
 import { html, nothing } from 'lit';
 import { guard } from 'lit/directives/guard.js';
 import { ref } from 'lit/directives/ref.js';
-import type { Inspection } from '../../core/profile.js';
+import type { Inspection } from '../../core/chart-data/profile.js';
 import type { Study } from '../compute/protocol.js';
 import { numberField, scroller } from '../controls.js';
 import type { Drawn } from '../drawn.js';

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <string_view>
 
-#include "quantscope/kernels/gguf/bit_planes.hpp"
-#include "quantscope/kernels/gguf/groups.hpp"
+#include "quantscope/kernels/codec/gguf/bit_planes.hpp"
+#include "quantscope/kernels/codec/gguf/groups.hpp"
 #include "quantscope/schemes/gguf/blocks.hpp"
 
 namespace quantscope::gguf {

@@ -1,9 +1,10 @@
 // Numbers as people save or paste them: tables, JSON, and what NumPy and PyTorch print.
+
+import { bytesOf } from '../../../core/engine/jobs.js';
 import { inWords, QuantscopeError } from '../../../core/errors.js';
-import { bytesOf } from '../../../core/jobs.js';
 import { checkLimit, damaged, MAX_TEXT_CELLS, MAX_TEXT_ROWS } from '../../limits.js';
 import { type Input, inMemory } from '../../sources/locate.js';
-import type { Contents, StoredTensor } from '../../stored.js';
+import type { Contents, StoredTensor } from '../../tensors/tensor.js';
 import { readText, tidy } from '../encoding.js';
 import { type Context, stemOf } from '../reader.js';
 import { splitTable } from './delimited.js';

@@ -1,0 +1,63 @@
+// Decoding what model files store.
+#include "quantscope/schemes/stored/dtypes.hpp"
+
+#include "../quantized.hpp"
+#include "quantscope/schemes/formats.hpp"
+#include "quantscope/schemes/quantized.hpp"
+
+namespace quantscope::js {
+namespace {
+
+void decodeInto(const String& dtype, const Bytes& bytes, double first, const Floats& out) {
+  std::vector<float> values(lengthOf(out));
+  decodeElements(dtype.as<std::string>(), toVector<std::uint8_t>(bytes), static_cast<Index>(first), values);
+  copyOut(std::span(values), out, 0);
+}
+
+/// `layout` is the fields of Patches in order, and `scales` all the tensor's. `floats` must not be empty.
+void scaleInPlace(const Dims& layout, const Floats& scales, double start, const Floats& floats) {
+  const auto field = [&](int index) { return static_cast<Index>(layout[index].as<double>()); };
+  const Patches patches{.columns = field(0), .period = field(1), .patchRows = field(2), .patchColumns = field(3)};
+  const auto first = static_cast<Index>(start);
+  std::vector<float> values = toVector<float>(floats);
+  const Index base = patches.firstScaleAt(first);
+  std::vector<float> needed(toSize(patches.firstScaleAt(first + values.size() - 1) + patches.across() - base));
+  copyIn(scales, toSize(base), std::span(needed));
+  applyScales(patches, needed, first, values);
+  copyOut(std::span(values), floats, 0);
+}
+
+/// Decodes a Quantized a slab at a time, so that its values are never all in memory.
+class SlabDecoder {
+ public:
+  SlabDecoder(const String& scheme, const Dims& shape, const JsPacked& packed)
+      : codec_(makeCodec(toScheme(scheme), toShape(shape))), reader_(packed) {
+    checkSizes(*codec_, reader_);
+  }
+
+  /// A copy of the next slab, of which there must be one.
+  Floats next() {
+    std::vector<float> values(std::min<Index>(codec_->slabValues(), codec_->shape().size() - first_));
+    std::vector<std::int32_t> codes(values.size());
+    codec_->decode(first_, reader_, values, codes);
+    first_ += values.size();
+    return Floats(toTypedArray(values));
+  }
+
+ private:
+  std::unique_ptr<Codec> codec_;
+  Reader reader_;
+  Index first_ = 0;
+};
+
+}  // namespace
+
+EMSCRIPTEN_BINDINGS(elements) {
+  emscripten::function("decodeElements", &decodeInto);
+  emscripten::function("applyScales", &scaleInPlace);
+  emscripten::class_<SlabDecoder>("SlabDecoder")
+      .constructor<const String&, const Dims&, const JsPacked&>()
+      .function("next", &SlabDecoder::next);
+}
+
+}  // namespace quantscope::js

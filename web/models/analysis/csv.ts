@@ -1,0 +1,54 @@
+// An analysis as a table for spreadsheets.
+import type { Measurement, Report } from '../../core/types.js';
+import type { Analysis, TensorAnalysis } from '../types/analysis.js';
+import { parseAnalysis } from './json.js';
+
+type Cell = string | number | boolean | null | undefined;
+type Column = (tensor: TensorAnalysis, report: Report) => Cell;
+
+const measured = (key: keyof Measurement): [string, Column] => [
+  key,
+  (_, report) => (report.error === undefined ? report[key] : undefined),
+];
+
+/** Later releases add columns only at the end. */
+const COLUMNS: [string, Column][] = [
+  ['tensor', ({ name }) => name],
+  ['shape', ({ shape }) => `[${shape.join(' ')}]`],
+  ['dtype', ({ dtype }) => dtype],
+  ['storedBytes', ({ byteLength }) => byteLength],
+  ['kept', ({ kept }) => kept],
+  ['estimate', ({ estimate }) => estimate === true],
+  ['scheme', (_, { scheme }) => scheme],
+  ...(['fallback', 'bytes', 'bitsPerValue', 'sqnrDb', 'rmse', 'weightedRmse', 'maxError'] as const).map(measured),
+  ...(['meanError', 'cosine', 'clipped'] as const).map(measured),
+  ...(['min', 'max', 'mean', 'std', 'kurtosis', 'zeros', 'nonFinite'] as const).map((key): [string, Column] => [
+    key,
+    ({ stats }) => stats?.[key],
+  ]),
+  ['outlierRows', (tensor) => outliers(tensor, 'rows')],
+  ['outlierColumns', (tensor) => outliers(tensor, 'columns')],
+  ['error', (_, { error }) => error],
+];
+
+function outliers({ flags }: TensorAnalysis, axis: 'rows' | 'columns'): number {
+  for (const flag of flags) if (flag.kind === 'outliers' && flag.axis === axis) return flag.count;
+  return 0;
+}
+
+/**
+ * Where a formula could start: at the start of the text, or after anything that a spreadsheet may be set to split at.
+ * Papa Parse guards only the start.
+ */
+const FORMULA = /(^|[,;\t\r\n])(?=[\s"]*[=+\-@＝＋－＠])|^(?=[\t\r])/g;
+
+const toField = (cell: Cell): string =>
+  typeof cell === 'string' ? `"${cell.replace(FORMULA, "$1'").replaceAll('"', '""')}"` : String(cell ?? '');
+
+/** One row for each tensor and scheme, as RFC 4180 text. An apostrophe goes before whatever could start a formula. */
+export function analysisToCsv(analysis: Analysis): string {
+  const rows = parseAnalysis(analysis).tensors.flatMap((tensor) =>
+    tensor.reports.map((report) => COLUMNS.map(([, cell]) => toField(cell(tensor, report)))),
+  );
+  return [COLUMNS.map(([name]) => name), ...rows].map((row) => `${row.join(',')}\r\n`).join('');
+}

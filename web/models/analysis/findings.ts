@@ -1,0 +1,104 @@
+// Turns what was measured on a tensor, or on a sample of it, into its entry in an analysis.
+import { sizeOf } from '../../core/arguments.js';
+import type { ToolsEngine } from '../../core/engine/tools-engine.js';
+import { layoutOf } from '../../core/schemes.js';
+import { DTYPE_BITS } from '../../core/storage/header.js';
+import type { Measurement, Report } from '../../core/types.js';
+import { storedScheme } from '../tensors/dtypes.js';
+import type { StoredTensor } from '../tensors/tensor.js';
+import type { Flag, KeepReason, TensorAnalysis } from '../types/analysis.js';
+import type { Measured, Outliers } from '../workers/measure.js';
+import { type Selection, sourceRow } from './sample.js';
+
+export interface Subject {
+  tensor: StoredTensor;
+  kept?: KeepReason;
+  selection?: Selection;
+}
+
+const perValue = (bytes: number, shape: readonly number[]) => (sizeOf(shape) > 0 ? (8 * bytes) / sizeOf(shape) : 0);
+
+/** The report of `keep`, which copies the stored bytes whatever they hold. */
+function asStored(engine: ToolsEngine, tensor: StoredTensor): Measurement {
+  const { dtype, shape, byteLength: bytes } = tensor;
+  const scheme = storedScheme(tensor);
+  const bits = DTYPE_BITS.get(dtype) ?? (scheme ? layoutOf(engine, scheme, shape).bits : 0);
+  return {
+    ...{ scheme: 'keep', bytes, bitsPerValue: perValue(bytes, shape) },
+    ...{ maxError: 0, meanError: 0, rmse: 0, cosine: 1, sqnrDb: null, clipped: 0, padding: 0 },
+    ...{ levels: 2 ** Math.min(bits || 32, 32), levelsUsed: null },
+  };
+}
+
+/** A sample's report with the whole tensor's size, which follows from the shape unless widths vary. */
+function scaledUp(engine: ToolsEngine, report: Measurement, shape: readonly number[], sampled: Selection): Measurement {
+  const factor = sizeOf(shape) / sizeOf(sampled.shape);
+  const { data, parameterBytes, widths, bits } = layoutOf(engine, report.fallback ?? report.scheme, shape);
+  const bytes = widths > 0 ? Math.round(report.bytes * factor) : data + parameterBytes;
+  const padding = report.scheme.includes('tile=') ? 1 - sizeOf(shape) / Math.floor((8 * data) / bits) : 0;
+  return {
+    ...report,
+    bytes,
+    bitsPerValue: perValue(bytes, shape),
+    padding,
+    clipped: Math.round(report.clipped * factor),
+  };
+}
+
+function outlierFlags(axis: 'rows' | 'columns', { count, ratio, largest }: Outliers, selection?: Selection): Flag[] {
+  if (count === 0) return [];
+  const channels = Array.from(largest, (index) => (selection && axis === 'rows' ? sourceRow(selection, index) : index));
+  const noun = axis.slice(0, -1);
+  const times = ratio < 1e6 ? Math.round(ratio) : ratio.toExponential(1);
+  const message = `${count} outlier ${count === 1 ? noun : axis}: ${noun} ${channels[0]} peaks at ${times} times the median ${noun}`;
+  return [{ kind: 'outliers', axis, count, ratio, channels, message }];
+}
+
+function reportFlags(report: Report, columns: number): Flag[] {
+  const { scheme } = report;
+  if (report.error !== undefined) return [{ kind: 'unfit', scheme, message: `${scheme}: ${report.error}` }];
+  const { fallback } = report;
+  if (fallback === undefined) return [];
+  const message = `${scheme} cannot take rows of ${columns} values, so ${fallback} is used`;
+  return [{ kind: 'fallback', scheme, fallback, message }];
+}
+
+/** `measured.reports` follows `schemes` without `keep`. */
+export function toFindings(
+  engine: ToolsEngine,
+  { tensor, kept, selection }: Subject,
+  schemes: readonly string[],
+  measured: Measured,
+): TensorAnalysis {
+  const { name, shape, dtype, byteLength, scaleOf } = tensor;
+  const { description } = measured;
+  const flags: Flag[] = [];
+  let { fault } = measured;
+  if (fault) flags.push({ kind: 'unreadable', message: fault.error });
+  else if (description) {
+    const count = description.stats.nonFinite;
+    if (count > 0) {
+      const error = `${count} ${selection ? 'sampled ' : ''}${count === 1 ? 'value is' : 'values are'} NaN or infinite`;
+      fault = { code: 'NON_FINITE', error };
+      flags.push({ kind: 'non-finite', count, message: error });
+    }
+    for (const axis of ['columns', 'rows'] as const) flags.push(...outlierFlags(axis, description[axis], selection));
+  }
+  let next = 0;
+  const reports = schemes.map((scheme): Report => {
+    if (scheme === 'keep') return asStored(engine, tensor);
+    if (fault) return { scheme, ...fault };
+    const report = measured.reports[next++] as Report;
+    if (!kept) flags.push(...reportFlags(report, shape.at(-1) ?? 1));
+    return selection && report.error === undefined ? scaledUp(engine, report, shape, selection) : report;
+  });
+  return {
+    ...{ name, shape: [...shape], dtype, byteLength },
+    ...(kept && { kept }),
+    ...(scaleOf !== undefined && { scaleOf }),
+    ...(selection && { estimate: true }),
+    stats: description?.stats ?? null,
+    reports,
+    flags,
+  };
+}

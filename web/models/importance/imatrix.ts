@@ -1,0 +1,115 @@
+// Reads what llama-imatrix writes: for each tensor, the mean square of each input column over a calibration text.
+import { sizeOf, toOptionsRecord } from '../../core/arguments.js';
+import { toSignal } from '../../core/signals.js';
+import { checkLimit, damaged, MAX_TENSORS, quoted } from '../limits.js';
+import { open } from '../readers/open.js';
+import { locate } from '../sources/locate.js';
+import { readBytes } from '../sources/read.js';
+import type { Location } from '../tensors/tensor.js';
+import type { OpenOptions, Source } from '../types/model.js';
+
+const MAX_DAT_BYTES = 2 ** 31;
+const MAX_NAME_BYTES = 512;
+const NOT_AN_IMATRIX = 'not an importance matrix. Make one with: llama-imatrix -m MODEL.gguf -f TEXT -o imatrix.gguf';
+
+type Weights = Map<string, Float32Array>;
+
+/**
+ * Turns sums, in one run for each count, into means. An expert that the text never reached has no counts: it takes
+ * the mean of the others, since its columns are not unimportant. A tensor with no data at all is left out.
+ */
+function addMeans(into: Weights, file: string, name: string, sums: Float32Array, counts: ArrayLike<number>): void {
+  const refuse = (problem: string) => damaged(file, `the entry for ${quoted(name)} ${problem}`);
+  const isValid = (value: number) => value >= 0 && Number.isFinite(value);
+  if (into.has(name)) throw refuse('comes twice');
+  if (sums.length % counts.length !== 0) throw refuse(`has ${sums.length} sums for ${counts.length} counts`);
+  if (!Array.from(counts).every(isValid)) throw refuse('has a count that is negative or not finite');
+  const bad = sums.findIndex((sum) => !isValid(sum));
+  if (bad >= 0) throw refuse(`has ${sums[bad]} at index ${bad}, where a sum of squares belongs`);
+
+  const columns = sums.length / counts.length;
+  const runs = Array.from(counts, (count, run) => ({
+    count,
+    values: sums.subarray(run * columns, (run + 1) * columns),
+  }));
+  const seen = new Set(runs.filter(({ count, values }) => count > 0 && values.some((sum) => sum > 0)));
+  if (seen.size === 0) return;
+  const average = new Float32Array(columns);
+  for (const { count, values } of seen) {
+    for (let i = 0; i < columns; i++) {
+      values[i] = (values[i] as number) / count;
+      average[i] = (average[i] as number) + (values[i] as number) / seen.size;
+    }
+  }
+  for (const run of runs) if (!seen.has(run)) run.values.set(average);
+  into.set(name, sums);
+}
+
+/** Tensors NAME.in_sum2, shaped [experts, columns], and NAME.counts, shaped [experts, 1]. */
+async function fromGguf(source: Source, file: string, signal?: AbortSignal): Promise<Weights> {
+  const model = await open(source, { signal });
+  try {
+    const sizes = new Map(model.tensors.map(({ name, shape }) => [name, sizeOf(shape)]));
+    const names = new Set([...sizes.keys()].flatMap((name) => /^(.+)\.(?:in_sum2|counts)$/.exec(name)?.[1] ?? []));
+    if (names.size === 0) throw damaged(file, `a GGUF file, but ${NOT_AN_IMATRIX}`);
+    const weights: Weights = new Map();
+    for (const name of names) {
+      const read = async (part: string) => {
+        if (!sizes.get(`${name}.${part}`)) throw damaged(file, `the entry for ${quoted(name)} has no ${part}`);
+        return (await model.read(`${name}.${part}`, { signal })).data;
+      };
+      addMeans(weights, file, name, await read('in_sum2'), await read('counts'));
+    }
+    return weights;
+  } finally {
+    model.close();
+  }
+}
+
+/** Whether the file starts with a count of entries and a printable name, since the older form has no magic number. */
+function looksLikeDat(head: Uint8Array): boolean {
+  if (head.length < 8) return false;
+  const view = new DataView(head.buffer, head.byteOffset, head.length);
+  const [entries, nameBytes] = [view.getUint32(0, true), view.getUint32(4, true)];
+  if (entries < 1 || entries > MAX_TENSORS || nameBytes < 1 || nameBytes > MAX_NAME_BYTES) return false;
+  return head.subarray(8, 8 + nameBytes).every((byte) => byte >= 0x20);
+}
+
+/** 32-bit fields: the number of entries; for each, a name's length, the name, the calls, the number of sums, the sums. */
+async function fromDat(location: Location, signal?: AbortSignal): Promise<Weights> {
+  const file = location.name;
+  checkLimit(file, location.size, MAX_DAT_BYTES, 'bytes');
+  const bytes = await readBytes(location, 0, location.size, signal);
+  const view = new DataView(bytes.buffer);
+  let position = 0;
+  function take(length: number): number {
+    if (position + length > bytes.length) {
+      throw damaged(file, `truncated: it should reach byte ${position + length}, but has ${bytes.length}`);
+    }
+    position += length;
+    return position - length;
+  }
+  const count = () => view.getUint32(take(4), true);
+
+  const weights: Weights = new Map();
+  for (let left = count(); left > 0; left--) {
+    const name = new TextDecoder().decode(bytes.subarray(take(count()), position));
+    const calls = count();
+    const sums = new Float32Array(bytes.buffer.slice(take(4 * count()), position));
+    // The file does not say where one expert ends; llama-imatrix has already filled in any that it missed.
+    addMeans(weights, file, name, sums, [Math.max(calls, 1)]);
+  }
+  return weights;
+}
+
+/** The `importance` for `analyze` and `write`, from a llama-imatrix file in GGUF or the older .dat form. */
+export async function readImportance(source: Source, options?: OpenOptions): Promise<Map<string, Float32Array>> {
+  const signal = toSignal(toOptionsRecord(options, ['signal']).signal);
+  const { location, head } = await locate(source, signal);
+  const isGguf = String.fromCharCode(...head.subarray(0, 4)) === 'GGUF';
+  if (!isGguf && !looksLikeDat(head)) throw damaged(location.name, NOT_AN_IMATRIX);
+  const weights = await (isGguf ? fromGguf(source, location.name, signal) : fromDat(location, signal));
+  if (weights.size === 0)
+    throw damaged(location.name, 'the importance matrix holds no data. Make it from a longer text');
+  return weights;
+}

@@ -1,0 +1,192 @@
+// Chooses a scheme for each tensor, so that the written file fits a budget with the least weighted error.
+import { toChoice, toOptionsRecord } from '../../core/arguments.js';
+import { loadToolsEngine, type ToolsEngine } from '../../core/engine/tools-engine.js';
+import { QuantscopeError, wrongArgument } from '../../core/errors.js';
+import { canonicalScheme } from '../../core/schemes.js';
+import { parseAnalysis } from '../analysis/json.js';
+import { keepReasons } from '../architectures/keep.js';
+import { quoted, someOf } from '../limits.js';
+import { contentsOf } from '../tensors/tensor.js';
+import type { Analysis, TensorAnalysis } from '../types/analysis.js';
+import type { Model } from '../types/model.js';
+import type { Plan, PlanFormat, PlannedTensor, PlanOptions } from '../types/plan.js';
+import { checkWritable, ggmlTypeOf, ggufLayout, padded } from '../writers/gguf.js';
+import { applyPins, toPins } from '../writers/pins.js';
+import { safetensorsSize } from '../writers/safetensors.js';
+import { asStored, type Candidate, measured, pinned, withScalesFolded } from './candidates.js';
+import { tensorWeights } from './factors.js';
+
+const FORMATS = ['gguf', 'safetensors'] as const;
+
+/** The schemes to analyse for a plan: a ladder from 2.6 to 16 bits a value, with rungs for any length of row. */
+export function planSchemes(format: PlanFormat): string[] {
+  // Where rows hold no whole blocks of 256, these fall back to q4_0, iq4_nl, q5_0, q5_1 and q8_0.
+  const blocks = ['q2_k', 'q3_k', 'iq4_xs', 'q4_k', 'q5_k', 'q6_k', 'q8_0'].map((name) => `${name}:fit=mse`);
+  const anyShape = [3, 4, 6, 8].map((bits) => `int${bits}:flat=32,scale=f16`);
+  return [...blocks, ...(toChoice(format, FORMATS, 'format') === 'gguf' ? [] : anyShape), 'fp16'];
+}
+
+interface Item {
+  tensor: TensorAnalysis;
+  reason: PlannedTensor['reason'];
+  weight: number;
+  candidates: Candidate[];
+}
+
+/** One candidate for each item, and the size of the file that they make. */
+interface Outcome {
+  picks: Candidate[];
+  bytes: number;
+}
+
+const sum = (values: readonly number[]): number => values.reduce((total, value) => total + value, 0);
+
+function checkSameModel(model: Model, { tensors }: Analysis): void {
+  const describe = (tensor?: { name: string; dtype: string; shape: readonly number[] }) =>
+    tensor ? `${quoted(tensor.name)}, ${tensor.dtype} [${tensor.shape.join(', ')}]` : 'missing';
+  for (let index = 0; index < Math.max(tensors.length, model.tensors.length); index++) {
+    const [analysed, actual] = [describe(tensors[index]), describe(model.tensors[index])];
+    if (analysed === actual) continue;
+    throw new QuantscopeError(
+      'INVALID_ARGUMENT',
+      `The analysis is of another model: tensor ${index} is ${analysed} in it, but ${actual} in the model`,
+    );
+  }
+}
+
+function toItems(engine: ToolsEngine, model: Model, analysis: Analysis, format: PlanFormat, pin: unknown) {
+  const kept = keepReasons(contentsOf(model));
+  const weights = tensorWeights(model, analysis.tensors);
+  const pins = applyPins(
+    pin,
+    analysis.tensors.map(({ name }, index) => ({ name, kept: kept[index] !== undefined })),
+  );
+  const unfit: string[] = [];
+  const items = withScalesFolded(analysis.tensors).map((tensor, index): Item => {
+    const [scheme, weight] = [pins.schemes[index], weights[index] ?? 0];
+    if (scheme !== undefined) {
+      return { tensor, weight, reason: 'pinned', candidates: [pinned(engine, tensor, scheme, format)] };
+    }
+    const options = kept[index] ? [] : measured(tensor, format);
+    if (options.length > 0) return { tensor, weight, reason: 'chosen', candidates: [asStored(tensor), ...options] };
+    if (!kept[index]) unfit.push(quoted(tensor.name));
+    return { tensor, weight: 0, reason: 'kept', candidates: [asStored(tensor)] };
+  });
+  // A mistyped scheme is refused even where its pin changes nothing.
+  for (const [, scheme] of toPins(pin)) canonicalScheme(engine, scheme);
+  const notices =
+    unfit.length > 0 ? [`No analysed scheme can take ${someOf(unfit)}, so the plan copies it as stored.`] : [];
+  return { items, notices: [...pins.notices, ...notices] };
+}
+
+/** Solves for a budget on the tensors' padded bytes, and measures the whole file. */
+function optimiser(engine: ToolsEngine, model: Model, items: readonly Item[], format: PlanFormat) {
+  const gguf = format === 'gguf' ? ggufLayout(model) : undefined;
+  const footprint = ({ bytes }: Candidate) => padded(bytes, gguf?.alignment ?? 1);
+  const candidates = items.flatMap((item) => item.candidates);
+  const sizes = Float64Array.from(candidates, footprint);
+  const costs = Float64Array.from(
+    items.flatMap((item) => item.candidates.map(({ error }) => item.weight * (error ?? 0))),
+  );
+  const first = new Int32Array(items.length + 1);
+  for (const [index, item] of items.entries()) first[index + 1] = (first[index] as number) + item.candidates.length;
+
+  return {
+    leastData: sum(items.map((item) => Math.min(...item.candidates.map(footprint)))),
+    async solve(dataBudget: number): Promise<Outcome & { data: number }> {
+      const chosen = engine.call((wasm) => wasm.solveKnapsack(first, sizes, costs, dataBudget));
+      const picks = Array.from(chosen, (index) => candidates[index] as Candidate);
+      const data = sum(picks.map(footprint));
+      if (gguf) return { picks, data, bytes: gguf.headerBytes + data };
+      const choices = picks.map(({ scheme }, index) => ({ name: (items[index] as Item).tensor.name, scheme }));
+      return { picks, data, bytes: await safetensorsSize(model, choices) };
+    },
+  };
+}
+
+/** All that does not depend on the budget. */
+async function prepare(model: Model, saved: Analysis, format: PlanFormat, pin: unknown) {
+  const warnings = checkWritable(model, format);
+  const analysis = parseAnalysis(saved);
+  checkSameModel(model, analysis);
+  if (format === 'gguf' && !analysis.schemes.some(ggmlTypeOf)) {
+    throw new QuantscopeError(
+      'INVALID_ARGUMENT',
+      `GGUF can store none of the analysed schemes (${someOf(analysis.schemes)}). Analyse planSchemes('gguf')`,
+    );
+  }
+  const engine = await loadToolsEngine();
+  const { items, notices } = toItems(engine, model, analysis, format, pin);
+  const { leastData, solve } = optimiser(engine, model, items, format);
+  const [smallest, best] = [await solve(leastData), await solve(Number.POSITIVE_INFINITY)];
+  return { items, solve, smallest, best, importance: analysis.weighted === true, notices: [...warnings, ...notices] };
+}
+type Prepared = Awaited<ReturnType<typeof prepare>>;
+
+/** A slider asks for many budgets with all else the same. */
+const lastPrepared = new WeakMap<Model, { analysis: Analysis; settings: string; prepared: Prepared }>();
+
+async function preparedFor(model: Model, analysis: Analysis, format: PlanFormat, pin: unknown): Promise<Prepared> {
+  contentsOf(model); // Refuses a closed model.
+  const settings = JSON.stringify([format, toPins(pin)]);
+  const last = lastPrepared.get(model);
+  if (last && last.analysis === analysis && last.settings === settings) return last.prepared;
+  const prepared = await prepare(model, analysis, format, pin);
+  lastPrepared.set(model, { analysis, settings, prepared });
+  return prepared;
+}
+
+async function withinBudget({ items, solve, smallest, best }: Prepared, maxBytes: number) {
+  // On tiny tensors, describing a scheme in a safetensors header can cost more than the scheme saves.
+  const range = { min: Math.min(smallest.bytes, best.bytes), max: best.bytes };
+  if (maxBytes >= best.bytes) return { range, ...best };
+  if (maxBytes < range.min) {
+    const hasPins = items.some(({ reason }) => reason === 'pinned');
+    throw new QuantscopeError(
+      'BUDGET_TOO_SMALL',
+      `The model cannot fit in ${maxBytes} bytes: the minimum is ${range.min} bytes, with the analysed ` +
+        `schemes${hasPins ? ' and these pins' : ''}`,
+    );
+  }
+  // A safetensors header depends on the schemes, so the room for data is corrected until the whole file fits.
+  let dataBudget = maxBytes - (smallest.bytes - smallest.data);
+  while (dataBudget > smallest.data) {
+    const outcome = await solve(dataBudget);
+    if (outcome.bytes <= maxBytes) return { range, ...outcome };
+    dataBudget = Math.min(dataBudget - 1, maxBytes - (outcome.bytes - outcome.data));
+  }
+  return { range, ...smallest };
+}
+
+function objective(items: readonly Item[], picks: readonly Candidate[]): number {
+  const weights = items.map(({ weight }, index) => (picks[index]?.error === null ? 0 : weight));
+  return sum(weights.map((weight, index) => weight * (picks[index]?.error ?? 0))) / (sum(weights) || 1);
+}
+
+/**
+ * Works from the analysis alone, so a new budget or new pins need no second look at the weights. Part of the work is
+ * kept for the next call, so change a copy of an analysis rather than the one that was passed.
+ */
+export async function plan(model: Model, analysis: Analysis, options: PlanOptions): Promise<Plan> {
+  const { maxBytes, pin, ...rest } = toOptionsRecord(options, ['maxBytes', 'format', 'pin']);
+  const format = toChoice(rest.format, FORMATS, 'format');
+  if (typeof maxBytes !== 'number' || !(maxBytes >= 0)) throw wrongArgument('maxBytes', 'a number from 0', maxBytes);
+  const prepared = await preparedFor(model, analysis, format, pin);
+  const { items, importance, notices } = prepared;
+  const { range, picks, bytes } = await withinBudget(prepared, Math.floor(maxBytes));
+  return {
+    version: 1,
+    format,
+    // JSON has no infinity.
+    maxBytes: Number.isFinite(maxBytes) ? Math.floor(maxBytes) : bytes,
+    bytes,
+    range,
+    error: objective(items, picks),
+    importance,
+    tensors: items.map(({ tensor: { name, shape, dtype }, reason }, index) => {
+      const { scheme, bytes, sqnrDb } = picks[index] as Candidate;
+      return { name, shape: [...shape], dtype, scheme, bytes, reason, sqnrDb };
+    }),
+    notices: [...notices],
+  };
+}

@@ -1,0 +1,44 @@
+// Puts a tensor's stored bytes into little-endian, row-major order.
+import { DTYPE_BITS } from '../../core/storage/header.js';
+import { inMemory } from '../sources/locate.js';
+import { readBytes, readRanges } from '../sources/read.js';
+import type { ByteRange, StoredTensor } from './tensor.js';
+
+function swapped(bytes: Uint8Array, width: number): Uint8Array {
+  const out = new Uint8Array(bytes.length);
+  for (let i = 0; i < bytes.length; i++) out[i] = bytes[i ^ (width - 1)] as number;
+  return out;
+}
+
+function toRowMajor(bytes: Uint8Array, shape: readonly number[], width: number): Uint8Array {
+  const out = new Uint8Array(bytes.length);
+  let to = 0;
+  function copy(axis: number, from: number, stride: number): void {
+    const size = shape[axis] as number;
+    for (let i = 0, at = from; i < size; i++, at += stride) {
+      if (axis + 1 < shape.length) copy(axis + 1, at, stride * size);
+      else for (let byte = 0; byte < width; byte++) out[to++] = bytes[at + byte] as number;
+    }
+  }
+  if (bytes.length > 0) copy(0, 0, width);
+  return out;
+}
+
+/** As `readRanges`, with offsets from the tensor's start. A column-major tensor is held whole meanwhile. */
+export async function* readArranged(
+  { data, dtype, shape, bigEndian, columnMajor }: StoredTensor,
+  ranges: readonly ByteRange[],
+  pieceBytes: number,
+  signal?: AbortSignal,
+): AsyncGenerator<Uint8Array> {
+  const width = (DTYPE_BITS.get(dtype) ?? 8) / 8;
+  let { location, offset } = data;
+  if (columnMajor) {
+    const stored = await readBytes(location, offset, data.length, signal);
+    [location, offset] = [inMemory(location.name, toRowMajor(stored, shape, width)), 0];
+  }
+  const placed = ranges.map(([start, length]): ByteRange => [offset + start, length]);
+  for await (const piece of readRanges(location, placed, pieceBytes, signal)) {
+    yield bigEndian ? swapped(piece, dtype === 'C64' ? width / 2 : width) : piece;
+  }
+}

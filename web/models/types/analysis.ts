@@ -1,0 +1,121 @@
+// The public types of analysing a whole model. An Analysis is plain JSON, and is saved as it is.
+import type { Report, Stats } from '../../core/types.js';
+
+/**
+ * By tensor name, a weight for each column's squared error. A stack of matrices, such as a layer's experts, may
+ * instead have a run of column weights for each matrix. A tensor without an entry weighs its columns alike.
+ */
+export type Importance = ReadonlyMap<string, ArrayLike<number>> | Readonly<Record<string, ArrayLike<number>>>;
+
+/** How much of each tensor to analyse. With neither `rows` nor `share`, about 250,000 values. */
+export interface Sample {
+  rows?: number;
+  /** Of the rows: above 0, and at most 1. */
+  share?: number;
+  /** Chooses the rows. The default is 0. */
+  seed?: number;
+}
+
+export interface Progress {
+  /** From 0 to 1. It never falls. */
+  fraction: number;
+  tensorsDone: number;
+  tensorCount: number;
+}
+
+export interface AnalysisProgress extends Progress {
+  /** The tensor that has just been finished, if any. Each comes once, in no fixed order. */
+  tensor?: TensorAnalysis;
+}
+
+export interface AnalyzeOptions {
+  signal?: AbortSignal;
+  onProgress?: (progress: AnalysisProgress) => void;
+  /** The most workers to use; 0 works on the calling thread. The default is one for each core, up to 8. */
+  workers?: number;
+  /** Estimates from a subset of rows. A number below 1 is a `share`, and any other number is `rows`. */
+  sample?: boolean | number | Sample;
+  importance?: Importance;
+}
+
+/**
+ * Why a tensor stays as it is stored, whatever the scheme. `role` is a GGUF tensor that llama.cpp needs unquantized,
+ * and `scale` is the companion of an FP8 weight.
+ */
+export type KeepReason = 'integer' | 'vector' | 'norm' | 'role' | 'scale' | 'empty' | 'unreadable';
+
+/** Something to look at in a tensor. `message` says it in a sentence. Later releases may add kinds. */
+export type Flag = { message: string } & (
+  | { kind: 'non-finite'; count: number }
+  | {
+      kind: 'outliers';
+      /** A column is an index along the last axis, and a row is an index along all the others together. */
+      axis: 'rows' | 'columns';
+      count: number;
+      /** The largest channel's peak magnitude over the median channel's. */
+      ratio: number;
+      /** The largest few, from the largest down. */
+      channels: number[];
+    }
+  | { kind: 'fallback'; scheme: string; fallback: string }
+  | { kind: 'unfit'; scheme: string }
+  | { kind: 'unreadable' }
+);
+
+export interface TensorAnalysis {
+  name: string;
+  shape: number[];
+  dtype: string;
+  /** What the tensor takes if it stays as it is stored. */
+  byteLength: number;
+  /** Set if `write` and the totals leave the tensor as it is. Its reports still say what each scheme would do. */
+  kept?: KeepReason;
+  /** On an FP8 weight's companion scale: the weight's name. The scale is dropped if the weight is quantized. */
+  scaleOf?: string;
+  /** Set if only some rows were read. `stats` then describes those rows, errors are estimates, and sizes are whole. */
+  estimate?: true;
+  /** Null if the tensor's type cannot be decoded. */
+  stats: Stats | null;
+  /** One for each of the analysis's schemes, in that order. */
+  reports: Report[];
+  flags: Flag[];
+}
+
+/** One scheme over the whole model. */
+export interface Total {
+  scheme: string;
+  /** Of every tensor, with fallbacks, and with kept and unfit tensors as stored. A file adds its header. */
+  bytes: number;
+  bitsPerValue: number;
+  /** These three cover the quantized tensors. */
+  maxError: number;
+  rmse: number;
+  /** Null when nothing was lost. */
+  sqnrDb: number | null;
+  /** How many tensors were quantized, and how many of those with a fallback. */
+  quantized: number;
+  fallbacks: number;
+  kept: number;
+  /** How many tensors the scheme cannot take. `write` refuses those, unless a plan keeps them. */
+  unfit: number;
+  /** The quantized tensor with the lowest SQNR, if any lost something. */
+  worst?: string;
+  estimate?: true;
+}
+
+export interface Analysis {
+  format: 'quantscope-analysis';
+  version: 1;
+  /** Canonical, in the order of every `reports` and of `totals`. */
+  schemes: string[];
+  /** The model as it is stored. */
+  source: { values: number; bytes: number };
+  /** Set if any tensor's figures are estimates. */
+  estimate?: true;
+  sample?: Sample;
+  /** Set if `importance` was given. The tensors that it named have a `weightedRmse` in their reports. */
+  weighted?: true;
+  /** In the model's order. */
+  tensors: TensorAnalysis[];
+  totals: Total[];
+}

@@ -1,0 +1,76 @@
+// A quantized model as a stream of bytes.
+import { toChoice, toOptionsRecord } from '../../core/arguments.js';
+import { QuantscopeError } from '../../core/errors.js';
+import { linkSignals, throwIfAborted, toSignal } from '../../core/signals.js';
+import type { Scheme } from '../../core/types.js';
+import { toImportance } from '../importance/weights.js';
+import { contentsOf } from '../tensors/tensor.js';
+import type { Importance, Progress } from '../types/analysis.js';
+import type { Model } from '../types/model.js';
+import type { Plan, PlanFormat } from '../types/plan.js';
+import { toCallback, toWorkers } from '../workers/model-pool.js';
+import { chooseSchemes, isPlan } from './choices.js';
+import { writeGguf } from './gguf.js';
+import { writeSafetensors } from './safetensors.js';
+
+export interface WriteOptions {
+  /** A plan has its own, which this must match if it is given. */
+  format?: PlanFormat;
+  /** Makes the stream fail with ABORTED. */
+  signal?: AbortSignal;
+  importance?: Importance;
+  onProgress?: (progress: Progress) => void;
+  /** As in `analyze`. The bytes do not depend on it. */
+  workers?: number;
+}
+
+const WRITERS = { gguf: writeGguf, safetensors: writeSafetensors };
+
+/**
+ * Nothing is read until the stream is, and work pauses while it is not. Wrong options are thrown at once; any other
+ * failure, a wrong scheme too, comes through the stream.
+ */
+export function write(model: Model, schemeOrPlan: Scheme | Plan, options?: WriteOptions): ReadableStream<Uint8Array> {
+  const contents = contentsOf(model);
+  const given = toOptionsRecord(options, ['format', 'signal', 'importance', 'onProgress', 'workers']);
+  const planned = isPlan(schemeOrPlan) ? schemeOrPlan.format : undefined;
+  const format = toChoice(given.format ?? planned, ['gguf', 'safetensors'], 'format');
+  if (planned !== undefined && planned !== format) {
+    throw new QuantscopeError('INVALID_ARGUMENT', `The plan is for ${planned}, so it cannot be written as ${format}`);
+  }
+  toImportance(given.importance, contents.tensors);
+  const settings = {
+    importance: options?.importance,
+    onProgress: toCallback<Progress>(given.onProgress, 'onProgress'),
+    workers: toWorkers(given.workers),
+  };
+  const { signal, release } = linkSignals(toSignal(given.signal), contents.closed);
+
+  async function* file(): AsyncGenerator<Uint8Array> {
+    throwIfAborted(signal);
+    yield* WRITERS[format](model, await chooseSchemes(model, schemeOrPlan), { ...settings, signal });
+  }
+  const pieces = file();
+  return new ReadableStream(
+    {
+      async pull(controller) {
+        try {
+          const { done, value } = await pieces.next();
+          throwIfAborted(signal);
+          if (!done) return controller.enqueue(value);
+          release();
+          controller.close();
+        } catch (error) {
+          release();
+          await pieces.return(undefined);
+          throw error;
+        }
+      },
+      async cancel() {
+        release();
+        await pieces.return(undefined);
+      },
+    },
+    { highWaterMark: 0 },
+  );
+}
