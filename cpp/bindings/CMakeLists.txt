@@ -21,6 +21,7 @@ endfunction()
 
 add_binary(simd "calibration|matmul" --emit-tsd=simd.d.ts)
 add_binary(relaxed "calibration|matmul")
-add_binary(tools "tools|models" --emit-tsd=tools.d.ts)
+add_binary(tools "tools" --emit-tsd=tools.d.ts)
+add_binary(models "models|matmul" --emit-tsd=models.d.ts)
 target_link_libraries(relaxed PRIVATE quantscope_relaxed)
 target_compile_definitions(relaxed PRIVATE QUANTSCOPE_RELAXED)

@@ -4,6 +4,7 @@
 #include <emscripten/val.h>
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <type_traits>
@@ -43,6 +44,14 @@ template <class T>
 void copyOut(std::span<T> from, const val& array, std::size_t first) {
   array.call<void>("set", viewOf(from), first);
 }
+
+/// Room that is about to be overwritten. A vector would first be filled, one item at a time.
+template <class T>
+struct Scratch {
+  explicit Scratch(std::size_t count) : owner(std::make_unique_for_overwrite<T[]>(count)), items(owner.get(), count) {}
+  std::unique_ptr<T[]> owner;
+  std::span<T> items;
+};
 
 /// A copy of a typed array, or nothing for undefined.
 template <class T>

@@ -39,15 +39,18 @@ Sizes Reader::sizes() const {
 namespace {
 
 EMSCRIPTEN_DECLARE_VAL_TYPE(JsLayout);
-EMSCRIPTEN_DECLARE_VAL_TYPE(JsFormats);
 EMSCRIPTEN_DECLARE_VAL_TYPE(MaybeFloats);
 EMSCRIPTEN_DECLARE_VAL_TYPE(MaybeInts);
 
 JsLayout layoutOf(const Codec& codec) {
   const Sizes sizes = codec.sizes();
+  const Scheme& scheme = codec.scheme();
   return Object()
-      .text("scheme", toString(codec.scheme()))
-      .number("bits", codec.scheme().format->bits)
+      .text("scheme", toString(scheme))
+      .number("bits", scheme.format->bits)
+      .set("settled", val(isSettled(scheme)))
+      .set("perColumn", val(scheme.axis == -1 || scheme.axis == codec.shape().rank() - 1))
+      .number("padding", sizes.padding)
       .number("data", sizes.data)
       .number("scales", sizes.scales)
       .number("zeroPoints", sizes.zeroPoints)
@@ -110,22 +113,6 @@ void decode(const String& scheme, const Dims& shape, const JsPacked& packed, con
               });
 }
 
-JsFormats formatTable() {
-  val rows = val::array();
-  for (const Format& format : formats()) {
-    rows.call<void>("push", Object()
-                                .text("name", format.name)
-                                .text("family", format.family)
-                                .number("bits", format.bits)
-                                .text("keys", format.keys)
-                                .number("rowMultiple", format.rowMultiple)
-                                .text("fallback", format.fallback)
-                                .text("summary", format.summary)
-                                .as());
-  }
-  return JsFormats(rows);
-}
-
 Bytes packScales(const Floats& scales, int type) {
   return Bytes(toTypedArray(narrowScales(toVector<float>(scales), static_cast<ScaleType>(type))));
 }
@@ -155,7 +142,6 @@ EMSCRIPTEN_BINDINGS(quantized) {
   register_type<JsOptions>("import('../options.js').FixedOptions");
   register_type<JsPacked>("import('../types.js').Packed");
   register_type<JsLayout>("import('../schemes.js').Layout");
-  register_type<JsFormats>("import('../schemes.js').FormatRow[]");
   register_type<MaybeFloats>("Float32Array | undefined");
   register_type<MaybeInts>("Int32Array | undefined");
   class_<EncoderJob, base<Job>>("EncoderJob")
@@ -168,7 +154,6 @@ EMSCRIPTEN_BINDINGS(quantized) {
   function("layout", &layout);
   function("checkLengths", &checkLengths);
   function("decode", &decode);
-  function("formatTable", &formatTable);
   function("packScales", &packScales);
   function("unpackScales", &unpackScales);
   function("packCodes", &packCodes);

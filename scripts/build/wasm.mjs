@@ -1,12 +1,13 @@
 // Builds the wasm binaries and wraps each, with its glue, as one ES module in web/core/wasm.
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { deflateSync } from 'node:zlib';
 import { root } from '../setup/process.mjs';
 import { wasmTree } from './cmake.mjs';
 
 /** Each binary, and the one whose types it has. */
-const BINARIES = { simd: 'simd', relaxed: 'simd', tools: 'tools' };
+const BINARIES = { simd: 'simd', relaxed: 'simd', tools: 'tools', models: 'models' };
 
 // Bundlers resolve this expression at build time, and there is no such file: the bytes are in the module.
 const WASM_URL = /new URL\(["']\w+\.wasm["'],\s*import\.meta\.url\)\.href/g;
@@ -24,4 +25,20 @@ export async function buildWasm() {
     writeFileSync(join(out, `${name}.js`), `${glue}\nexport const binary = '${binary}';\n`);
     writeFileSync(join(out, `${name}.d.ts`), types);
   }
+  await exportFormatTable(folder, out);
+}
+
+/**
+ * Writes C++'s format table as a module, so that TypeScript can ask it without waiting for a binary.
+ * @param {string} tree
+ * @param {string} out
+ */
+async function exportFormatTable(tree, out) {
+  const stem = join(tree, 'cpp', 'bindings', 'models');
+  const { default: start } = await import(pathToFileURL(`${stem}.mjs`).href);
+  const { formats, storedTypes } = (await start({ wasmBinary: readFileSync(`${stem}.wasm`) })).formatTable();
+  const tables = Object.entries({ formats, storedTypes });
+  const values = tables.map(([name, rows]) => `export const ${name} = ${JSON.stringify(rows)};\n`);
+  writeFileSync(join(out, 'format-table.js'), values.join(''));
+  writeFileSync(join(out, 'format-table.d.ts'), tables.map(([name]) => `export const ${name}: unknown;\n`).join(''));
 }

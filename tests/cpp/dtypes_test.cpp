@@ -3,6 +3,8 @@
 #include <limits>
 #include <numeric>
 
+#include "quantscope/schemes/quantized.hpp"
+#include "quantscope/schemes/stored/patches.hpp"
 #include "support.hpp"
 
 using namespace quantscope;
@@ -83,6 +85,18 @@ TEST_CASE("An MXFP4 block keeps its second half in the high bits") {
   expected[1] = 1;
   expected[17] = -12;
   CHECK(decoded("MXFP4", block, 32) == expected);
+}
+
+TEST_CASE("A format's stored type decodes its data as its codec does") {
+  Floats values(512);
+  std::iota(values.begin(), values.end(), -200.0F);
+  for (const Format& format : formats()) {
+    if (format.storage.dtype.empty()) continue;
+    CAPTURE(format.name);
+    const Scheme scheme = parseScheme(text({format.name, format.minifloat == nullptr ? "" : ":scale=none"}));
+    const Quantized quantized = quantize(values, Shape({2, 256}), scheme);
+    CHECK(decoded(format.storage.dtype, quantized.packed.data, values.size()) == dequantize(quantized));
+  }
 }
 
 TEST_CASE("Bytes that do not hold the values are refused") {

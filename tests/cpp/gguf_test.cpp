@@ -19,9 +19,9 @@ constexpr std::array kNames = {"q8_0", "q5_0", "q5_1", "q4_0", "q4_1",   "q6_k",
 /// One slab, taken through a codec.
 struct Trip {
   Trip(const char* name, bool thorough, const Shape& shape, const Floats& importance = {})
-      : format{.name = name, .family = {}, .keys = {}, .summary = {}}, values(shape.size()), codes(shape.size()) {
+      : values(shape.size()), codes(shape.size()) {
     Scheme scheme;
-    scheme.format = &format;
+    scheme.format = findFormat(name);
     if (thorough) scheme.fit.method = Fit::Method::mse;
     Options options;
     options.importance = importance;
@@ -47,7 +47,6 @@ struct Trip {
     return error / total;
   }
 
-  Format format;
   std::unique_ptr<Codec> codec;
   Packed packed;
   Floats values;
@@ -96,7 +95,7 @@ TEST_CASE("GGUF: both paths give the same bytes, values and counts", "[gguf]") {
   if (!kernels::kHasSimd) return;
   const Floats strained = strainedValues();
   forEachScheme([&](const char* name, bool thorough) {
-    const std::size_t block = gguf::layoutOf(name).blockValues();
+    const std::size_t block = findFormat(name)->blocks->blockValues();
     std::vector<Floats> inputs{strained};
     for (std::size_t count = 0; count <= 512; count += block) inputs.push_back(test::Random(count).normal(count));
     for (const Floats& x : inputs) {
@@ -144,7 +143,7 @@ TEST_CASE("GGUF: a constant is kept to the precision of f16", "[gguf]") {
 
 TEST_CASE("GGUF: importance follows its column across rows and batches", "[gguf]") {
   forEachScheme([&](const char* name, bool thorough) {
-    const std::size_t columns = 3 * gguf::layoutOf(name).blockValues();
+    const std::size_t columns = 3 * findFormat(name)->blocks->blockValues();
     Floats importance = test::Random(3).normal(columns);
     for (float& weight : importance) weight *= weight;
     const Floats x = test::Random(4).normal(4 * columns);
@@ -181,7 +180,7 @@ TEST_CASE("GGUF: a value's grid holds it, and a search picks the nearest level",
   const Floats x = test::Random(6).normal(512);
   for (const char* name : kNames) {
     CAPTURE(name);
-    const gguf::Layout& layout = gguf::layoutOf(name);
+    const gguf::Layout& layout = *findFormat(name)->blocks;
     Trip trip(name, true, Shape{2, 256});
     trip.run(x);
     CHECK(trip.packed.data.size() == trip.codec->sizes().data);
@@ -211,7 +210,7 @@ TEST_CASE("GGUF: a value is clipped when it is over half a step past the last le
 TEST_CASE("GGUF: any bytes decode, unless an f16 field is not finite", "[gguf]") {
   test::Random random(7);
   for (const char* name : kNames) {
-    const gguf::Layout& layout = gguf::layoutOf(name);
+    const gguf::Layout& layout = *findFormat(name)->blocks;
     Trip trip(name, false, Shape{layout.blockValues()});
     for (int round = 0; round < 100; ++round) {
       std::vector<std::uint8_t>& bytes = trip.packed.data;

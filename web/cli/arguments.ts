@@ -1,6 +1,6 @@
 // Reads a command's flags. Each is declared once, for both parsing and help.
 import { parseArgs } from 'node:util';
-import { inWords, QuantscopeError } from '../core/errors.js';
+import { QuantscopeError } from '../core/index.js';
 import { table } from './terminal.js';
 
 export interface Flag {
@@ -72,7 +72,7 @@ export function checkExclusive(values: Record<string, unknown>, names: readonly 
 export function toWhole(text: string | undefined, flag: string, least: number, most: number): number | undefined {
   if (text === undefined) return undefined;
   if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
-  throw usageError(`${flag} must be a whole number from ${least} to ${most}, but got ${inWords(text)}`);
+  throw usageError(`${flag} must be a whole number from ${least} to ${most}, but got ${JSON.stringify(text)}`);
 }
 
 /** `4GB` and `4G` are powers of 1000, and `4GiB` is a power of 1024. */
@@ -80,7 +80,7 @@ export function toByteCount(text: string, flag: string): number {
   const match = /^(\d*)(?:\.(\d+))?\s*(?:([kmgt])(i?))?b?$/i.exec(text.trim());
   const [, whole = '', decimals = '', unit, binary] = match ?? [];
   if (whole + decimals === '') {
-    throw usageError(`${flag} must be a size such as 4.5GB, 800MiB or 1000000, but got ${inWords(text)}`);
+    throw usageError(`${flag} must be a size such as 4.5GB, 800MiB or 1000000, but got ${JSON.stringify(text)}`);
   }
   const power = BigInt(unit ? ' kmgt'.indexOf(unit.toLowerCase()) : 0);
   // In integers, because 4.1 * 1e9 is 4099999999.9999995.

@@ -1,12 +1,8 @@
 // What `compare` and `quantize` both read: the model, and the flags that steer an analysis.
 import { readFile } from 'node:fs/promises';
-import { QuantscopeError } from '../core/errors.js';
-import { parseAnalysis } from '../models/analysis/json.js';
-import { readImportance } from '../models/importance/imatrix.js';
-import { open } from '../models/readers/open.js';
-import { contentsOf } from '../models/tensors/tensor.js';
-import type { Analysis, Sample } from '../models/types/analysis.js';
-import { MOST_WORKERS } from '../models/workers/model-pool.js';
+import { QuantscopeError } from '../core/index.js';
+import type { Analysis, Sample } from '../models/index.js';
+import { open, outline, parseAnalysis, readImportance } from '../models/index.js';
 import { toWhole, usageError, type Values } from './arguments.js';
 import { checkOutputs } from './output.js';
 import { note } from './terminal.js';
@@ -19,6 +15,8 @@ export const INPUT_FLAGS = {
   workers: { value: 'N', help: 'Threads to use (default: one for each core, up to 8)' },
   quiet: { short: 'q', help: 'Show no progress bar, notices or summary on standard error' },
 } as const;
+
+const MOST_WORKERS = 256;
 
 type InputValues = Values<typeof INPUT_FLAGS>;
 
@@ -40,16 +38,19 @@ export async function openInputs(
   if (files.length === 0) throw usageError('Name a model: a file, a folder or a URL');
   const [sample, workers] = [toSample(values), toWhole(values.workers, '--workers', 0, MOST_WORKERS)];
   const model = await open(files, { signal });
-  const opened = contentsOf(model).files.flatMap((file) => (file.kind === 'path' ? [file.path] : []));
+  const about = outline(model);
   await checkOutputs(
     outputs.filter((path) => path !== undefined),
-    [...files, ...opened, values.imatrix, values.analysis].filter((path) => path !== undefined),
+    [...files, ...about.files.map(({ path }) => path), values.imatrix, values.analysis].filter(
+      (path) => path !== undefined,
+    ),
   );
   const importance = values.imatrix === undefined ? undefined : await readImportance(values.imatrix, { signal });
   const tell = values.quiet ? () => {} : note;
   for (const notice of model.notices) tell(`Note: ${notice}`);
   return {
     model,
+    about,
     sample,
     tell,
     screen: values.quiet ? undefined : process.stderr,

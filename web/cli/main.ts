@@ -2,7 +2,7 @@
 // The command line: picks the command, and turns failures and signals into exit codes.
 import { readFileSync } from 'node:fs';
 import { constants } from 'node:os';
-import { inWords, toQuantscopeError } from '../core/errors.js';
+import { QuantscopeError } from '../core/index.js';
 import { type Command, helpFor, parseFlags, usageError } from './arguments.js';
 import { compare } from './commands/compare.js';
 import { formats } from './commands/formats.js';
@@ -41,7 +41,7 @@ async function run([name, ...args]: string[], signal: AbortSignal): Promise<unkn
   if (['--version', '-v'].includes(name)) return process.stdout.write(`${version()}\n`);
   const command = COMMANDS.get(name);
   if (!command)
-    throw usageError(`Unknown command ${inWords(name)}; the commands are ${[...COMMANDS.keys()].join(', ')}`);
+    throw usageError(`Unknown command ${JSON.stringify(name)}; the commands are ${[...COMMANDS.keys()].join(', ')}`);
   const { files, values, help } = parseFlags(args, command.flags);
   return help ? process.stdout.write(helpFor(command)) : command.run(files, values, signal);
 }
@@ -68,7 +68,10 @@ try {
     note('quantscope: Interrupted');
     process.exitCode = interruption.signal.reason;
   } else {
-    const { code, message } = toQuantscopeError(error);
+    const { code, message } =
+      error instanceof QuantscopeError
+        ? error
+        : new QuantscopeError('INTERNAL', `Internal error: ${error instanceof Error ? error.message : error}`);
     const misused = code === 'INVALID_ARGUMENT' || code === 'INVALID_SCHEME';
     note(`quantscope: ${message}`);
     if (misused) note(`Run "quantscope ${COMMANDS.has(args[0] ?? '') ? `${args[0]} ` : ''}--help" for usage.`);

@@ -4,7 +4,7 @@ import { constants, createWriteStream, rmSync } from 'node:fs';
 import { access, open, realpath, rename, stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { QuantscopeError } from '../core/errors.js';
+import { QuantscopeError } from '../core/index.js';
 
 export type Content = Iterable<string | Uint8Array> | AsyncIterable<Uint8Array>;
 

@@ -5,7 +5,7 @@ import { createServer, type IncomingMessage, type ServerResponse } from 'node:ht
 import type { AddressInfo } from 'node:net';
 import { extname, join, sep } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { QuantscopeError } from '../core/errors.js';
+import { QuantscopeError } from '../core/index.js';
 
 export const DEFAULT_PORT = 8080;
 const PORTS_TO_TRY = 20;

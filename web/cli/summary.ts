@@ -1,6 +1,6 @@
 // An analysis as text for a terminal.
-import type { Report } from '../core/types.js';
-import type { Analysis, TensorAnalysis, Total } from '../models/types/analysis.js';
+import type { Report } from '../core/index.js';
+import type { Analysis, TensorAnalysis, Total } from '../models/index.js';
 import { counted, formatBytes, printable, table } from './terminal.js';
 
 /** How many tensors and flags are shown unless all are asked for. */

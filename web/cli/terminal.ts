@@ -1,5 +1,5 @@
 // What the command line draws. Text from a file reaches the terminal only through `printable`.
-import type { Progress } from '../models/types/analysis.js';
+import type { Progress } from '../models/index.js';
 
 /** Controls, which start escape codes, and the invisible marks that reorder or break a line. */
 const UNSAFE = /[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu;

@@ -1,7 +1,7 @@
 // Statistics and error reports for tensors that are in memory.
 import { toOptionsRecord, toTensor } from './arguments.js';
 import { type Engine, withHandle } from './engine/engine.js';
-import { runJobs } from './engine/jobs.js';
+import { passes } from './engine/jobs.js';
 import { wrongArgument } from './errors.js';
 import { toFixedOptions } from './options.js';
 import { toNotations } from './schemes.js';
@@ -18,7 +18,7 @@ export function stats(engine: Engine, x: unknown, options?: unknown): Stats {
       throw wrongArgument('bins', `a whole number from 1 to ${MOST_BINS}`, bins);
     }
     return withHandle(new wasm.StatsJob(shape, bins), (job) => {
-      runJobs(wasm, [job], data);
+      for (const push of passes(engine, [job])) push(data);
       return job.stats();
     });
   });
@@ -31,7 +31,7 @@ export function compare(engine: Engine, x: unknown, schemes: unknown, options?: 
     // One at a time, so that memory does not grow with the list.
     return toNotations(schemes).map((scheme) =>
       withHandle(new wasm.ComparisonJob(scheme, shape, fixed, false), (job) => {
-        runJobs(wasm, [job], data);
+        for (const push of passes(engine, [job])) push(data);
         return job.report();
       }),
     );

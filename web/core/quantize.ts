@@ -10,69 +10,39 @@ import {
   toShape,
   toTensor,
 } from './arguments.js';
+import { ARRAYS, Assembly } from './assembly.js';
 import { type Engine, withHandle } from './engine/engine.js';
-import { ARRAYS, bytesOf } from './engine/jobs.js';
+import { passes } from './engine/jobs.js';
 import { inWords, QuantscopeError, wrongArgument } from './errors.js';
 import { toFixedOptions } from './options.js';
-import { type Layout, toNotation } from './schemes.js';
-import type { Packed, Quantized, Tensor } from './types.js';
+import { toNotation } from './schemes.js';
+import type { Quantized, Tensor } from './types.js';
 
 /** Values for each call into wasm: few enough that their codes are still in the cache when they are copied out. */
 const CHUNK = 1 << 16;
-
-/** Joins an encoder's pieces into the arrays of the result. */
-class Assembly {
-  readonly packed: Packed;
-  readonly #filled = { data: 0, scales: 0, zeroPoints: 0, offsets: 0, widths: 0 };
-
-  constructor(layout: Layout, out: unknown) {
-    if (out !== undefined && layout.widths > 0) {
-      throw new QuantscopeError(
-        'INVALID_ARGUMENT',
-        `${layout.scheme} takes no out buffer: its size depends on the values`,
-      );
-    }
-    this.packed = { data: toOutput(out, 'Uint8Array', layout.data) };
-    if (layout.scales > 0) this.packed.scales = new Float32Array(layout.scales);
-    if (layout.zeroPoints > 0) this.packed.zeroPoints = new Int32Array(layout.zeroPoints);
-    if (layout.offsets > 0) this.packed.offsets = new Float32Array(layout.offsets);
-    if (layout.widths > 0) this.packed.widths = new Uint8Array(layout.widths);
-  }
-
-  add(piece: Packed): void {
-    const needed = this.#filled.data + piece.data.length;
-    if (needed > this.packed.data.length) {
-      const grown = new Uint8Array(Math.max(needed, 2 * this.packed.data.length));
-      grown.set(this.packed.data);
-      this.packed.data = grown;
-    }
-    for (const key of ARRAYS) {
-      const items = piece[key];
-      if (!items) continue;
-      this.packed[key]?.set(items, this.#filled[key]);
-      this.#filled[key] += items.length;
-    }
-    if (piece.globalScale !== undefined) this.packed.globalScale = piece.globalScale;
-  }
-
-  finish(): Packed {
-    const { data } = this.packed;
-    return { ...this.packed, data: data.length > this.#filled.data ? data.slice(0, this.#filled.data) : data };
-  }
-}
 
 export function quantize(engine: Engine, x: unknown, scheme: unknown, options?: unknown): Quantized {
   return engine.call((wasm) => {
     const { data, shape } = toTensor(x);
     return withHandle(new wasm.EncoderJob(toNotation(scheme), shape, toFixedOptions(options, ['out'])), (encoder) => {
       const out = isRecord(options) ? options.out : undefined;
-      const assembly = new Assembly(encoder.layout(), out);
-      refuseOverlap(assembly.packed.data, data);
-      while (encoder.surveying()) wasm.push([encoder], bytesOf(data), 'F32');
-      for (let first = 0; first === 0 || first < data.length; first += CHUNK) {
-        wasm.push([encoder], bytesOf(data.subarray(first, first + CHUNK)), 'F32');
-        assembly.add(encoder.drain());
+      const layout = encoder.layout();
+      if (out !== undefined && layout.widths > 0) {
+        throw new QuantscopeError(
+          'INVALID_ARGUMENT',
+          `${layout.scheme} takes no out buffer: its size depends on the values`,
+        );
       }
+      const assembly = new Assembly(layout, toOutput(out, 'Uint8Array', layout.data));
+      refuseOverlap(assembly.packed.data, data);
+      for (const push of passes(engine, [encoder])) {
+        const step = encoder.surveying() ? data.length : CHUNK;
+        for (let first = 0; first < data.length; first += step) {
+          push(data.subarray(first, first + step));
+          assembly.add(encoder.drain());
+        }
+      }
+      if (data.length === 0) assembly.add(encoder.drain());
       return { scheme: encoder.layout().scheme, shape, ...assembly.finish() };
     });
   });

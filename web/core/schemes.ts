@@ -1,13 +1,20 @@
-// Scheme notation and the format table, as C++ defines them.
+// Schemes, as C++ parses them and lays them out.
 import { isRecord } from './arguments.js';
 import type { Engine } from './engine/engine.js';
 import { wrongArgument } from './errors.js';
+import { FORMATS } from './format-table.js';
 import type { FormatInfo } from './types.js';
 
 /** How long each array of an encoded tensor is. */
 export interface Layout {
   scheme: string;
   bits: number;
+  /** Whether `scheme` and `data` are final. If not, only encoding the values can tell them. */
+  settled: boolean;
+  /** Whether each column has parameters of its own. */
+  perColumn: boolean;
+  /** Codes in `data` that stand for no value. */
+  padding: number;
   /** The least it can be, where there are widths. */
   data: number;
   scales: number;
@@ -19,12 +26,6 @@ export interface Layout {
   scaleType: number;
   /** What all but `data` take, at their stored types. */
   parameterBytes: number;
-}
-
-export interface FormatRow extends Pick<FormatInfo, 'name' | 'family' | 'rowMultiple' | 'summary'> {
-  bits: number;
-  keys: string;
-  fallback: string;
 }
 
 /** A scheme string or object, in the notation. It is not parsed yet. */
@@ -71,7 +72,8 @@ export function formats(engine: Engine): FormatInfo[] {
   // So large that a scale for the whole tensor adds nothing.
   const side = 2 ** 20;
   return engine.call((wasm) =>
-    wasm.formatTable().map(({ bits, keys, fallback, ...row }) => {
+    FORMATS.map(({ name, family, rowMultiple, summary, bits, keys, fallback }) => {
+      const row = { name, family, rowMultiple, summary };
       const layout = bits > 0 ? wasm.layout(row.name, [side, side]) : undefined;
       return {
         ...row,

@@ -4,14 +4,17 @@
 #include "../quantized.hpp"
 #include "quantscope/schemes/formats.hpp"
 #include "quantscope/schemes/quantized.hpp"
+#include "quantscope/schemes/stored/patches.hpp"
 
 namespace quantscope::js {
 namespace {
 
 void decodeInto(const String& dtype, const Bytes& bytes, double first, const Floats& out) {
-  std::vector<float> values(lengthOf(out));
-  decodeElements(dtype.as<std::string>(), toVector<std::uint8_t>(bytes), static_cast<Index>(first), values);
-  copyOut(std::span(values), out, 0);
+  const Scratch<std::uint8_t> stored(lengthOf(bytes));
+  const Scratch<float> values(lengthOf(out));
+  copyIn(bytes, 0, stored.items);
+  decodeElements(dtype.as<std::string>(), stored.items, static_cast<Index>(first), values.items);
+  copyOut(values.items, out, 0);
 }
 
 /// `layout` is the fields of Patches in order, and `scales` all the tensor's. `floats` must not be empty.
@@ -52,7 +55,7 @@ class SlabDecoder {
 
 }  // namespace
 
-EMSCRIPTEN_BINDINGS(elements) {
+EMSCRIPTEN_BINDINGS(dtypes) {
   emscripten::function("decodeElements", &decodeInto);
   emscripten::function("applyScales", &scaleInPlace);
   emscripten::class_<SlabDecoder>("SlabDecoder")

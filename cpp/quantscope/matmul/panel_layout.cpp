@@ -13,7 +13,7 @@ using namespace kernels;
 
 /// Fills in how an integer scheme groups its values. False if a group is not a whole number of steps or of rows.
 bool groupIntegers(const Scheme& scheme, PanelLayout& layout) {
-  layout.bias = scheme.format->name.starts_with('u') ? -layout.lowest() : 0;
+  layout.bias = scheme.format->isSigned ? 0 : -layout.lowest();
   layout.scaleType = *scheme.scale;
   layout.mode = scheme.mode;
   Patch patch = {kMaxValues, layout.columns};
@@ -38,17 +38,17 @@ bool groupIntegers(const Scheme& scheme, PanelLayout& layout) {
 
 std::optional<PanelLayout> panelLayout(const Scheme& scheme, std::size_t columns) {
   const Format& format = *scheme.format;
-  if (format.bits != 4 && format.bits != 8) return {};
+  if (format.kernel == Kernel::none) return {};
   PanelLayout layout;
   layout.bits = format.bits;
   layout.columns = std::max<std::size_t>(columns, 1);
   layout.paddedColumns = layout.groupColumns = toSize(roundUp(layout.columns, kColumnStep));
-  if (format.name == "q8_0" || format.name == "q4_0" || format.name == "q4_k") {
+  if (format.kernel != Kernel::integers) {
     layout.bias = format.bits == 4 ? 8 : 0;
-    layout.scaling = format.name == "q4_k" ? Scaling::superBlocks : Scaling::blocks;
+    layout.scaling = format.kernel == Kernel::superBlocks ? Scaling::superBlocks : Scaling::blocks;
     layout.scaleType = FloatType::f16;
     layout.groupColumns = gguf::kBlockValues;
-  } else if (format.family != "integer" || !groupIntegers(scheme, layout)) {
+  } else if (!groupIntegers(scheme, layout)) {
     return {};
   }
   layout.groups = toSize(ceilDiv(layout.columns, layout.groupColumns));

@@ -18,8 +18,8 @@ enum class Scaling : std::uint8_t {
 };
 
 /// How 16 rows of a scheme lie in a panel, in the order that they are read: the scales, then any zero points or
-/// offsets, each 16 values for a group in the type that the scheme stores; then the codes, as kernels/dots.hpp has
-/// them.
+/// offsets, each 16 values for a group in the type that the scheme stores; then the codes, as kernels/matmul/dots.hpp
+/// has them.
 struct PanelLayout {
   int bits = 8;
   int bias = 0;  ///< What is taken from a stored code to centre it on zero.

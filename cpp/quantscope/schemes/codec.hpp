@@ -8,6 +8,7 @@
 #include "quantscope/numeric/range.hpp"
 #include "quantscope/schemes/scheme.hpp"
 #include "quantscope/stream/packed.hpp"
+#include "quantscope/stream/slab.hpp"
 
 namespace quantscope {
 
@@ -21,15 +22,6 @@ struct Options {
 
   [[nodiscard]] bool fixed() const { return !scale.empty() || !zeroPoint.empty() || !offset.empty() || !range.empty(); }
 };
-
-/// The values of a tensor from flat position `first` on.
-struct Slab {
-  Index first = 0;
-  std::span<const float> values;
-};
-
-/// A slab of this many values stays in the processor's cache through encoding, decoding and measuring.
-inline constexpr std::size_t kSlabValues = 16384;
 
 /// The grid that one value was rounded to: value ≈ offset + scale × (element − zeroPoint), where the element is the
 /// code itself, or the number that the code stands for in a float or codebook format.

@@ -3,12 +3,15 @@
 #include <array>
 #include <cmath>
 
+#include "quantscope/numeric/minifloat.hpp"
 #include "quantscope/schemes/gguf/gguf_codec.hpp"
+#include "quantscope/schemes/gguf/layouts.hpp"
 #include "quantscope/schemes/grouped/adaptive.hpp"
 #include "quantscope/schemes/grouped/floats.hpp"
 #include "quantscope/schemes/grouped/grouped_codec.hpp"
 #include "quantscope/schemes/grouped/grouping.hpp"
 #include "quantscope/schemes/grouped/integer.hpp"
+#include "quantscope/schemes/stored/decoders.hpp"
 
 namespace quantscope {
 namespace {
@@ -17,23 +20,76 @@ constexpr std::string_view kIntKeys = "mode codes axis block flat tile scale rou
 constexpr std::string_view kUintKeys = "mode axis block flat tile scale round fit";
 constexpr std::string_view kScaledKeys = "axis block flat tile scale fit";
 
-constexpr Format sInt(std::string_view name, int bits) {
-  return {name, "integer", bits, kIntKeys, integerElement, "Signed integers, symmetric unless mode says otherwise"};
+constexpr Format integer(std::string_view name, int bits, bool isSigned) {
+  return {.name = name,
+          .family = "integer",
+          .bits = bits,
+          .keys = isSigned ? kIntKeys : kUintKeys,
+          .summary = isSigned ? "Signed integers, symmetric unless mode says otherwise"
+                              : "Unsigned integers with a zero point",
+          .defaults = isSigned ? "" : "mode=affine",
+          .isSigned = isSigned,
+          .kernel = bits == 4 || bits == 8 ? Kernel::integers : Kernel::none,
+          .element = integerElement};
 }
-constexpr Format uInt(std::string_view name, int bits) {
-  return {name, "integer", bits, kUintKeys, integerElement, "Unsigned integers with a zero point", "mode=affine"};
-}
+constexpr Format sInt(std::string_view name, int bits) { return integer(name, bits, true); }
+constexpr Format uInt(std::string_view name, int bits) { return integer(name, bits, false); }
 constexpr Format fixed(std::string_view name, int bits) {
-  return {name, "fixed", bits, "frac tile round", fixedPointElement, "Two's-complement fixed point"};
+  return {.name = name,
+          .family = "fixed",
+          .bits = bits,
+          .keys = "frac tile round",
+          .summary = "Two's-complement fixed point",
+          .isSigned = true,
+          .element = fixedPointElement};
 }
-constexpr Format cast(std::string_view name, int bits, std::string_view summary) {
-  return {name, "cast", bits, name == "keep" ? "" : "tile", castElement, summary};
+constexpr Format cast(std::string_view name, FloatType type, const Storage& storage, std::string_view summary) {
+  return {.name = name,
+          .family = "cast",
+          .bits = 8 * storage.blockBytes,
+          .keys = "tile",
+          .summary = summary,
+          .rowsIndependent = true,
+          .storage = storage,
+          .element = castElement,
+          .castType = type};
 }
-constexpr Format minifloat(std::string_view name, int bits, std::string_view summary) {
-  return {name, "minifloat", bits, kScaledKeys, minifloatElement, summary};
+constexpr Format minifloat(std::string_view name, const Minifloat& type, std::string_view summary,
+                           const Storage& storage = {}) {
+  return {.name = name,
+          .family = "minifloat",
+          .bits = type.bits(),
+          .keys = kScaledKeys,
+          .summary = summary,
+          .storage = storage,
+          .element = minifloatElement,
+          .minifloat = &type};
 }
-constexpr Format gguf(std::string_view name, int bits, int block, std::string_view fallback, std::string_view summary) {
-  return {name, "gguf", bits, "fit", nullptr, summary, "", block, fallback, makeGgufCodec};
+constexpr Format mx(std::string_view name, const Minifloat& type, std::string_view summary) {
+  return {.name = name,
+          .family = "microscaling",
+          .bits = type.bits(),
+          .summary = summary,
+          .defaults = "block=32",
+          .element = microscalingElement,
+          .minifloat = &type};
+}
+constexpr Format ggml(std::string_view name, std::string_view dtype, int id, int fileType, const gguf::Layout& layout,
+                      std::string_view fallback, Kernel kernel, std::string_view summary) {
+  const auto block = static_cast<int>(layout.blockValues());
+  return {.name = name,
+          .family = "gguf",
+          .bits = layout.bits(),
+          .keys = "fit",
+          .summary = summary,
+          .rowMultiple = block,
+          .fallback = fallback,
+          .searches = layout.superBlocks() || layout.codebook,
+          .rowsIndependent = true,
+          .kernel = kernel,
+          .storage = {dtype, block, layout.blockBytes, id, fileType},
+          .codec = makeGgufCodec,
+          .blocks = &layout};
 }
 
 // clang-format off
@@ -47,33 +103,37 @@ constexpr std::array kFormats{
     fixed("fixed4", 4), fixed("fixed5", 5), fixed("fixed6", 6), fixed("fixed7", 7), fixed("fixed8", 8),
     fixed("fixed9", 9), fixed("fixed10", 10), fixed("fixed11", 11), fixed("fixed12", 12), fixed("fixed13", 13),
     fixed("fixed14", 14), fixed("fixed15", 15), fixed("fixed16", 16),
-    Format{"adaptive", "adaptive", 0, "tol block scale", nullptr, "Each block at the fewest bits that keep its errors within tol",
-           "block=32", 1, "", makeAdaptiveCodec},
-    cast("keep", 32, "As stored in the source; f32 for a tensor in memory"),
-    cast("fp32", 32, "IEEE single precision"),
-    cast("fp16", 16, "IEEE half precision"),
-    cast("bf16", 16, "bfloat16: the range of f32, with 8 significant bits"),
-    minifloat("fp8_e4m3", 8, "OCP FP8, up to 448"),
-    minifloat("fp8_e5m2", 8, "OCP FP8, up to 57344"),
-    minifloat("fp6_e2m3", 6, "OCP FP6, up to 7.5"),
-    minifloat("fp6_e3m2", 6, "OCP FP6, up to 28"),
-    minifloat("fp4_e2m1", 4, "OCP FP4, up to 6"),
-    Format{"mxfp8", "microscaling", 8, "", microscalingElement, "32 E4M3 values share a power of two", "block=32"},
-    Format{"mxfp4", "microscaling", 4, "", microscalingElement, "32 E2M1 values share a power of two", "block=32"},
-    Format{"nvfp4", "microscaling", 4, "", nvfp4Element, "16 E2M1 values share an E4M3 scale, under one f32 scale", "block=16"},
-    Format{"nf4", "codebook", 4, kScaledKeys, nf4Element, "16 quantiles of a normal distribution, as in QLoRA", "flat=64"},
-    gguf("q8_0", 8, 32, "fp16", "32 values share an f16 scale"),
-    gguf("q5_0", 5, 32, "fp16", "32 values share an f16 scale"),
-    gguf("q5_1", 5, 32, "fp16", "32 values share an f16 scale and minimum"),
-    gguf("q4_0", 4, 32, "fp16", "32 values share an f16 scale"),
-    gguf("q4_1", 4, 32, "fp16", "32 values share an f16 scale and minimum"),
-    gguf("q6_k", 6, 256, "q8_0", "16 runs of 16 values, with 8-bit scales"),
-    gguf("q5_k", 5, 256, "q5_1", "8 runs of 32 values, with 6-bit scales and minimums"),
-    gguf("q4_k", 4, 256, "q5_0", "8 runs of 32 values, with 6-bit scales and minimums"),
-    gguf("q3_k", 3, 256, "q4_0", "16 runs of 16 values, with 6-bit scales"),
-    gguf("q2_k", 2, 256, "q4_0", "16 runs of 16 values, with 4-bit scales and minimums"),
-    gguf("iq4_nl", 4, 32, "fp16", "32 values on an uneven grid share an f16 scale"),
-    gguf("iq4_xs", 4, 256, "iq4_nl", "8 runs of 32 values on an uneven grid, with 6-bit scales"),
+    Format{.name = "adaptive", .family = "adaptive", .keys = "tol block scale",
+           .summary = "Each block at the fewest bits that keep its errors within tol", .defaults = "block=32",
+           .codec = makeAdaptiveCodec},
+    Format{.name = "keep", .family = "cast", .bits = 32, .summary = "As stored in the source; f32 for a tensor in memory",
+           .element = castElement},
+    cast("fp32", FloatType::f32, {"F32", 1, 4, 0, 0, decodeNumbers<float>}, "IEEE single precision"),
+    cast("fp16", FloatType::f16, {"F16", 1, 2, 1, 1, decodeF16}, "IEEE half precision"),
+    cast("bf16", FloatType::bf16, {"BF16", 1, 2, 30, 32, decodeBf16}, "bfloat16: the range of f32, with 8 significant bits"),
+    minifloat("fp8_e4m3", kE4M3, "OCP FP8, up to 448", {"F8_E4M3", 1, 1, -1, -1, decodeMinifloats<kE4M3>}),
+    minifloat("fp8_e5m2", kE5M2, "OCP FP8, up to 57344", {"F8_E5M2", 1, 1, -1, -1, decodeMinifloats<kE5M2>}),
+    minifloat("fp6_e2m3", kE2M3, "OCP FP6, up to 7.5"),
+    minifloat("fp6_e3m2", kE3M2, "OCP FP6, up to 28"),
+    minifloat("fp4_e2m1", kE2M1, "OCP FP4, up to 6"),
+    mx("mxfp8", kE4M3, "32 E4M3 values share a power of two"),
+    mx("mxfp4", kE2M1, "32 E2M1 values share a power of two"),
+    Format{.name = "nvfp4", .family = "microscaling", .bits = 4,
+           .summary = "16 E2M1 values share an E4M3 scale, under one f32 scale", .defaults = "block=16", .element = nvfp4Element},
+    Format{.name = "nf4", .family = "codebook", .bits = 4, .keys = kScaledKeys,
+           .summary = "16 quantiles of a normal distribution, as in QLoRA", .defaults = "flat=64", .element = nf4Element},
+    ggml("q8_0", "Q8_0", 8, 7, gguf::kQ80, "fp16", Kernel::blocks, "32 values share an f16 scale"),
+    ggml("q5_0", "Q5_0", 6, 8, gguf::kQ50, "fp16", Kernel::none, "32 values share an f16 scale"),
+    ggml("q5_1", "Q5_1", 7, 9, gguf::kQ51, "fp16", Kernel::none, "32 values share an f16 scale and minimum"),
+    ggml("q4_0", "Q4_0", 2, 2, gguf::kQ40, "fp16", Kernel::blocks, "32 values share an f16 scale"),
+    ggml("q4_1", "Q4_1", 3, 3, gguf::kQ41, "fp16", Kernel::none, "32 values share an f16 scale and minimum"),
+    ggml("q6_k", "Q6_K", 14, 18, gguf::kQ6K, "q8_0", Kernel::none, "16 runs of 16 values, with 8-bit scales"),
+    ggml("q5_k", "Q5_K", 13, 17, gguf::kQ5K, "q5_1", Kernel::none, "8 runs of 32 values, with 6-bit scales and minimums"),
+    ggml("q4_k", "Q4_K", 12, 15, gguf::kQ4K, "q5_0", Kernel::superBlocks, "8 runs of 32 values, with 6-bit scales and minimums"),
+    ggml("q3_k", "Q3_K", 11, 12, gguf::kQ3K, "q4_0", Kernel::none, "16 runs of 16 values, with 6-bit scales"),
+    ggml("q2_k", "Q2_K", 10, 10, gguf::kQ2K, "q4_0", Kernel::none, "16 runs of 16 values, with 4-bit scales and minimums"),
+    ggml("iq4_nl", "IQ4_NL", 20, 25, gguf::kIq4Nl, "fp16", Kernel::none, "32 values on an uneven grid share an f16 scale"),
+    ggml("iq4_xs", "IQ4_XS", 23, 30, gguf::kIq4Xs, "iq4_nl", Kernel::none, "8 runs of 32 values on an uneven grid, with 6-bit scales"),
 };
 // clang-format on
 

@@ -145,7 +145,7 @@ void checkCombination(const Scheme& scheme, std::string_view given) {
                         static_cast<int>(listed(given, "flat"));
   const Fit::Method fit = scheme.fit.method;
   refuseIf(groupings > 1, " takes only one of axis, block and flat");
-  refuseIf(format.name.starts_with("uint") && scheme.mode == Mode::sym,
+  refuseIf(format.family == "integer" && !format.isSigned && scheme.mode == Mode::sym,
            " cannot be mode=sym: it has no negative codes");
   refuseIf(listed(given, "codes") && scheme.mode != Mode::sym, " takes codes only with mode=sym");
   refuseIf(!scheme.scale && (groupings > 0 || fit != Fit::Method::peak),

@@ -3,7 +3,7 @@
 #include <functional>
 #include <vector>
 
-#include "quantscope/schemes/codec.hpp"
+#include "quantscope/stream/slab.hpp"
 
 namespace quantscope {
 

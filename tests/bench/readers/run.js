@@ -7,7 +7,7 @@ import { closeSync, openSync, readdirSync, readFileSync, readSync } from 'node:f
 import { basename, join } from 'node:path';
 import { open } from 'quantscope/models';
 import { readChunks } from '../../../dist/lib/models/tensors/chunks.js';
-import { contentsOf } from '../../../dist/lib/models/tensors/tensor.js';
+import { contentsOf } from '../../../dist/lib/models/tensors/contents.js';
 import { main, root, run } from '../../../scripts/setup/process.mjs';
 import { downloadModel, python } from '../../../scripts/setup/references.mjs';
 import { cachedFile, f16Model, llama, MODELS, quantize, withScratch } from '../quality/llama.js';

@@ -29,7 +29,7 @@ function poolOf(source, options) {
       yield threadId;
     },
   };
-  const pool = new Pool({ tasks, script: { urlForNode: () => url }, workers: 2, ...options });
+  const pool = new Pool({ tasks, load: async () => {}, script: { urlForNode: () => url }, workers: 2, ...options });
   onTestFinished(pool.close);
   return pool;
 }

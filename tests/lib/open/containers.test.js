@@ -4,7 +4,7 @@ import { load } from 'quantscope';
 import { open } from 'quantscope/models';
 import { describe, expect, test } from 'vitest';
 import { readValues } from '../../../dist/lib/models/tensors/chunks.js';
-import { contentsOf } from '../../../dist/lib/models/tensors/tensor.js';
+import { contentsOf } from '../../../dist/lib/models/tensors/contents.js';
 import {
   bytesOf,
   counting,

@@ -5,7 +5,8 @@ import { load } from 'quantscope';
 import { open } from 'quantscope/models';
 import { describe, expect, test } from 'vitest';
 import { readChunks, readStored, readValues } from '../../../dist/lib/models/tensors/chunks.js';
-import { contentsOf, forWorker } from '../../../dist/lib/models/tensors/tensor.js';
+import { contentsOf } from '../../../dist/lib/models/tensors/contents.js';
+import { forWorker } from '../../../dist/lib/models/tensors/tensor.js';
 import {
   bytesOf,
   counting,

@@ -1,6 +1,5 @@
-import { analyze } from '../../models/analysis/analyze.js';
-import { analysisToCsv } from '../../models/analysis/csv.js';
-import type { Analysis } from '../../models/types/analysis.js';
+import type { Analysis } from '../../models/index.js';
+import { analysisToCsv, analyze } from '../../models/index.js';
 import { type Command, checkExclusive, usageError, type Values } from '../arguments.js';
 import { INPUT_FLAGS, loadAnalysis, openInputs } from '../inputs.js';
 import { checkOutputs, saveOutput } from '../output.js';

@@ -1,5 +1,4 @@
-import { loadToolsEngine } from '../../core/engine/tools-engine.js';
-import { formats as formatTable } from '../../core/schemes.js';
+import { load } from '../../core/index.js';
 import { type Command, usageError } from '../arguments.js';
 import { table } from '../terminal.js';
 
@@ -9,12 +8,14 @@ export const formats: Command = {
   flags: {},
   async run(files) {
     if (files.length > 0) throw usageError('formats takes no file');
-    const rows = formatTable(await loadToolsEngine()).map(({ name, bitsPerValue, keys, summary }) => [
-      name,
-      bitsPerValue?.toFixed(2) ?? 'varies',
-      summary,
-      keys.join(' '),
-    ]);
+    const rows = (await load())
+      .formats()
+      .map(({ name, bitsPerValue, keys, summary }) => [
+        name,
+        bitsPerValue?.toFixed(2) ?? 'varies',
+        summary,
+        keys.join(' '),
+      ]);
     process.stdout.write('A scheme is FORMAT[:KEY=VALUE,...], such as int4:block=32,scale=f16.\n\n');
     process.stdout.write(table([['Format', 'Bits/value', 'Description', 'Keys'], ...rows], [0, 2, 3]));
   },

@@ -1,17 +1,17 @@
-import { toChoice } from '../../core/arguments.js';
-import { loadToolsEngine } from '../../core/engine/tools-engine.js';
-import { inWords } from '../../core/errors.js';
-import { canonicalScheme } from '../../core/schemes.js';
-import { analyze } from '../../models/analysis/analyze.js';
-import { keepReasons } from '../../models/architectures/keep.js';
-import { exportPlan } from '../../models/plan/export.js';
-import { plan, planSchemes } from '../../models/plan/plan.js';
-import { contentsOf } from '../../models/tensors/tensor.js';
-import type { Plan, PlanFormat, PlanOptions } from '../../models/types/plan.js';
-import { type Assignment, type Choice, chooseSchemes } from '../../models/writers/choices.js';
-import { checkWritable } from '../../models/writers/gguf.js';
-import { applyPins } from '../../models/writers/pins.js';
-import { write } from '../../models/writers/write.js';
+import { load } from '../../core/index.js';
+import {
+  type Assignment,
+  analyze,
+  assign,
+  checkWritable,
+  exportPlan,
+  type Plan,
+  type PlanFormat,
+  type PlanOptions,
+  plan,
+  planSchemes,
+  write,
+} from '../../models/index.js';
 import { type Command, checkExclusive, toByteCount, usageError, type Values } from '../arguments.js';
 import { INPUT_FLAGS, type Inputs, loadAnalysis, openInputs } from '../inputs.js';
 import { saveOutput } from '../output.js';
@@ -50,26 +50,30 @@ function checkFlags(values: Given): void {
 function toPin(text: string): Pin {
   const [, pattern, scheme] = /^(.+?)=(\w+(?::.*)?)$/s.exec(text) ?? [];
   if (pattern && scheme) return [pattern, scheme];
-  throw usageError(`--pin must be PATTERN=SCHEME, such as "*.attn_v.weight=q8_0", but got ${inWords(text)}`);
+  throw usageError(`--pin must be PATTERN=SCHEME, such as "*.attn_v.weight=q8_0", but got ${JSON.stringify(text)}`);
 }
 
-function formatOf({ format, output = '' }: Given, { model }: Inputs): PlanFormat {
-  const named = /\.(gguf|safetensors)$/i.exec(output)?.[1]?.toLowerCase();
-  const usual = contentsOf(model).container === 'gguf' || output === '' ? 'gguf' : 'safetensors';
-  const chosen = toChoice(format ?? named ?? usual, ['gguf', 'safetensors'], '--format');
+const FORMATS: readonly PlanFormat[] = ['gguf', 'safetensors'];
+
+function formatOf({ format, output = '' }: Given, { about }: Inputs): PlanFormat {
+  const named = FORMATS.find((extension) => output.toLowerCase().endsWith(`.${extension}`));
+  // With no output, what is wanted is the list of types for llama-quantize.
+  const asked = format ?? named ?? (output === '' ? 'gguf' : about.formats[0]);
+  const chosen = FORMATS.find((known) => known === asked);
+  if (!chosen) throw usageError(`--format must be one of ${FORMATS.join(', ')}, but got ${JSON.stringify(asked)}`);
   if (named && named !== chosen) throw usageError(`--format is ${chosen}, but the output is named ${output}`);
   return chosen;
 }
 
-/** One scheme for all but the pinned tensors and those that are always kept. */
-async function assign({ model, tell }: Inputs, notation: string, pins: Pin[]): Promise<Assignment> {
-  const scheme = canonicalScheme(await loadToolsEngine(), notation);
-  const reasons = keepReasons(contentsOf(model));
-  const tensors = model.tensors.map(({ name }, index) => ({ name, kept: reasons[index] !== undefined }));
-  const pinned = applyPins(pins, tensors);
-  for (const notice of pinned.notices) tell(`Note: ${notice}`);
-  const wanted = tensors.map(({ name, kept }, i) => ({ name, scheme: kept ? 'keep' : (pinned.schemes[i] ?? scheme) }));
-  return { version: 1, tensors: await chooseSchemes(model, { version: 1, tensors: wanted }) };
+/** Where sizes follow from shapes, one row of each tensor is enough to refuse a wrong pin or an impossible budget. */
+async function tryOnOneRow({ model, options }: Inputs, schemes: string | string[], goal: PlanOptions): Promise<void> {
+  const trial = await analyze(model, schemes, { ...options, sample: 1 });
+  try {
+    await plan(model, trial, goal);
+  } catch (error) {
+    const varying = (await load()).formats().flatMap(({ name, bitsPerValue }) => (bitsPerValue === null ? name : []));
+    if (!trial.schemes.some((scheme) => varying.includes(scheme.split(':')[0] as string))) throw error;
+  }
 }
 
 async function planFor(inputs: Inputs, values: Given, goal: PlanOptions): Promise<Plan> {
@@ -83,8 +87,7 @@ async function planFor(inputs: Inputs, values: Given, goal: PlanOptions): Promis
     return plan(model, saved, goal);
   }
   const schemes = values.schemes ?? planSchemes(goal.format);
-  // Sizes follow from shapes, so one row of each tensor is enough to refuse a wrong pin or an impossible budget.
-  if (!schemes.includes('adaptive')) await plan(model, await analyze(model, schemes, { ...options, sample: 1 }), goal);
+  await tryOnOneRow(inputs, schemes, goal);
   const analysis = await withProgress('Analysing', screen, (onProgress) =>
     analyze(model, schemes, { ...options, sample, onProgress }),
   );
@@ -93,7 +96,7 @@ async function planFor(inputs: Inputs, values: Given, goal: PlanOptions): Promis
 }
 
 /** Such as "120 in q4_k, 30 in q5_0, 61 kept". */
-function tally(tensors: readonly Choice[]): string {
+function tally(tensors: Assignment['tensors']): string {
   const counts = new Map<string, number>();
   for (const { scheme } of tensors) counts.set(scheme, (counts.get(scheme) ?? 0) + 1);
   return [...counts]
@@ -104,14 +107,14 @@ function tally(tensors: readonly Choice[]): string {
 
 async function writeModel(
   { model, screen, options, tell }: Inputs,
-  chosen: Assignment,
+  chosen: Assignment | Plan,
   format: PlanFormat,
   path: string,
 ) {
   let bytes = 0;
   await withProgress('Writing', screen, (onProgress) => {
     async function* pieces() {
-      for await (const piece of write(model, chosen as Plan, { ...options, format, onProgress })) {
+      for await (const piece of write(model, chosen, { ...options, format, onProgress })) {
         bytes += piece.length;
         yield piece;
       }
@@ -136,7 +139,9 @@ export const quantize: Command<typeof flags> = {
     const warnings = checkWritable(inputs.model, format);
     for (const warning of warnings) note(`Warning: ${warning}`);
     if (maxBytes === undefined) {
-      return writeModel(inputs, await assign(inputs, scheme as string, pin), format, output as string);
+      const assigned = await assign(inputs.model, scheme as string, { pin });
+      for (const notice of assigned.notices) inputs.tell(`Note: ${notice}`);
+      return writeModel(inputs, assigned, format, output as string);
     }
 
     const planned = await planFor(inputs, values, { maxBytes, format, pin });

@@ -1,7 +1,7 @@
 // Choosing a range from batches of sample data. The state is kept here, so a calibrator holds no wasm memory.
 import { toOptionsRecord, toTensor } from '../arguments.js';
 import { withHandle } from '../engine/engine.js';
-import { runJobs } from '../engine/jobs.js';
+import { passes } from '../engine/jobs.js';
 import type { LibraryEngine } from '../engine/library-engine.js';
 import { QuantscopeError, wrongArgument } from '../errors.js';
 import { toNotation } from '../schemes.js';
@@ -52,7 +52,7 @@ export function calibrator(engine: LibraryEngine, method: unknown, options?: unk
       const { batches, extents, bins } = engine.call((wasm) => {
         const { data, shape } = toTensor(batch, 'batch');
         return withHandle(new wasm.CalibrationJob({ ...state, bins: [] }, shape), (job) => {
-          runJobs(wasm, [job], data);
+          for (const push of passes(engine, [job])) push(data);
           return job.result();
         });
       });

@@ -1,26 +1,27 @@
-// Work that is fed a tensor in chunks, from its start again and again until it is done. Call these inside engine.call.
+// Work that is fed a tensor in chunks, from its start again and again until it is done.
 
-import type { Packed } from '../types.js';
-import type { EncoderJob, Job } from '../wasm/tools.js';
-import type { Wasm } from './engine.js';
+import type { Job } from '../wasm/tools.js';
+import type { Engine } from './engine.js';
 
 export type { ComparisonJob, EncoderJob, Job, StatsJob } from '../wasm/tools.js';
 
 export const bytesOf = (array: ArrayBufferView): Uint8Array =>
   new Uint8Array(array.buffer, array.byteOffset, array.byteLength);
 
-export const allDone = (jobs: readonly Job[]): boolean => jobs.every((job) => job.done());
-
-/** Takes the jobs through as many passes over the values as they need. */
-export function runJobs(wasm: Wasm, jobs: readonly Job[], values: Float32Array): void {
-  while (!allDone(jobs)) wasm.push(jobs, bytesOf(values), 'F32');
+/** Some of a tensor's values. */
+export interface Chunk {
+  /** Little-endian, and not always aligned. It must not be changed, and is valid until the next chunk is asked for. */
+  bytes: Uint8Array;
+  dtype: 'F32' | 'F16' | 'BF16';
 }
 
-/** The arrays of a Packed. */
-export const ARRAYS = ['data', 'scales', 'zeroPoints', 'offsets', 'widths'] as const;
+export const valuesIn = ({ bytes, dtype }: Chunk): number => bytes.length / (dtype === 'F32' ? 4 : 2);
 
-/** A copy of what an encoder has written since the last call. The pieces, joined, are the encoded tensor. */
-export function takePiece(encoder: EncoderJob): Packed {
-  const views = encoder.drain();
-  return { ...views, ...Object.fromEntries(ARRAYS.flatMap((key) => (views[key] ? [[key, views[key].slice()]] : []))) };
+/** For each pass that the jobs need, yields the function to give the whole tensor to, in order and in any pieces. */
+export function* passes(engine: Engine, jobs: readonly Job[]): Generator<(values: Float32Array | Chunk) => void, void> {
+  function push(values: Float32Array | Chunk): void {
+    const { bytes, dtype }: Chunk = ArrayBuffer.isView(values) ? { bytes: bytesOf(values), dtype: 'F32' } : values;
+    engine.call((wasm) => wasm.push(jobs, bytes, dtype));
+  }
+  while (jobs.some((job) => !job.done())) yield push;
 }

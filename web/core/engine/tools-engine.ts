@@ -1,5 +1,4 @@
-// The binary behind whole models and the views. It has no matrix products, and `load()` has none of its extras.
-
+// The binary behind the views: the codecs, chart data and made-up tensors.
 import type { MainModule } from '../wasm/tools.js';
 import { type Engine, sharedEngine } from './engine.js';
 

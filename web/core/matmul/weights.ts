@@ -4,6 +4,7 @@ import type { Handle } from '../engine/engine.js';
 import type { LibraryEngine, LibraryWasm } from '../engine/library-engine.js';
 import { QuantscopeError, wrongArgument } from '../errors.js';
 import { quantize, toQuantized } from '../quantize.js';
+import { layoutOf } from '../schemes.js';
 import type { Options, Quantized } from '../types.js';
 import { toCodes } from './arguments.js';
 
@@ -63,8 +64,9 @@ export class PreparedWeights {
     return this.#handle;
   }
 
-  #added({ shape: [rows = 0], scales, zeroPoints, offsets }: Quantized): void {
-    if (this.#rows === 0 && rows > 0 && /\baxis=-?1\b/.test(this.#scheme)) {
+  #added({ shape, scales, zeroPoints, offsets }: Quantized): void {
+    const [rows = 0] = shape;
+    if (this.#rows === 0 && rows > 0 && layoutOf(this.#engine, this.#scheme, shape).perColumn) {
       this.#columnParameters = { scale: scales?.slice(), zeroPoint: zeroPoints?.slice(), offset: offsets?.slice() };
     }
     this.#rows += rows;

@@ -1,8 +1,9 @@
 // Runs tasks on workers, or on the calling thread where a worker cannot start.
 
-import { loadToolsEngine } from '../engine/tools-engine.js';
-import { QuantscopeError, toQuantscopeError } from '../errors.js';
-import { importBuiltin, isNode, type Task } from './protocol.js';
+import { toQuantscopeError } from '../errors.js';
+import { throwIfAborted } from '../signals.js';
+import { pause } from './pause.js';
+import { clearState, importBuiltin, isNode, type Task, type WorkerState } from './protocol.js';
 import { Thread, type WorkerScript } from './thread.js';
 
 /** More workers than this mostly wait for the disk, and each takes some 30 MB. */
@@ -17,22 +18,10 @@ export async function defaultWorkers(): Promise<number> {
   return Math.min(cores || 2, MOST_BY_DEFAULT);
 }
 
-/** Lets events and painting through. A timer would do, but browsers slow timers to one a second in a hidden tab. */
-function breathe(): Promise<void> {
-  return new Promise((resolve) => {
-    if (isNode()) return void setImmediate(resolve);
-    const { port1, port2 } = new MessageChannel();
-    port1.onmessage = () => {
-      port1.close();
-      resolve();
-    };
-    port2.postMessage(null);
-  });
-}
-
-export interface PoolOptions<Tasks> {
+export interface PoolOptions<Engine, Tasks> {
   tasks: Tasks;
-  /** Serves the same tasks. */
+  load(): Promise<Engine>;
+  /** Serves the same tasks, with the same engine. */
   script: WorkerScript;
   /** With 0, the tasks take turns on the calling thread. */
   workers: number;
@@ -40,21 +29,36 @@ export interface PoolOptions<Tasks> {
   signal?: AbortSignal;
 }
 
-type InputOf<T> = T extends Task<infer Input> ? Input : never;
-type OutputOf<T> = T extends Task<never, infer Output> ? Output : never;
+type InputOf<T> = T extends Task<never, infer Input> ? Input : never;
+type OutputOf<T> = T extends Task<never, never, infer Output> ? Output : never;
+
+/**
+ * Gives a task's steps. The task waits while they are not taken. `input` is called when the task starts, and is told
+ * whether the result will be posted.
+ */
+type Run<Tasks> = <Name extends keyof Tasks & string>(
+  name: Name,
+  input: (posted: boolean) => InputOf<Tasks[Name]>,
+) => AsyncGenerator<OutputOf<Tasks[Name]>, void>;
+
+/** One worker, for one task after another. They share its `state`. */
+export interface Lease<Tasks> {
+  run: Run<Tasks>;
+  release(): void;
+}
 
 /** Workers start when there is work for them. An idle one does not keep Node alive. */
-export class Pool<Tasks extends Record<string, Task>> {
-  readonly #options: PoolOptions<Tasks>;
+export class Pool<Engine, Tasks extends Record<string, Task<Engine>>> {
+  readonly #options: PoolOptions<Engine, Tasks>;
   readonly #closing = new AbortController();
   readonly #threads: Thread[] = [];
   readonly #idle: Thread[] = [];
   readonly #queue: (() => void)[] = [];
   #free: number;
   #useWorkers: boolean;
-  #breathed = performance.now();
+  #paused = performance.now();
 
-  constructor(options: PoolOptions<Tasks>) {
+  constructor(options: PoolOptions<Engine, Tasks>) {
     this.#options = options;
     this.#free = Math.max(options.workers, 1);
     this.#useWorkers = options.workers > 0;
@@ -62,32 +66,57 @@ export class Pool<Tasks extends Record<string, Task>> {
     else options.signal?.addEventListener('abort', this.close);
   }
 
-  /**
-   * The task's steps. Tasks start in the order in which their first step is asked for, and one waits while its steps
-   * are not taken. `input` is called when the task starts, and is told whether the result will be posted.
-   */
+  /** A task on any worker. Tasks start in the order in which their first step is asked for. */
   async *run<Name extends keyof Tasks & string>(
     name: Name,
     input: (posted: boolean) => InputOf<Tasks[Name]>,
   ): AsyncGenerator<OutputOf<Tasks[Name]>, void> {
-    if (--this.#free < 0) await new Promise<void>((resolve) => this.#queue.push(resolve));
+    const lease = await this.lease();
     try {
-      this.#checkOpen();
-      const thread = this.#idle.pop() ?? (await this.#startThread());
-      const steps = thread ? thread.run(name, input(true)) : this.#runHere(name, input(false));
-      for await (const step of steps) {
-        this.#checkOpen();
-        yield step as OutputOf<Tasks[Name]>;
-      }
-      // A worker whose task did not end may still be busy, so it gets no other.
-      if (thread) this.#idle.push(thread);
-    } catch (error) {
-      this.#checkOpen();
-      throw toQuantscopeError(error);
+      yield* lease.run(name, input);
     } finally {
-      this.#free++;
-      this.#queue.shift()?.();
+      lease.release();
     }
+  }
+
+  /** Waits for a worker, which then runs nothing else until it is released. */
+  async lease(): Promise<Lease<Tasks>> {
+    if (--this.#free < 0) await new Promise<void>((resolve) => this.#queue.push(resolve));
+    const { signal } = this.#closing;
+    const thread = signal.aborted ? undefined : (this.#idle.pop() ?? (await this.#startThread()));
+    const state: WorkerState = new Map();
+    const start = (name: string, input: (posted: boolean) => unknown) =>
+      thread ? thread.run(name, input(true)) : this.#runHere(name, input(false), state);
+    // A worker whose task did not end may still be busy, so it gets no other.
+    let standing: 'ready' | 'busy' | 'released' = 'ready';
+    return {
+      async *run(name, input) {
+        try {
+          throwIfAborted(signal);
+          if (standing !== 'ready') throw new Error(`The worker is ${standing}`);
+          standing = 'busy';
+          for await (const step of start(name, input)) {
+            throwIfAborted(signal);
+            yield step as never;
+          }
+          if (standing === 'busy') standing = 'ready';
+        } catch (error) {
+          throwIfAborted(signal);
+          throw toQuantscopeError(error);
+        }
+      },
+      release: () => {
+        if (standing === 'released') return;
+        clearState(state);
+        if (thread && standing === 'ready') {
+          thread.release();
+          this.#idle.push(thread);
+        } else thread?.stop();
+        standing = 'released';
+        this.#free++;
+        this.#queue.shift()?.();
+      },
+    };
   }
 
   /** Ends the workers at once. Every task that is running or waiting fails with ABORTED. */
@@ -96,13 +125,6 @@ export class Pool<Tasks extends Record<string, Task>> {
     this.#closing.abort(this.#options.signal?.reason);
     for (const thread of this.#threads) thread.stop();
   };
-
-  #checkOpen(): void {
-    const { aborted, reason } = this.#closing.signal;
-    if (!aborted) return;
-    if (reason instanceof QuantscopeError) throw reason;
-    throw new QuantscopeError('ABORTED', 'The operation was aborted', { cause: reason });
-  }
 
   async #startThread(): Promise<Thread | undefined> {
     if (!this.#useWorkers) return undefined;
@@ -113,15 +135,15 @@ export class Pool<Tasks extends Record<string, Task>> {
     return undefined;
   }
 
-  async *#runHere(name: string, input: unknown): AsyncGenerator<unknown, void> {
-    const context = { engine: await loadToolsEngine(), signal: this.#closing.signal };
-    this.#checkOpen();
-    for await (const step of (this.#options.tasks[name] as Task)(input as never, context)) {
+  async *#runHere(name: string, input: unknown, state: WorkerState): AsyncGenerator<unknown, void> {
+    const context = { engine: await this.#options.load(), state, signal: this.#closing.signal };
+    throwIfAborted(context.signal);
+    for await (const step of (this.#options.tasks[name] as Task<Engine>)(input as never, context)) {
       yield step;
-      if (performance.now() - this.#breathed < SLICE_MS) continue;
-      await breathe();
-      this.#breathed = performance.now();
-      this.#checkOpen();
+      if (performance.now() - this.#paused < SLICE_MS) continue;
+      await pause();
+      this.#paused = performance.now();
+      throwIfAborted(context.signal);
     }
   }
 }

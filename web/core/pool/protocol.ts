@@ -1,23 +1,32 @@
 // What a pool and its workers say to each other. Comlink would do, but it cannot step a generator or notice that a
 // worker has died, and a worker cannot import it by name on a page that uses an import map.
 
-import type { ToolsEngine } from '../engine/tools-engine.js';
+import type { Handle } from '../engine/engine.js';
 import type { ErrorCode } from '../errors.js';
 
-export interface TaskContext {
-  engine: ToolsEngine;
+/** What the tasks of one lease keep in their worker. Each entry is deleted once the lease is over. */
+export type WorkerState = Map<string, Handle>;
+
+export function clearState(state: WorkerState): void {
+  for (const kept of state.values()) kept.delete();
+  state.clear();
+}
+
+export interface TaskContext<Engine> {
+  engine: Engine;
+  state: WorkerState;
   /** Only on the calling thread: a worker is terminated instead. */
   signal?: AbortSignal;
 }
 
 /** Work that takes plain data and yields plain data. It yields often, since it can be stopped only between steps. */
-export type Task<Input = never, Output = unknown> = (
+export type Task<Engine, Input = never, Output = unknown> = (
   input: Input,
-  context: TaskContext,
+  context: TaskContext<Engine>,
 ) => AsyncGenerator<Output, void>;
 
-/** Each request gets one reply, with the task's next step. */
-export type Request = { kind: 'start'; task: string; input: unknown } | { kind: 'next' };
+/** Each request but `release`, which ends a lease, gets one reply with the task's next step. */
+export type Request = { kind: 'start'; task: string; input: unknown } | { kind: 'next' } | { kind: 'release' };
 
 export type Reply =
   | { kind: 'ready' }

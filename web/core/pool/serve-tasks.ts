@@ -1,8 +1,16 @@
 // The worker's side of the pool.
 
-import type { ToolsEngine } from '../engine/tools-engine.js';
 import { toQuantscopeError } from '../errors.js';
-import { importBuiltin, isNode, type Reply, type Request, type Task, type WorkerThreads } from './protocol.js';
+import {
+  clearState,
+  importBuiltin,
+  isNode,
+  type Reply,
+  type Request,
+  type Task,
+  type WorkerState,
+  type WorkerThreads,
+} from './protocol.js';
 
 type Port = Pick<MessagePort, 'postMessage' | 'onmessage'>;
 
@@ -25,10 +33,14 @@ async function replyTo(action: () => Promise<Reply>): Promise<Reply> {
 }
 
 /** Says `ready` once the engine has loaded, and then runs one task at a time. */
-export async function serveTasks(tasks: Record<string, Task>, load: () => Promise<ToolsEngine>): Promise<void> {
+export async function serveTasks<Engine>(
+  tasks: Record<string, Task<Engine>>,
+  load: () => Promise<Engine>,
+): Promise<void> {
   const port = (isNode() ? (await importBuiltin<WorkerThreads>('worker_threads')).parentPort : self) as unknown as Port;
   const greeting = await replyTo(async () => {
     const engine = await load();
+    const state: WorkerState = new Map();
     let steps: AsyncGenerator<unknown, void>;
     let ahead: Promise<Reply>;
     const step = () =>
@@ -37,8 +49,9 @@ export async function serveTasks(tasks: Record<string, Task>, load: () => Promis
         return done ? { kind: 'end' } : { kind: 'step', value };
       });
     port.onmessage = async ({ data: request }: MessageEvent<Request>) => {
+      if (request.kind === 'release') return clearState(state);
       if (request.kind === 'start') {
-        steps = (tasks[request.task] as Task)(request.input as never, { engine });
+        steps = (tasks[request.task] as Task<Engine>)(request.input as never, { engine, state });
         ahead = step();
       }
       const reply = await ahead;

@@ -85,6 +85,11 @@ export class Thread {
     }
   }
 
+  /** Ends a lease, between tasks. */
+  release(): void {
+    this.#port?.post({ kind: 'release' });
+  }
+
   stop(message = 'The worker was stopped'): void {
     this.#final ??= { kind: 'failed', code: 'INTERNAL', message };
     this.#settle(this.#final);

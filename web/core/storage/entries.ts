@@ -2,9 +2,10 @@
 import { isRecord, sizeOf, toShape } from '../arguments.js';
 import type { Engine } from '../engine/engine.js';
 import { inWords, QuantscopeError } from '../errors.js';
+import { elementBits, formatOf, typeHolding } from '../format-table.js';
 import { type Layout, layoutOf } from '../schemes.js';
 import type { Packed, Quantized } from '../types.js';
-import { DTYPE_BITS, type Entry, type EntrySpec, type Header } from './header.js';
+import type { Entry, EntrySpec, Header } from './header.js';
 
 const VERSION_KEY = 'quantscope.version';
 const TENSOR_KEY = 'quantscope.tensor:';
@@ -31,14 +32,6 @@ export interface StoredForm {
   metadata: readonly [key: string, value: string];
 }
 
-/** Casts are ordinary tensors, which any tool can load. */
-const PLAIN_DTYPES = new Map([
-  ['keep', 'F32'],
-  ['fp32', 'F32'],
-  ['fp16', 'F16'],
-  ['bf16', 'BF16'],
-]);
-
 /** By scale type. NumPy has no bf16, E8M0 or E4M3, so those are stored as their bit patterns. */
 const SCALE_DTYPES = ['F32', 'F16', 'U16', 'U8', 'U8'];
 
@@ -59,9 +52,11 @@ export function storedForm(
     name: name + suffix,
     dtype,
     shape: dims,
-    byteLength: (sizeOf(dims) * (DTYPE_BITS.get(dtype) ?? 0)) / 8,
+    byteLength: (sizeOf(dims) * (elementBits(dtype) ?? 0)) / 8,
   });
-  const plain = PLAIN_DTYPES.get(layout.scheme);
+  // Casts are ordinary tensors, which any tool can load. `keep` of a tensor in memory is f32.
+  const whole = typeHolding(layout.scheme === 'keep' ? 'fp32' : layout.scheme);
+  const plain = whole?.family === 'cast' && whole.name;
   const scaleDtype = SCALE_DTYPES[layout.scaleType] ?? 'F32';
   const data = plain
     ? spec('data', '', plain, shape)
@@ -181,7 +176,7 @@ export function restore(
       if (part === 'data' || part === 'widths') q[part] = stored;
       else if (part === 'globalScale') q[part] = wasm.unpackScales(stored, 0)[0];
       else if (part === 'zeroPoints') {
-        const signed = layout.scheme.startsWith('int');
+        const signed = formatOf(layout.scheme)?.signed === true;
         q[part] = inSteps<Uint8Array, Int32Array>(stored, STEP * layout.bits, new Int32Array(layout[part]), (some) =>
           wasm.unpackCodes(some, layout.bits, signed),
         );

@@ -1,18 +1,7 @@
 // The safetensors header, both ways. A file is an 8-byte length, that much JSON, then the tensors' bytes with no gaps.
 import { isRecord, sizeOf } from '../arguments.js';
 import { inWords, QuantscopeError } from '../errors.js';
-
-/** The bits of one element of each dtype. */
-export const DTYPE_BITS: ReadonlyMap<string, number> = new Map(
-  Object.entries({
-    4: 'F4',
-    6: 'F6_E2M3 F6_E3M2',
-    8: 'BOOL U8 I8 F8_E4M3 F8_E5M2 F8_E8M0 F8_E4M3FNUZ F8_E5M2FNUZ',
-    16: 'U16 I16 F16 BF16',
-    32: 'U32 I32 F32',
-    64: 'U64 I64 F64 C64',
-  }).flatMap(([bits, names]) => names.split(' ').map((name) => [name, Number(bits)] as const)),
-);
+import { elementBits } from '../format-table.js';
 
 export const MAX_HEADER_BYTES = 100_000_000;
 export const MAX_TENSORS = 1_000_000;
@@ -31,7 +20,7 @@ export interface Entry extends EntrySpec {
 }
 
 export interface Header {
-  /** In the order of their bytes. An entry of a dtype that is not in DTYPE_BITS has an unchecked length. */
+  /** In the order of their bytes. An entry of an unknown dtype has an unchecked length. */
   entries: Entry[];
   metadata: Map<string, string>;
 }
@@ -85,7 +74,7 @@ function toEntry(name: string, value: unknown, dataStart: number, fault: Fault):
   if (shape.length > MAX_NESTING) throw bad(`has over the limit of ${MAX_NESTING} axes`, 'LIMIT_EXCEEDED');
   const [begin = 1, end = 0] = isSizes(offsets) && offsets.length === 2 ? offsets : [];
   if (begin > end) throw bad('has no data_offsets of the form [begin, end]');
-  const bits = DTYPE_BITS.get(dtype);
+  const bits = elementBits(dtype);
   if (bits && (sizeOf(shape) * bits) / 8 !== end - begin) {
     throw bad(
       `is ${dtype} [${shape.join(', ')}], which takes ${(sizeOf(shape) * bits) / 8} bytes, but its range holds ${end - begin}`,
@@ -155,7 +144,7 @@ export function encodeHeader(
       throw new QuantscopeError('INVALID_ARGUMENT', `The name ${JSON.stringify(name)} is already taken in this file`);
     }
     names.add(name);
-    const end = position + (byteLength ?? (sizeOf(shape) * (DTYPE_BITS.get(dtype) ?? Number.NaN)) / 8);
+    const end = position + (byteLength ?? (sizeOf(shape) * (elementBits(dtype) ?? Number.NaN)) / 8);
     if (!Number.isSafeInteger(end)) {
       throw new QuantscopeError(
         'INVALID_SHAPE',

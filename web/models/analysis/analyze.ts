@@ -1,17 +1,17 @@
 // Measures schemes on every tensor of a model.
 import { sizeOf, toOptionsRecord } from '../../core/arguments.js';
-import { loadToolsEngine } from '../../core/engine/tools-engine.js';
+import { loadModelsEngine } from '../../core/engine/models-engine.js';
 import { canonicalScheme, toNotations } from '../../core/schemes.js';
 import { throwIfAborted, toSignal } from '../../core/signals.js';
 import type { Schemes } from '../../core/types.js';
 import { keepReasons } from '../architectures/keep.js';
 import { toImportance } from '../importance/weights.js';
 import { inTensor } from '../tensors/chunks.js';
-import { contentsOf } from '../tensors/tensor.js';
+import { contentsOf } from '../tensors/contents.js';
 import type { Analysis, AnalysisProgress, AnalyzeOptions, TensorAnalysis } from '../types/analysis.js';
 import type { Model } from '../types/model.js';
 import type { Measured } from '../workers/measure.js';
-import { type Crew, hireCrew, isShareable, toCallback, toWorkers } from '../workers/model-pool.js';
+import { createWorkerPool, isShareable, type ModelPool, toCallback, toWorkers } from '../workers/model-pool.js';
 import { type Subject, toFindings } from './findings.js';
 import { sampleRows, toSample } from './sample.js';
 import { totalOf } from './totals.js';
@@ -38,19 +38,19 @@ function divide(schemes: readonly string[], { tensor, values }: Work, laneShare:
 
 /** Calls `advance` with the number of values that each step has dealt with. */
 async function measureTensor(
-  crew: Crew,
+  pool: ModelPool,
   { tensor, selection, importance, values }: Work,
   parts: readonly string[][],
   advance: (values: number) => void,
 ): Promise<Measured> {
   const measurePart = async (schemes: string[], part: number) => {
     const input = (posted: boolean) => ({
-      ...crew.portion(posted, tensor, selection),
+      ...pool.portion(posted, tensor, selection),
       ...{ schemes, importance, describe: part === 0 },
     });
     let done = 0;
     let measured: Measured = { reports: [] };
-    for await (const step of crew.pool.run('measure', input)) {
+    for await (const step of pool.run('measure', input)) {
       if (typeof step !== 'number') measured = step;
       else if (step > done) {
         advance(((step - done) * values) / parts.length);
@@ -71,7 +71,7 @@ export async function analyze(model: Model, schemes: Schemes, options?: AnalyzeO
   const [signal, workers, sample] = [toSignal(given.signal), toWorkers(given.workers), toSample(given.sample)];
   const onProgress = toCallback<AnalysisProgress>(given.onProgress, 'onProgress');
   const weights = toImportance(given.importance, contents.tensors);
-  const engine = await loadToolsEngine();
+  const engine = await loadModelsEngine();
   const names = toNotations(schemes).map((scheme) => canonicalScheme(engine, scheme));
   const encoded = names.filter((scheme) => scheme !== 'keep');
 
@@ -82,12 +82,12 @@ export async function analyze(model: Model, schemes: Schemes, options?: AnalyzeO
     return { tensor, kept: reasons[index], selection, values, importance: weights.get(tensor.name)?.columns };
   });
   const allValues = sum(works.map(({ values }) => values));
-  const crew = await hireCrew(contents, allValues * Math.max(encoded.length, 1), { workers, signal });
+  const pool = await createWorkerPool(contents, allValues * Math.max(encoded.length, 1), { workers, signal });
 
   const tensors: TensorAnalysis[] = new Array(works.length);
   let [valuesDone, tensorsDone] = [0, 0];
   function announce(tensor?: TensorAnalysis): void {
-    throwIfAborted(crew.signal);
+    throwIfAborted(pool.signal);
     const fraction = tensorsDone === works.length ? 1 : Math.min(valuesDone / (allValues || 1), 0.999);
     onProgress?.({ fraction, tensorsDone, tensorCount: works.length, ...(tensor && { tensor }) });
   }
@@ -98,7 +98,7 @@ export async function analyze(model: Model, schemes: Schemes, options?: AnalyzeO
       const { name, unreadable } = work.tensor;
       const measured: Measured = unreadable
         ? { reports: [], fault: { code: 'UNSUPPORTED', error: unreadable } }
-        : await measureTensor(crew, work, divide(encoded, work, (allValues || 1) / crew.lanes), (values) => {
+        : await measureTensor(pool, work, divide(encoded, work, (allValues || 1) / pool.lanes), (values) => {
             valuesDone += values;
             announce();
           }).catch((error) => Promise.reject(error?.name === 'QuantscopeError' ? inTensor(name, error) : error));
@@ -109,10 +109,10 @@ export async function analyze(model: Model, schemes: Schemes, options?: AnalyzeO
   }
   try {
     announce();
-    await Promise.all(Array.from({ length: crew.lanes }, lane));
-    throwIfAborted(crew.signal);
+    await Promise.all(Array.from({ length: pool.lanes }, lane));
+    throwIfAborted(pool.signal);
   } finally {
-    crew.release();
+    pool.release();
   }
 
   return {

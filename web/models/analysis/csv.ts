@@ -1,9 +1,9 @@
 // An analysis as a table for spreadsheets.
+import { type Cell, toCsv } from '../../core/csv.js';
 import type { Measurement, Report } from '../../core/types.js';
 import type { Analysis, TensorAnalysis } from '../types/analysis.js';
 import { parseAnalysis } from './json.js';
 
-type Cell = string | number | boolean | null | undefined;
 type Column = (tensor: TensorAnalysis, report: Report) => Cell;
 
 const measured = (key: keyof Measurement): [string, Column] => [
@@ -36,19 +36,10 @@ function outliers({ flags }: TensorAnalysis, axis: 'rows' | 'columns'): number {
   return 0;
 }
 
-/**
- * Where a formula could start: at the start of the text, or after anything that a spreadsheet may be set to split at.
- * Papa Parse guards only the start.
- */
-const FORMULA = /(^|[,;\t\r\n])(?=[\s"]*[=+\-@＝＋－＠])|^(?=[\t\r])/g;
-
-const toField = (cell: Cell): string =>
-  typeof cell === 'string' ? `"${cell.replace(FORMULA, "$1'").replaceAll('"', '""')}"` : String(cell ?? '');
-
 /** One row for each tensor and scheme, as RFC 4180 text. An apostrophe goes before whatever could start a formula. */
 export function analysisToCsv(analysis: Analysis): string {
   const rows = parseAnalysis(analysis).tensors.flatMap((tensor) =>
-    tensor.reports.map((report) => COLUMNS.map(([, cell]) => toField(cell(tensor, report)))),
+    tensor.reports.map((report) => COLUMNS.map(([, cell]) => cell(tensor, report))),
   );
-  return [COLUMNS.map(([name]) => name), ...rows].map((row) => `${row.join(',')}\r\n`).join('');
+  return toCsv([COLUMNS.map(([name]) => name), ...rows]);
 }

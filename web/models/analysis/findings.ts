@@ -1,8 +1,8 @@
 // Turns what was measured on a tensor, or on a sample of it, into its entry in an analysis.
 import { sizeOf } from '../../core/arguments.js';
-import type { ToolsEngine } from '../../core/engine/tools-engine.js';
+import type { ModelsEngine } from '../../core/engine/models-engine.js';
+import { elementBits } from '../../core/format-table.js';
 import { layoutOf } from '../../core/schemes.js';
-import { DTYPE_BITS } from '../../core/storage/header.js';
 import type { Measurement, Report } from '../../core/types.js';
 import { storedScheme } from '../tensors/dtypes.js';
 import type { StoredTensor } from '../tensors/tensor.js';
@@ -19,10 +19,10 @@ export interface Subject {
 const perValue = (bytes: number, shape: readonly number[]) => (sizeOf(shape) > 0 ? (8 * bytes) / sizeOf(shape) : 0);
 
 /** The report of `keep`, which copies the stored bytes whatever they hold. */
-function asStored(engine: ToolsEngine, tensor: StoredTensor): Measurement {
+function asStored(engine: ModelsEngine, tensor: StoredTensor): Measurement {
   const { dtype, shape, byteLength: bytes } = tensor;
   const scheme = storedScheme(tensor);
-  const bits = DTYPE_BITS.get(dtype) ?? (scheme ? layoutOf(engine, scheme, shape).bits : 0);
+  const bits = elementBits(dtype) ?? (scheme ? layoutOf(engine, scheme, shape).bits : 0);
   return {
     ...{ scheme: 'keep', bytes, bitsPerValue: perValue(bytes, shape) },
     ...{ maxError: 0, meanError: 0, rmse: 0, cosine: 1, sqnrDb: null, clipped: 0, padding: 0 },
@@ -31,16 +31,20 @@ function asStored(engine: ToolsEngine, tensor: StoredTensor): Measurement {
 }
 
 /** A sample's report with the whole tensor's size, which follows from the shape unless widths vary. */
-function scaledUp(engine: ToolsEngine, report: Measurement, shape: readonly number[], sampled: Selection): Measurement {
+function scaledUp(
+  engine: ModelsEngine,
+  report: Measurement,
+  shape: readonly number[],
+  sampled: Selection,
+): Measurement {
   const factor = sizeOf(shape) / sizeOf(sampled.shape);
-  const { data, parameterBytes, widths, bits } = layoutOf(engine, report.fallback ?? report.scheme, shape);
+  const { data, parameterBytes, widths, padding } = layoutOf(engine, report.fallback ?? report.scheme, shape);
   const bytes = widths > 0 ? Math.round(report.bytes * factor) : data + parameterBytes;
-  const padding = report.scheme.includes('tile=') ? 1 - sizeOf(shape) / Math.floor((8 * data) / bits) : 0;
   return {
     ...report,
     bytes,
     bitsPerValue: perValue(bytes, shape),
-    padding,
+    padding: padding / (sizeOf(shape) + padding),
     clipped: Math.round(report.clipped * factor),
   };
 }
@@ -65,7 +69,7 @@ function reportFlags(report: Report, columns: number): Flag[] {
 
 /** `measured.reports` follows `schemes` without `keep`. */
 export function toFindings(
-  engine: ToolsEngine,
+  engine: ModelsEngine,
   { tensor, kept, selection }: Subject,
   schemes: readonly string[],
   measured: Measured,

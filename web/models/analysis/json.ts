@@ -1,48 +1,28 @@
 // Loads a saved analysis. Everything in it is checked, because plans and pages are made from it.
+import * as v from 'valibot';
 import { isRecord } from '../../core/arguments.js';
 import { inWords, QuantscopeError, wrongArgument } from '../../core/errors.js';
 import type { Analysis } from '../types/analysis.js';
 
-/** Throws unless the value at that path is right. */
-type Check = (value: unknown, path: string) => void;
-
 const invalid = (message: string) => new QuantscopeError('INVALID_FILE', `Not a valid saved analysis: ${message}`);
 
-const is =
-  (expected: string, test: (value: unknown) => boolean): Check =>
-  (value, path) => {
-    if (test(value)) return;
-    throw invalid(value === undefined ? `${path} is missing` : `${path} must be ${expected}, but is ${inWords(value)}`);
-  };
-
-const text = is('a string', (value) => typeof value === 'string');
-const number = is('a number', Number.isFinite);
-const magnitude = is('a number from 0', (value) => Number.isFinite(value) && (value as number) >= 0);
-const count = is('a whole number from 0', (value) => Number.isSafeInteger(value) && (value as number) >= 0);
-
-const or =
-  (allowed: undefined | null, check: Check): Check =>
-  (value, path) =>
-    value === allowed || check(value, path);
-const optional = (check: Check) => or(undefined, check);
-const mark = optional(is('true', (value) => value === true));
-
-const list =
-  (item: Check): Check =>
-  (value, path) => {
-    is('an array', Array.isArray)(value, path);
-    for (const [index, member] of (value as unknown[]).entries()) item(member, `${path}[${index}]`);
-  };
-
+// Each message is what the value must be.
+const text = v.string('a string');
+const number = v.custom<number>(Number.isFinite, 'a number');
+const magnitude = v.pipe(number, v.minValue(0, 'a number from 0'));
+const count = v.custom<number>((value) => Number.isSafeInteger(value) && Number(value) >= 0, 'a whole number from 0');
+const mark = v.optional(v.literal(true, 'true'));
+const list = (item: v.GenericSchema) => v.array(item, 'an array');
 /** Other keys are let through: a later release may add some without changing the version. */
-const record =
-  (fields: Record<string, Check>): Check =>
-  (value, path) => {
-    is('an object', isRecord)(value, path);
-    for (const [key, check] of Object.entries(fields)) {
-      check((value as Record<string, unknown>)[key], path ? `${path}.${key}` : key);
-    }
-  };
+const record = (fields: v.ObjectEntries) => v.pipe(v.custom<object>(isRecord, 'an object'), v.object(fields));
+
+function check(schema: v.GenericSchema, value: unknown): void {
+  const [issue] = v.safeParse(schema, value, { abortEarly: true }).issues ?? [];
+  if (!issue) return;
+  const steps = issue.path?.map(({ key }) => (typeof key === 'number' ? `[${key}]` : `.${key}`)) ?? [];
+  const problem = issue.input === undefined ? 'is missing' : `must be ${issue.message}, but is ${inWords(issue.input)}`;
+  throw invalid(`${steps.join('').slice(1)} ${problem}`);
+}
 
 const measurement = record({
   scheme: text,
@@ -51,28 +31,28 @@ const measurement = record({
   maxError: magnitude,
   meanError: magnitude,
   rmse: magnitude,
-  weightedRmse: optional(magnitude),
+  weightedRmse: v.optional(magnitude),
   cosine: number,
-  sqnrDb: or(null, number),
+  sqnrDb: v.nullable(number),
   clipped: count,
   padding: magnitude,
   levels: count,
-  levelsUsed: or(null, count),
-  scale: optional(number),
-  fallback: optional(text),
+  levelsUsed: v.nullable(count),
+  scale: v.optional(number),
+  fallback: v.optional(text),
 });
 const unfit = record({ scheme: text, error: text, code: text });
-const report: Check = (value, path) =>
-  (isRecord(value) && value.error !== undefined ? unfit : measurement)(value, path);
+const report = v.lazy((value) => (isRecord(value) && value.error !== undefined ? unfit : measurement));
 
-const FLAG_FIELDS = new Map<unknown, Record<string, Check>>([
-  ['non-finite', { count }],
-  ['outliers', { axis: text, count, ratio: magnitude, channels: list(count) }],
-  ['fallback', { scheme: text, fallback: text }],
-  ['unfit', { scheme: text }],
+const flagWith = (fields: v.ObjectEntries) => record({ kind: text, message: text, ...fields });
+const anyFlag = flagWith({});
+const FLAGS = new Map<unknown, v.GenericSchema>([
+  ['non-finite', flagWith({ count })],
+  ['outliers', flagWith({ axis: text, count, ratio: magnitude, channels: list(count) })],
+  ['fallback', flagWith({ scheme: text, fallback: text })],
+  ['unfit', flagWith({ scheme: text })],
 ]);
-const flag: Check = (value, path) =>
-  record({ kind: text, message: text, ...(isRecord(value) && FLAG_FIELDS.get(value.kind)) })(value, path);
+const flag = v.lazy((value) => (isRecord(value) && FLAGS.get(value.kind)) || anyFlag);
 
 const stats = record({
   count,
@@ -91,10 +71,10 @@ const tensor = record({
   shape: list(count),
   dtype: text,
   byteLength: count,
-  kept: optional(text),
-  scaleOf: optional(text),
+  kept: v.optional(text),
+  scaleOf: v.optional(text),
   estimate: mark,
-  stats: or(null, stats),
+  stats: v.nullable(stats),
   reports: list(report),
   flags: list(flag),
 });
@@ -105,12 +85,12 @@ const total = record({
   bitsPerValue: magnitude,
   maxError: magnitude,
   rmse: magnitude,
-  sqnrDb: or(null, number),
+  sqnrDb: v.nullable(number),
   quantized: count,
   fallbacks: count,
   kept: count,
   unfit: count,
-  worst: optional(text),
+  worst: v.optional(text),
   estimate: mark,
 });
 
@@ -118,7 +98,7 @@ const versionOne = record({
   schemes: list(text),
   source: record({ values: count, bytes: count }),
   estimate: mark,
-  sample: optional(record({ rows: optional(count), share: optional(magnitude), seed: optional(number) })),
+  sample: v.optional(record({ rows: v.optional(count), share: v.optional(magnitude), seed: v.optional(number) })),
   weighted: mark,
   tensors: list(tensor),
   totals: list(total),
@@ -170,12 +150,12 @@ export function parseAnalysis(saved: string | Uint8Array | ArrayBuffer | object)
   if (!isRecord(value) || value.format !== 'quantscope-analysis') {
     throw invalid('it lacks "format": "quantscope-analysis"');
   }
-  count(value.version, 'version');
+  check(record({ version: count }), value);
   if (value.version !== 1) {
     const message = `The analysis is saved in version ${value.version}, and this quantscope reads version 1. Update it`;
     throw new QuantscopeError('UNSUPPORTED', message);
   }
-  versionOne(value, '');
+  check(versionOne, value);
   checkAgreement(value as unknown as Analysis);
   return value as unknown as Analysis;
 }

@@ -1,25 +1,25 @@
 // The one rule for which tensors stay as they are stored. Totals and written files both follow it, so they agree.
 import { sizeOf } from '../../core/arguments.js';
+import type { Contents } from '../tensors/contents.js';
 import { holdsReals } from '../tensors/dtypes.js';
-import type { Contents, StoredTensor } from '../tensors/tensor.js';
+import type { StoredTensor } from '../tensors/tensor.js';
 import type { KeepReason } from '../types/analysis.js';
-import { isKeptInGguf } from './gguf.js';
-
-const NORM = /(norm|(^|\.)ln)(_?\d+|_f)?\.(weight|bias)$/i;
+import { isKeptInGguf } from './gguf-floats.js';
+import { isNorm } from './table.js';
 
 /** For each tensor in order, why it is kept, or undefined if it is quantized. */
-export function keepReasons({ container, tensors }: Contents): (KeepReason | undefined)[] {
+export function keepReasons({ gguf, tensors }: Contents): (KeepReason | undefined)[] {
   // Beside matrices, a vector is a bias or a gain: small, and sensitive. Without them, the vectors are the data.
-  const hasMatrices = container === 'gguf' || tensors.some((tensor) => tensor.shape.length > 1 && holdsReals(tensor));
+  const hasMatrices = gguf || tensors.some((tensor) => tensor.shape.length > 1 && holdsReals(tensor));
   // Someone who opens one array of counts or pixels wants it quantized.
-  const hasReals = container === 'gguf' || tensors.some(holdsReals);
+  const hasReals = gguf || tensors.some(holdsReals);
   return tensors.map((tensor: StoredTensor) => {
     if (tensor.unreadable) return 'unreadable';
     if (tensor.scaleOf !== undefined) return 'scale';
     if (sizeOf(tensor.shape) === 0) return 'empty';
     if (!holdsReals(tensor) && hasReals) return 'integer';
     if (tensor.shape.length < 2 && hasMatrices) return 'vector';
-    if (NORM.test(tensor.name)) return 'norm';
-    return container === 'gguf' && isKeptInGguf(tensor) ? 'role' : undefined;
+    if (isNorm(tensor.name)) return 'norm';
+    return gguf && isKeptInGguf(tensor) ? 'role' : undefined;
   });
 }

@@ -4,8 +4,8 @@ import { toSignal } from '../../core/signals.js';
 import { checkLimit, damaged, MAX_TENSORS, quoted } from '../limits.js';
 import { open } from '../readers/open.js';
 import { locate } from '../sources/locate.js';
+import type { Location } from '../sources/location.js';
 import { readBytes } from '../sources/read.js';
-import type { Location } from '../tensors/tensor.js';
 import type { OpenOptions, Source } from '../types/model.js';
 
 const MAX_DAT_BYTES = 2 ** 31;

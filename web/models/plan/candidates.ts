@@ -1,13 +1,12 @@
 // What each tensor may become in a plan, with its size and its error.
 
-import type { ToolsEngine } from '../../core/engine/tools-engine.js';
+import type { ModelsEngine } from '../../core/engine/models-engine.js';
 import { QuantscopeError, toQuantscopeError } from '../../core/errors.js';
 import { canonicalScheme, layoutOf, resolveScheme } from '../../core/schemes.js';
 import type { Measurement } from '../../core/types.js';
 import { quoted } from '../limits.js';
 import type { TensorAnalysis } from '../types/analysis.js';
-import type { PlanFormat } from '../types/plan.js';
-import { ggmlTypeOf, ggufBytes } from '../writers/gguf.js';
+import type { Writer } from '../writers/writer.js';
 
 export interface Candidate {
   scheme: string;
@@ -33,43 +32,49 @@ export const asStored = ({ byteLength }: TensorAnalysis): Candidate => ({
   sqnrDb: null,
 });
 
-function toCandidate(tensor: TensorAnalysis, report: Measurement, format: PlanFormat): Candidate {
+/** Undefined where the size depends on the values. */
+function bytesByShape(engine: ModelsEngine, scheme: string, shape: readonly number[]): number | undefined {
+  const { data, parameterBytes, widths } = layoutOf(engine, scheme, shape);
+  return widths > 0 ? undefined : data + parameterBytes;
+}
+
+function toCandidate(engine: ModelsEngine, tensor: TensorAnalysis, report: Measurement): Candidate {
   const scheme = report.fallback ?? report.scheme;
   const power = tensor.stats ? tensor.stats.mean ** 2 + tensor.stats.std ** 2 : 0;
   return {
     scheme,
-    bytes: format === 'gguf' ? ggufBytes(tensor, scheme) : report.bytes,
+    bytes: bytesByShape(engine, scheme, tensor.shape) ?? report.bytes,
     error: power > 0 ? (report.weightedRmse ?? report.rmse) ** 2 / power : 0,
     sqnrDb: report.sqnrDb,
   };
 }
 
 /** The analysed schemes that the tensor can take and the format can store. */
-export const measured = (tensor: TensorAnalysis, format: PlanFormat): Candidate[] =>
+export const measured = (engine: ModelsEngine, tensor: TensorAnalysis, writer: Writer): Candidate[] =>
   tensor.reports
     .filter((report): report is Measurement => report.error === undefined && report.scheme !== 'keep')
-    .filter((report) => format !== 'gguf' || ggmlTypeOf(report.fallback ?? report.scheme))
-    .map((report) => toCandidate(tensor, report, format));
+    .filter((report) => writer.stores(report.fallback ?? report.scheme))
+    .map((report) => toCandidate(engine, tensor, report));
 
-function unmeasured(engine: ToolsEngine, tensor: TensorAnalysis, scheme: string, format: PlanFormat): Candidate {
-  if (format === 'gguf') return { scheme, bytes: ggufBytes(tensor, scheme), error: null, sqnrDb: null };
-  const { data, parameterBytes, widths } = layoutOf(engine, scheme, tensor.shape);
-  if (widths > 0) throw new QuantscopeError('INVALID_ARGUMENT', 'its size depends on the values, so analyse it first');
-  return { scheme, bytes: data + parameterBytes, error: null, sqnrDb: null };
+function unmeasured(engine: ModelsEngine, tensor: TensorAnalysis, scheme: string): Candidate {
+  const bytes = bytesByShape(engine, scheme, tensor.shape);
+  if (bytes !== undefined) return { scheme, bytes, error: null, sqnrDb: null };
+  throw new QuantscopeError('INVALID_ARGUMENT', 'its size depends on the values, so analyse it first');
 }
 
 /** The one candidate of a pinned tensor. The scheme need not have been analysed. */
-export function pinned(engine: ToolsEngine, tensor: TensorAnalysis, pin: string, format: PlanFormat): Candidate {
+export function pinned(engine: ModelsEngine, tensor: TensorAnalysis, pin: string, writer: Writer): Candidate {
   try {
     const asked = canonicalScheme(engine, pin);
     if (asked === 'keep') return asStored(tensor);
     if (tensor.stats?.nonFinite) throw new QuantscopeError('NON_FINITE', 'it holds NaN or infinity');
     const report = tensor.reports.find(({ scheme }) => scheme === asked);
     if (report?.error !== undefined) throw new QuantscopeError(report.code, report.error);
-    if (report) return toCandidate(tensor, report, format);
     const scheme = resolveScheme(engine, asked, tensor.shape);
-    const twin = measured(tensor, format).find((candidate) => candidate.scheme === scheme);
-    return twin ?? unmeasured(engine, tensor, scheme, format);
+    writer.checkScheme(tensor, scheme);
+    if (report) return toCandidate(engine, tensor, report);
+    const twin = measured(engine, tensor, writer).find((candidate) => candidate.scheme === scheme);
+    return twin ?? unmeasured(engine, tensor, scheme);
   } catch (error) {
     const { code, message } = toQuantscopeError(error);
     throw new QuantscopeError(code, `Cannot pin ${quoted(tensor.name)} to ${pin}: ${message}`, { cause: error });

@@ -1,9 +1,10 @@
 // A plan as arguments for llama-quantize.
 import { isRecord, toOptionsRecord } from '../../core/arguments.js';
 import { QuantscopeError, wrongArgument } from '../../core/errors.js';
-import { isKeptInGguf } from '../architectures/gguf.js';
+import { storedType } from '../../core/format-table.js';
+import { isKeptInGguf } from '../architectures/gguf-floats.js';
 import type { ExportPaths, Plan, PlanExport, PlannedTensor } from '../types/plan.js';
-import { isQuantizedType, storedType } from '../writers/gguf.js';
+import { ggufType } from '../writers/gguf.js';
 
 const DEFAULT_PATHS = { source: 'model-f16.gguf', output: 'model.gguf', tensorTypes: 'tensor-types.txt' };
 
@@ -49,8 +50,8 @@ export function exportPlan(plan: Plan, paths?: ExportPaths): PlanExport {
 
   const rows = plan.tensors
     .filter((tensor) => !isKeptInGguf(tensor))
-    .map((tensor) => ({ ...tensor, type: storedType(tensor, tensor.scheme).name }));
-  const requantizes = rows.some(({ dtype, type }) => isQuantizedType(dtype) && type !== dtype);
+    .map((tensor) => ({ ...tensor, type: ggufType(tensor, tensor.scheme).name }));
+  const requantizes = rows.some(({ dtype, type }) => storedType(dtype)?.family === 'gguf' && type !== dtype);
   const argv = [
     'llama-quantize',
     ...(requantizes ? ['--allow-requantize'] : []),

@@ -1,28 +1,25 @@
 // How much each tensor's relative error matters. docs/planning.md has the measurements behind these factors.
 import { sizeOf } from '../../core/arguments.js';
+import { anatomyOf } from '../architectures/anatomy.js';
+import type { Role } from '../architectures/architecture.js';
 import type { TensorAnalysis } from '../types/analysis.js';
 import type { Model } from '../types/model.js';
 
-const HEAD = /^(output|lm_head|embed_out)\.weight$/;
-const EMBEDDING = /(^|\.)(token_embd|embed_tokens|embed_in|wte|word_embeddings)\.weight$/;
-const FINAL_NORM = /^(output_norm|(transformer\.)?ln_f|model\.norm)\.weight$/;
-const LAYER = /(?:^|\.)(?:blk|layers?|h|blocks?)\.(\d+)\./;
-
 const HEAD_FACTOR = 3;
-const EMBEDDING_FACTOR = 0.2;
 const MAX_GAIN_FACTOR = 32;
 
-/** By GGUF and Transformers names. The first match wins, and any other tensor has the factor 1. */
-const ROLES: [name: RegExp, factor: number][] = [
-  [/\.(attn_v|v_proj|value)\./, 6],
-  [/\.(attn_qkv|qkv_proj|c_attn|query_key_value)\./, 2],
-  [/\.(attn_k|k_proj|key)\./, 1.3],
-  [/\.(attn_q|q_proj|query)\./, 0.6],
-  [/\.(attn_output|o_proj|attn\.c_proj|attention\.output\.dense)\./, 0.5],
-  [/\.(ffn_gate(_exps|_shexp)?|gate_proj)\./, 0.5],
-  [/\.(ffn_up(_exps|_shexp)?|up_proj|c_fc)\./, 0.9],
-  [/\.(ffn_down(_exps|_shexp)?|down_proj|mlp\.c_proj)\./, 1.1],
-];
+/** Any other tensor has the factor 1. */
+const ROLE_FACTORS: Partial<Record<Role, number>> = {
+  token_embd: 0.2,
+  attn_v: 6,
+  attn_qkv: 2,
+  attn_k: 1.3,
+  attn_q: 0.6,
+  attn_output: 0.5,
+  ffn_gate: 0.5,
+  ffn_up: 0.9,
+  ffn_down: 1.1,
+};
 
 function layerFactor(layer: number, lastLayer: number): number {
   if (layer === lastLayer) return 3;
@@ -42,26 +39,13 @@ function gainFactor(norm?: TensorAnalysis): number {
   return Math.min((moment(0) * moment(4)) / moment(2) ** 2 || 1, MAX_GAIN_FACTOR);
 }
 
-/** The share of a layer's experts that one token passes through. */
-function activeShare({ metadata }: Model): number {
-  const setting = (key: string) => Number(metadata[`${metadata['general.architecture']}.${key}`]);
-  const share = setting('expert_used_count') / setting('expert_count');
-  return share > 0 && share < 1 ? share : 1;
-}
-
 /** For each tensor, its number of values times the factors for its role and its layer. */
 export function tensorWeights(model: Model, tensors: readonly TensorAnalysis[]): number[] {
-  const layers = tensors.map(({ name }) => Number(LAYER.exec(name)?.[1] ?? -1));
-  const lastLayer = layers.reduce((a, b) => Math.max(a, b), 0);
-  const isTied = !tensors.some(({ name }) => HEAD.test(name));
-  const head = HEAD_FACTOR * gainFactor(tensors.find(({ name }) => FINAL_NORM.test(name)));
-  const experts = activeShare(model);
-
-  function factor(name: string, layer: number): number {
-    if (HEAD.test(name)) return head;
-    if (EMBEDDING.test(name)) return isTied ? head : EMBEDDING_FACTOR;
-    const role = ROLES.find(([pattern]) => pattern.test(name))?.[1] ?? 1;
-    return role * (layer < 0 ? 1 : layerFactor(layer, lastLayer)) * (name.includes('_exps.') ? experts : 1);
-  }
-  return tensors.map(({ name, shape }, index) => sizeOf(shape) * factor(name, layers[index] ?? -1));
+  const { identities, heads, finalNorm = -1, lastLayers, activeExperts } = anatomyOf(model);
+  return identities.map(({ role, stack, layer = 0, inLayers, stacked }, index) => {
+    const values = sizeOf(tensors[index]?.shape ?? []);
+    if (heads.includes(index)) return values * (HEAD_FACTOR * gainFactor(tensors[finalNorm]));
+    const byLayer = inLayers ? layerFactor(layer, lastLayers.get(stack) ?? 0) : 1;
+    return values * (((role && ROLE_FACTORS[role]) ?? 1) * byLayer * (stacked ? activeExperts : 1));
+  });
 }

@@ -1,30 +1,23 @@
 // Chooses a scheme for each tensor, so that the written file fits a budget with the least weighted error.
-import { toChoice, toOptionsRecord } from '../../core/arguments.js';
-import { loadToolsEngine, type ToolsEngine } from '../../core/engine/tools-engine.js';
+import { toOptionsRecord } from '../../core/arguments.js';
+import { loadModelsEngine, type ModelsEngine } from '../../core/engine/models-engine.js';
 import { QuantscopeError, wrongArgument } from '../../core/errors.js';
 import { canonicalScheme } from '../../core/schemes.js';
 import { parseAnalysis } from '../analysis/json.js';
 import { keepReasons } from '../architectures/keep.js';
 import { quoted, someOf } from '../limits.js';
-import { contentsOf } from '../tensors/tensor.js';
+import { contentsOf } from '../tensors/contents.js';
 import type { Analysis, TensorAnalysis } from '../types/analysis.js';
 import type { Model } from '../types/model.js';
 import type { Plan, PlanFormat, PlannedTensor, PlanOptions } from '../types/plan.js';
-import { checkWritable, ggmlTypeOf, ggufLayout, padded } from '../writers/gguf.js';
 import { applyPins, toPins } from '../writers/pins.js';
-import { safetensorsSize } from '../writers/safetensors.js';
+import { checkWritable, toFormat, WRITERS } from '../writers/table.js';
+import { padded, type Writer } from '../writers/writer.js';
 import { asStored, type Candidate, measured, pinned, withScalesFolded } from './candidates.js';
 import { tensorWeights } from './factors.js';
 
-const FORMATS = ['gguf', 'safetensors'] as const;
-
 /** The schemes to analyse for a plan: a ladder from 2.6 to 16 bits a value, with rungs for any length of row. */
-export function planSchemes(format: PlanFormat): string[] {
-  // Where rows hold no whole blocks of 256, these fall back to q4_0, iq4_nl, q5_0, q5_1 and q8_0.
-  const blocks = ['q2_k', 'q3_k', 'iq4_xs', 'q4_k', 'q5_k', 'q6_k', 'q8_0'].map((name) => `${name}:fit=mse`);
-  const anyShape = [3, 4, 6, 8].map((bits) => `int${bits}:flat=32,scale=f16`);
-  return [...blocks, ...(toChoice(format, FORMATS, 'format') === 'gguf' ? [] : anyShape), 'fp16'];
-}
+export const planSchemes = (format: PlanFormat): string[] => [...WRITERS[toFormat(format)].ladder];
 
 interface Item {
   tensor: TensorAnalysis;
@@ -54,7 +47,7 @@ function checkSameModel(model: Model, { tensors }: Analysis): void {
   }
 }
 
-function toItems(engine: ToolsEngine, model: Model, analysis: Analysis, format: PlanFormat, pin: unknown) {
+function toItems(engine: ModelsEngine, model: Model, analysis: Analysis, writer: Writer, pin: unknown) {
   const kept = keepReasons(contentsOf(model));
   const weights = tensorWeights(model, analysis.tensors);
   const pins = applyPins(
@@ -65,9 +58,9 @@ function toItems(engine: ToolsEngine, model: Model, analysis: Analysis, format: 
   const items = withScalesFolded(analysis.tensors).map((tensor, index): Item => {
     const [scheme, weight] = [pins.schemes[index], weights[index] ?? 0];
     if (scheme !== undefined) {
-      return { tensor, weight, reason: 'pinned', candidates: [pinned(engine, tensor, scheme, format)] };
+      return { tensor, weight, reason: 'pinned', candidates: [pinned(engine, tensor, scheme, writer)] };
     }
-    const options = kept[index] ? [] : measured(tensor, format);
+    const options = kept[index] ? [] : measured(engine, tensor, writer);
     if (options.length > 0) return { tensor, weight, reason: 'chosen', candidates: [asStored(tensor), ...options] };
     if (!kept[index]) unfit.push(quoted(tensor.name));
     return { tensor, weight: 0, reason: 'kept', candidates: [asStored(tensor)] };
@@ -80,9 +73,9 @@ function toItems(engine: ToolsEngine, model: Model, analysis: Analysis, format: 
 }
 
 /** Solves for a budget on the tensors' padded bytes, and measures the whole file. */
-function optimiser(engine: ToolsEngine, model: Model, items: readonly Item[], format: PlanFormat) {
-  const gguf = format === 'gguf' ? ggufLayout(model) : undefined;
-  const footprint = ({ bytes }: Candidate) => padded(bytes, gguf?.alignment ?? 1);
+function optimiser(engine: ModelsEngine, model: Model, items: readonly Item[], writer: Writer) {
+  const { alignment, fileBytes } = writer.sizing(model);
+  const footprint = ({ bytes }: Candidate) => padded(bytes, alignment);
   const candidates = items.flatMap((item) => item.candidates);
   const sizes = Float64Array.from(candidates, footprint);
   const costs = Float64Array.from(
@@ -97,9 +90,8 @@ function optimiser(engine: ToolsEngine, model: Model, items: readonly Item[], fo
       const chosen = engine.call((wasm) => wasm.solveKnapsack(first, sizes, costs, dataBudget));
       const picks = Array.from(chosen, (index) => candidates[index] as Candidate);
       const data = sum(picks.map(footprint));
-      if (gguf) return { picks, data, bytes: gguf.headerBytes + data };
-      const choices = picks.map(({ scheme }, index) => ({ name: (items[index] as Item).tensor.name, scheme }));
-      return { picks, data, bytes: await safetensorsSize(model, choices) };
+      const choices = () => picks.map(({ scheme }, index) => ({ name: (items[index] as Item).tensor.name, scheme }));
+      return { picks, data, bytes: await fileBytes(choices, data) };
     },
   };
 }
@@ -109,15 +101,16 @@ async function prepare(model: Model, saved: Analysis, format: PlanFormat, pin: u
   const warnings = checkWritable(model, format);
   const analysis = parseAnalysis(saved);
   checkSameModel(model, analysis);
-  if (format === 'gguf' && !analysis.schemes.some(ggmlTypeOf)) {
+  const writer = WRITERS[format];
+  if (analysis.schemes.length > 0 && !analysis.schemes.some(writer.stores)) {
     throw new QuantscopeError(
       'INVALID_ARGUMENT',
-      `GGUF can store none of the analysed schemes (${someOf(analysis.schemes)}). Analyse planSchemes('gguf')`,
+      `${writer.title} can store none of the analysed schemes (${someOf(analysis.schemes)}). Analyse planSchemes('${format}')`,
     );
   }
-  const engine = await loadToolsEngine();
-  const { items, notices } = toItems(engine, model, analysis, format, pin);
-  const { leastData, solve } = optimiser(engine, model, items, format);
+  const engine = await loadModelsEngine();
+  const { items, notices } = toItems(engine, model, analysis, writer, pin);
+  const { leastData, solve } = optimiser(engine, model, items, writer);
   const [smallest, best] = [await solve(leastData), await solve(Number.POSITIVE_INFINITY)];
   return { items, solve, smallest, best, importance: analysis.weighted === true, notices: [...warnings, ...notices] };
 }
@@ -148,7 +141,7 @@ async function withinBudget({ items, solve, smallest, best }: Prepared, maxBytes
         `schemes${hasPins ? ' and these pins' : ''}`,
     );
   }
-  // A safetensors header depends on the schemes, so the room for data is corrected until the whole file fits.
+  // A header may depend on the schemes, so the room for data is corrected until the whole file fits.
   let dataBudget = maxBytes - (smallest.bytes - smallest.data);
   while (dataBudget > smallest.data) {
     const outcome = await solve(dataBudget);
@@ -169,7 +162,7 @@ function objective(items: readonly Item[], picks: readonly Candidate[]): number 
  */
 export async function plan(model: Model, analysis: Analysis, options: PlanOptions): Promise<Plan> {
   const { maxBytes, pin, ...rest } = toOptionsRecord(options, ['maxBytes', 'format', 'pin']);
-  const format = toChoice(rest.format, FORMATS, 'format');
+  const format = toFormat(rest.format);
   if (typeof maxBytes !== 'number' || !(maxBytes >= 0)) throw wrongArgument('maxBytes', 'a number from 0', maxBytes);
   const prepared = await preparedFor(model, analysis, format, pin);
   const { items, importance, notices } = prepared;

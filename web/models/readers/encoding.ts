@@ -1,7 +1,7 @@
 // Text and JSON, in whichever encoding they were saved.
 import { checkJsonSize } from '../../core/storage/header.js';
 import { checkLimit, damaged, MAX_TEXT_BYTES } from '../limits.js';
-import type { Input } from '../sources/locate.js';
+import type { Input } from '../sources/location.js';
 import { readBytes } from '../sources/read.js';
 
 /** By the byte order mark, or else by where the zero bytes of ASCII characters fall. */
@@ -44,6 +44,12 @@ export function decodeText(bytes: Uint8Array, { partial = false } = {}): string 
     // As a stream, because some versions of Node otherwise decode this as Latin-1.
     return new TextDecoder('windows-1252').decode(bytes, { stream: true });
   }
+}
+
+/** An eighth of random bytes are control characters, while text has a stray one at most, or a terminal's colours. */
+export function isText(head: Uint8Array): boolean {
+  const text = decodeText(head, { partial: true }).replace(/\p{Cc}\[[\d;]*m/gu, '');
+  return (text.match(/[^\P{Cc}\s\cZ\x80-\x9f]/gu)?.length ?? 0) <= text.length / 32;
 }
 
 /** Undoes what editors, terminals, web pages and chat programs do to text. */

@@ -3,41 +3,53 @@ import { sizeOf, toOptionsRecord } from '../../core/arguments.js';
 import { QuantscopeError, toQuantscopeError } from '../../core/errors.js';
 import { throwIfAborted, toSignal } from '../../core/signals.js';
 import { checkLimit, damaged, MAX_TENSORS, MAX_VALUES, quoted, someOf } from '../limits.js';
-import { type Input, locate, locateBeside, pathOf } from '../sources/locate.js';
+import { locate, locateBeside, pathOf } from '../sources/locate.js';
+import type { Input } from '../sources/location.js';
 import { fileSystem, listFolder } from '../sources/path.js';
+import type { Contents } from '../tensors/contents.js';
 import { createModel } from '../tensors/model.js';
-import type { Contents, StoredTensor } from '../tensors/tensor.js';
+import type { StoredTensor } from '../tensors/tensor.js';
 import type { Model, OpenOptions, Source } from '../types/model.js';
 import { readJson } from './encoding.js';
+import { FOREIGN_EXTENSIONS } from './foreign.js';
 import { attachScales } from './packed/fp8.js';
-import { type Context, inBatches } from './reader.js';
-import { BINARY_NAME, type Kind, READERS, recognise } from './recognise.js';
+import { type Context, extensionOf, inBatches, type Reader } from './reader.js';
+import { recognise, type Verdict } from './recognise.js';
 import { checkLooseShards, openIndex } from './shards.js';
+import { READERS, readerNamed, TEXT, titlesOf } from './table.js';
 
-/** What is looked for in a folder. Later patterns count only where no file fits an earlier one. */
+/** Whether a name is that of an index of shards that can be read, such as model.safetensors.index.json. */
+const namesIndex = (name: string) =>
+  !name.startsWith('.') && readerNamed(/^(.*)\.index\.json$/i.exec(name)?.[1] ?? '')?.indexed === true;
+
+/** What is looked for in a folder. Later tests count only where no file passes an earlier one. */
 const IN_FOLDER = [
-  /\.safetensors\.index\.json$/i,
-  /\.safetensors$/i,
-  /\.gguf$/i,
-  /\.np[yz]$/i,
-  /\.[ct]sv$/i,
-  /\.(bin|pth?|ckpt|onnx|h5)$/i,
+  namesIndex,
+  ...[...READERS.map(({ extensions }) => extensions), FOREIGN_EXTENSIONS].map(
+    (extensions) => (name: string) => extensions.includes(extensionOf(name)),
+  ),
 ];
 
 async function expandFolder(source: unknown): Promise<unknown[]> {
   const folder = pathOf(source);
   const paths = folder && (await listFolder(folder));
   if (!paths) return [source];
-  const visible = paths.filter((path) => !fileSystem().basename(path).startsWith('.'));
-  const pattern = IN_FOLDER.find((wanted) => visible.some((path) => wanted.test(path)));
-  if (!pattern) throw new QuantscopeError('NOT_FOUND', `The folder ${folder} holds no safetensors, GGUF or NumPy file`);
-  return visible.filter((path) => pattern.test(path));
+  const { basename } = fileSystem();
+  const visible = paths.filter((path) => !basename(path).startsWith('.'));
+  for (const isWanted of IN_FOLDER) {
+    const wanted = visible.filter((path) => isWanted(basename(path)));
+    if (wanted.length > 0) return wanted;
+  }
+  const titles = titlesOf(READERS.filter((reader) => reader !== TEXT));
+  throw new QuantscopeError('NOT_FOUND', `The folder ${folder} holds no ${titles} file`);
 }
+
+const isReader = (verdict: Verdict): verdict is Reader => verdict !== 'index' && !(verdict instanceof QuantscopeError);
 
 /** The caller's files, and which of them have been used. */
 class Files implements Context {
   readonly signal?: AbortSignal;
-  readonly unused: Map<Input, Kind | QuantscopeError>;
+  readonly unused: Map<Input, Verdict>;
   readonly used: Input[] = [];
   readonly notices: string[] = [];
 
@@ -52,8 +64,14 @@ class Files implements Context {
     return input;
   }
 
-  ofKind(...kinds: Kind[]): Input[] {
-    return [...this.unused].filter(([, kind]) => kinds.includes(kind as Kind)).map(([input]) => input);
+  spares(): [Input, Reader][] {
+    return [...this.unused].filter((pair): pair is [Input, Reader] => isReader(pair[1]));
+  }
+
+  readerOf(input: Input): Reader {
+    const verdict = recognise(input);
+    if (isReader(verdict)) return verdict;
+    throw verdict === 'index' ? damaged(input.location.name, 'this is an index, where a shard belongs') : verdict;
   }
 
   async find(near: Input, name: string): Promise<Input | undefined> {
@@ -96,18 +114,15 @@ function merge(parts: readonly Contents[]): Contents {
     tensors.set(tensor.name, tensor);
   }
   checkLimit('The model', tensors.size, MAX_TENSORS, 'tensors');
-  const [first] = parts as [Contents];
-  // Two GGUF models, such as one and its vision projector, are not one GGUF model.
-  const alike = parts.every(({ container }) => container === first.container) && !(first.gguf && parts.length > 1);
   const metadata: Contents['metadata'] = new Map();
   for (const [key, value] of parts.flatMap((part) => [...part.metadata]))
     if (!metadata.has(key)) metadata.set(key, value);
   return {
-    container: alike ? first.container : 'mixed',
     tensors: [...tensors.values()],
     metadata,
     notices: parts.flatMap((part) => part.notices),
-    gguf: alike ? first.gguf : undefined,
+    // Two GGUF models, such as one and its vision projector, are not one GGUF model.
+    gguf: parts.length === 1 ? parts[0]?.gguf : undefined,
   };
 }
 
@@ -122,26 +137,29 @@ function explainUnreadable(tensors: readonly StoredTensor[]): string[] {
 }
 
 /** Whether a file that comes with a model merely lies in its folder, as a README, a tokenizer or a pickled copy does. */
-function isExtra({ location: { name }, nameless }: Input, kind: Kind | QuantscopeError): boolean {
-  if (kind === 'safetensors' || kind === 'gguf' || kind === 'npy' || nameless) return false;
+function isExtra({ location: { name }, nameless }: Input, verdict: Verdict): boolean {
+  if ((isReader(verdict) && !verdict.ambiguous) || nameless) return false;
   // macOS keeps a file's attributes in another, whose name starts with "._".
-  return name.startsWith('._') || !(BINARY_NAME.test(name) || /\.[ct]sv$/i.test(name));
+  return name.startsWith('._') || !readerNamed(name);
 }
 
 async function openParts(files: Files): Promise<Contents[]> {
-  const hasModel = files.ofKind('safetensors', 'gguf').length > 0;
-  const indexes = files.ofKind('index').filter(({ location }) => !hasModel || !/\.bin\.index/.test(location.name));
-  // An index that cannot be recognised is the fault, rather than what its shards look like without it.
-  for (const [{ location }, kind] of files.unused) {
-    if (kind instanceof QuantscopeError && /^[^.].*\.safetensors\.index\.json$/i.test(location.name)) throw kind;
+  const hasModel = files.spares().some(([, { holdsModels }]) => holdsModels);
+  const indexes: Input[] = [];
+  for (const [input, verdict] of files.unused) {
+    const { name } = input.location;
+    if (verdict === 'index' && !(hasModel && /\.bin\.index/.test(name))) indexes.push(input);
+    // An index that cannot be recognised is the fault, rather than what its shards look like without it.
+    if (verdict instanceof QuantscopeError && namesIndex(name)) throw verdict;
   }
   const parts: Contents[] = [];
   for (const index of indexes) parts.push(...(await openIndex(files.take(index), files)));
-  const notices = indexes.length > 0 ? [] : checkLooseShards(files.ofKind('safetensors'));
-  for (const [input, kind] of files.unused) {
-    if (indexes.length > 0 || kind === 'index' || (hasModel && isExtra(input, kind))) continue;
-    if (kind instanceof QuantscopeError) throw kind;
-    parts.push(await READERS[kind].open(files.take(input), files));
+  const loose = files.spares().flatMap(([input, { indexed }]) => (indexed ? input : []));
+  const notices = indexes.length > 0 ? [] : checkLooseShards(loose);
+  for (const [input, verdict] of files.unused) {
+    if (indexes.length > 0 || verdict === 'index' || (hasModel && isExtra(input, verdict))) continue;
+    if (verdict instanceof QuantscopeError) throw verdict;
+    parts.push(await verdict.open(files.take(input), files));
   }
   parts[0]?.notices.push(...notices);
   return parts;

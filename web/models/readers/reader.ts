@@ -1,24 +1,42 @@
 // What a reader of one file type provides, and what readers share.
 import { QuantscopeError } from '../../core/errors.js';
 import { someOf } from '../limits.js';
-import type { Input } from '../sources/locate.js';
-import type { Contents } from '../tensors/tensor.js';
+import type { Input } from '../sources/location.js';
+import type { Contents } from '../tensors/contents.js';
 
+/** What `open` offers a reader. */
 export interface Context {
   signal?: AbortSignal;
   /** Another file of the model: one that the caller gave, or else one beside `near`. It is then used. */
   find(near: Input, name: string): Promise<Input | undefined>;
-  /** The caller's files of this type that are not yet used. */
-  ofKind(kind: 'gguf' | 'safetensors'): Input[];
+  /** The caller's files that are not yet used, each with its reader. */
+  spares(): [Input, Reader][];
   /** Marks one of the caller's files as used. */
   take(input: Input): Input;
+  /** The reader for a file, or else the error that says why there is none. */
+  readerOf(input: Input): Reader;
 }
 
+/** One row of the reader table. */
 export interface Reader {
+  /** As messages name the file type. */
+  title: string;
+  /** In lower case. A folder is searched for these. */
+  extensions: readonly string[];
   /** Whether a file that starts with these bytes is of this type, be it damaged or not. */
   match(head: Uint8Array): boolean;
+  /** Set if unrelated files match too, so that beside a model only the extension makes a file a part of it. */
+  ambiguous?: true;
+  /** Set if there is no magic number, so that a file with its extension is opened even if it does not match. */
+  unmarked?: true;
+  /** Set if it holds whole models, which come with files that are not weights. */
+  holdsModels?: true;
+  /** Set if a model may be in shards that a JSON index lists. Other shards are found by `open`. */
+  indexed?: true;
   open(input: Input, context: Context): Promise<Contents>;
 }
+
+export const extensionOf = (name: string): string => /\.([^./]+)$/.exec(name)?.[1]?.toLowerCase() ?? '';
 
 /** `magic` has one character for each byte. */
 export const startsWith = (head: Uint8Array, magic: string, at = 0): boolean =>

@@ -1,17 +1,20 @@
 // One safetensors file.
 
+import { elementBits, storedType } from '../../core/format-table.js';
 import { isStorageKey } from '../../core/storage/entries.js';
-import { DTYPE_BITS, headerEnd, parseHeader } from '../../core/storage/header.js';
+import { headerEnd, parseHeader } from '../../core/storage/header.js';
 import { quoted } from '../limits.js';
-import type { Input } from '../sources/locate.js';
+import type { Input } from '../sources/location.js';
 import { readBytes } from '../sources/read.js';
+import type { Contents } from '../tensors/contents.js';
 import { joinSaved } from '../tensors/own-format.js';
-import type { Contents, StoredTensor } from '../tensors/tensor.js';
+import type { StoredTensor } from '../tensors/tensor.js';
 import type { Context } from './reader.js';
 
 export function whyUnreadable(dtype: string): string | undefined {
-  if (dtype === 'C64') return 'C64 holds complex numbers, which only read() gives, with a last axis for the two parts.';
-  return DTYPE_BITS.has(dtype) ? undefined : `The dtype ${quoted(dtype)} is unknown to this version of quantscope.`;
+  if (storedType(dtype)?.family === 'complex')
+    return `${dtype} holds complex numbers, which only read() gives, with a last axis for the two parts.`;
+  return elementBits(dtype) ? undefined : `The dtype ${quoted(dtype)} is unknown to this version of quantscope.`;
 }
 
 export async function openSafetensors({ location, head }: Input, { signal }: Context): Promise<Contents> {
@@ -30,5 +33,5 @@ export async function openSafetensors({ location, head }: Input, { signal }: Con
   );
   const metadata = new Map([...header.metadata].filter(([key]) => !isStorageKey(key)));
   const tensors = metadata.size < header.metadata.size ? await joinSaved(entries, header, location.name) : entries;
-  return { container: 'safetensors', tensors, metadata, notices: [] };
+  return { tensors, metadata, notices: [] };
 }

@@ -1,13 +1,13 @@
-// A safetensors model in shards.
+// A model in shards that an index lists.
 import { isRecord } from '../../core/arguments.js';
-import { inWords, QuantscopeError } from '../../core/errors.js';
+import { inWords } from '../../core/errors.js';
 import { checkLimit, damaged, MAX_SHARDS, MAX_TENSORS, quoted, someOf, unsupported } from '../limits.js';
-import type { Input } from '../sources/locate.js';
-import type { Contents } from '../tensors/tensor.js';
+import type { Input } from '../sources/location.js';
+import type { Contents } from '../tensors/contents.js';
 import { readJson } from './encoding.js';
+import { PICKLE } from './foreign.js';
 import { type Context, inBatches, missingFiles } from './reader.js';
-import { PICKLE, recognise } from './recognise.js';
-import { openSafetensors } from './safetensors.js';
+import { READERS, titlesOf } from './table.js';
 
 /** The names of the tensors in each shard. */
 async function readIndex(index: Input, signal?: AbortSignal): Promise<[string, Set<string>][]> {
@@ -31,10 +31,9 @@ async function readIndex(index: Input, signal?: AbortSignal): Promise<[string, S
 }
 
 function openShard(shard: Input, context: Context): Promise<Contents> {
-  const kind = recognise(shard);
-  if (kind instanceof QuantscopeError) throw kind;
-  if (kind !== 'safetensors') throw damaged(shard.location.name, 'this shard is not a safetensors file');
-  return openSafetensors(shard, context);
+  const reader = context.readerOf(shard);
+  if (reader.indexed) return reader.open(shard, context);
+  throw damaged(shard.location.name, `this shard is not a ${titlesOf(READERS.filter(({ indexed }) => indexed))} file`);
 }
 
 /** One Contents for each shard. Where two shards hold a tensor, the index decides. */
@@ -42,8 +41,9 @@ export async function openIndex(index: Input, context: Context): Promise<Content
   const shards = await readIndex(index, context.signal);
   const found = await inBatches(shards, ([file]) => context.find(index, file));
   // A file with no name, or one that a browser renamed, is the shard whose tensors it has.
-  for (const spare of found.includes(undefined) ? context.ofKind('safetensors') : []) {
-    const { tensors } = await openSafetensors(spare, context);
+  for (const [spare, reader] of found.includes(undefined) ? context.spares() : []) {
+    if (!reader.indexed) continue;
+    const { tensors } = await reader.open(spare, context);
     const fits = (names: Set<string>) => names.size === tensors.length && tensors.every(({ name }) => names.has(name));
     const place = shards.findIndex(([, names], i) => !found[i] && fits(names));
     if (place >= 0) found[place] = context.take(spare);
@@ -66,14 +66,14 @@ export async function openIndex(index: Input, context: Context): Promise<Content
 /** Without an index, only their names tell that files are shards. One alone gets a notice, and a gap an error. */
 export function checkLooseShards(files: readonly Input[]): string[] {
   const [first] = files;
-  const match = /^(.*)-(\d+)-of-(\d{1,6})\.safetensors$/.exec(first?.location.name ?? '');
-  const [, stem, number = '', count = '0'] = match ?? [];
+  const match = /^(.*)-(\d+)-of-(\d{1,6})(\.\w+)$/.exec(first?.location.name ?? '');
+  const [, stem, number = '', count = '0', extension] = match ?? [];
   if (!first || Number(count) <= files.length || Number(count) > MAX_SHARDS) return [];
   if (files.length === 1) {
     return [`${first.location.name} is one of ${Number(count)} shards. For the whole model, open its .index.json.`];
   }
   const given = new Set(files.map(({ location }) => location.name));
-  const nameOf = (i: number) => `${stem}-${String(i + 1).padStart(number.length, '0')}-of-${count}.safetensors`;
+  const nameOf = (i: number) => `${stem}-${String(i + 1).padStart(number.length, '0')}-of-${count}${extension}`;
   const missing = Array.from({ length: Number(count) }, (_, i) => nameOf(i)).filter((name) => !given.has(name));
   throw missingFiles(first, missing);
 }

@@ -1,7 +1,7 @@
 // The directory of a zip file. fflate cannot list an archive without reading all of it, so only its inflater is used.
 import { checkLimit, damaged, MAX_HEADER_BYTES, MAX_TENSORS } from '../limits.js';
+import type { Location } from '../sources/location.js';
 import { readBytes } from '../sources/read.js';
-import type { Location } from '../tensors/tensor.js';
 
 export interface Member {
   name: string;

@@ -2,7 +2,7 @@
 import { Inflate } from 'fflate';
 import { QuantscopeError } from '../../core/errors.js';
 import { damaged } from '../limits.js';
-import type { ByteRange, Location } from '../tensors/tensor.js';
+import type { ByteRange, Location } from './location.js';
 
 type Deflated = Extract<Location, { kind: 'deflated' }>;
 type ReadRanges = (location: Location, ranges: ByteRange[], pieceBytes: number) => AsyncIterable<Uint8Array>;

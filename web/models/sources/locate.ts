@@ -2,7 +2,7 @@
 
 import { isRecord } from '../../core/arguments.js';
 import { inWords, QuantscopeError, wrongArgument } from '../../core/errors.js';
-import type { Location } from '../tensors/tensor.js';
+import { type Input, inMemory, type Location } from './location.js';
 import { inNode } from './node.js';
 import { fileSystem, locatePath } from './path.js';
 import { readBytes } from './read.js';
@@ -10,26 +10,6 @@ import { locateUrl } from './url.js';
 
 /** Enough to tell a file's type. */
 const HEAD_BYTES = 1024;
-
-export interface Input {
-  location: Location;
-  /** The first bytes of the file. */
-  head: Uint8Array;
-  /** Where it was fetched from. */
-  url?: string;
-  /** It came with no file name. */
-  nameless?: boolean;
-  /** It came as `{ text }`. */
-  typed?: boolean;
-  notice?: string;
-}
-
-export const inMemory = (name: string, bytes: Uint8Array): Location => ({
-  kind: 'bytes',
-  name,
-  size: bytes.length,
-  bytes,
-});
 
 export async function toInput(location: Location, signal?: AbortSignal): Promise<Input> {
   return { location, head: await readBytes(location, 0, Math.min(location.size, HEAD_BYTES), signal) };

@@ -1,7 +1,7 @@
 // Files on disk, under Node.
 
 import { QuantscopeError } from '../../core/errors.js';
-import type { ByteRange, Location } from '../tensors/tensor.js';
+import type { ByteRange, Location } from './location.js';
 import { node } from './node.js';
 
 type PathLocation = Extract<Location, { kind: 'path' }>;

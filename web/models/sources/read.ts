@@ -2,7 +2,7 @@
 import { QuantscopeError } from '../../core/errors.js';
 import { linkSignals, throwIfAborted } from '../../core/signals.js';
 import { damaged } from '../limits.js';
-import type { ByteRange, Location } from '../tensors/tensor.js';
+import type { ByteRange, Location } from './location.js';
 import { fileSystem, readPath } from './path.js';
 import { readUrl } from './url.js';
 

@@ -3,8 +3,7 @@
 import { QuantscopeError } from '../../core/errors.js';
 import { linkSignals, throwIfAborted } from '../../core/signals.js';
 import { checkLimit, MAX_DOWNLOAD_BYTES } from '../limits.js';
-import type { Location } from '../tensors/tensor.js';
-import type { Input } from './locate.js';
+import type { Input, Location } from './location.js';
 import { inNode } from './node.js';
 
 type UrlLocation = Extract<Location, { kind: 'url' }>;

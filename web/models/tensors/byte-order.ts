@@ -1,8 +1,9 @@
 // Puts a tensor's stored bytes into little-endian, row-major order.
-import { DTYPE_BITS } from '../../core/storage/header.js';
-import { inMemory } from '../sources/locate.js';
+import { elementBits } from '../../core/format-table.js';
+import type { ByteRange } from '../sources/location.js';
+import { inMemory } from '../sources/location.js';
 import { readBytes, readRanges } from '../sources/read.js';
-import type { ByteRange, StoredTensor } from './tensor.js';
+import type { StoredTensor } from './tensor.js';
 
 function swapped(bytes: Uint8Array, width: number): Uint8Array {
   const out = new Uint8Array(bytes.length);
@@ -31,7 +32,7 @@ export async function* readArranged(
   pieceBytes: number,
   signal?: AbortSignal,
 ): AsyncGenerator<Uint8Array> {
-  const width = (DTYPE_BITS.get(dtype) ?? 8) / 8;
+  const width = (elementBits(dtype) ?? 8) / 8;
   let { location, offset } = data;
   if (columnMajor) {
     const stored = await readBytes(location, offset, data.length, signal);

@@ -1,21 +1,15 @@
 // A tensor's values or stored bytes, a bounded piece at a time.
 import { sizeOf } from '../../core/arguments.js';
-import { bytesOf } from '../../core/engine/jobs.js';
-import { loadToolsEngine } from '../../core/engine/tools-engine.js';
+import { bytesOf, type Chunk, valuesIn } from '../../core/engine/jobs.js';
+import { loadModelsEngine } from '../../core/engine/models-engine.js';
 import { QuantscopeError, toQuantscopeError } from '../../core/errors.js';
+import { storedType } from '../../core/format-table.js';
 import { throwIfAborted } from '../../core/signals.js';
-import { DTYPE_BITS } from '../../core/storage/header.js';
 import { quoted } from '../limits.js';
+import type { ByteRange } from '../sources/location.js';
 import { readArranged } from './byte-order.js';
-import { ggmlTypeNamed } from './dtypes.js';
 import { readSaved } from './own-format.js';
-import { type ByteRange, matrixOf, type Span, type StoredTensor } from './tensor.js';
-
-export interface Chunk {
-  /** Little-endian, and not always aligned. It must not be changed, and is valid until the next chunk is asked for. */
-  bytes: Uint8Array;
-  dtype: 'F32' | 'F16' | 'BF16';
-}
+import { matrixOf, type Span, type StoredTensor } from './tensor.js';
 
 export interface ChunkOptions {
   /** Only these rows of `matrixOf(shape)`, in the order given. */
@@ -29,30 +23,18 @@ export interface ChunkOptions {
 export const CHUNK_VALUES = 2 ** 18;
 const COPY_BYTES = 2 ** 22;
 
-/** The fewest values that fill whole bytes. */
-function unitOf(dtype: string): { values: number; bytes: number } {
-  const bits = DTYPE_BITS.get(dtype);
-  if (bits)
-    return bits % 8 === 0 ? { values: 1, bytes: bits / 8 } : { values: 8 / (8 - bits), bytes: bits / (8 - bits) };
-  const { blockValues = 1, blockBytes = 1 } = ggmlTypeNamed(dtype) ?? {};
-  return { values: blockValues, bytes: blockBytes };
-}
-
-/** Gives the floats of whole units that start at position `first`. They are valid until its next call. */
+/** Gives the floats of whole blocks that start at position `first`. They are valid until its next call. */
 async function decoderOf(
   { dtype, shape, scale }: StoredTensor,
   signal?: AbortSignal,
 ): Promise<(bytes: Uint8Array, first: number, count: number) => Float32Array> {
-  const engine = await loadToolsEngine();
-  const type = ggmlTypeNamed(dtype);
-  const scheme = type && type.blockValues > 1 ? type.scheme : undefined;
+  const engine = await loadModelsEngine();
   const scales = scale && (await readValues(scale.tensor, { signal }));
   const buffer = new Float32Array(Math.min(CHUNK_VALUES, sizeOf(shape)));
   return (bytes, first, count) => {
     const values = buffer.subarray(0, count);
     engine.call((wasm) => {
-      if (scheme) wasm.decode(scheme, [count], { data: bytes }, values, undefined);
-      else wasm.decodeElements(dtype, bytes, first, values);
+      wasm.decodeElements(dtype, bytes, first, values);
       if (scales) wasm.applyScales([matrixOf(shape)[1], scale.period, ...scale.patch], scales, first, values);
     });
     return values;
@@ -61,12 +43,12 @@ async function decoderOf(
 
 async function* readElements(tensor: StoredTensor, spans: Span[], signal?: AbortSignal): AsyncGenerator<Chunk> {
   const { dtype } = tensor;
-  const unit = unitOf(dtype);
+  const { blockValues = 1, blockBytes = 1 } = storedType(dtype) ?? {};
   const ranges = spans.map(([start, end]): ByteRange => {
-    const firstUnit = Math.floor(start / unit.values);
-    return [firstUnit * unit.bytes, (Math.ceil(end / unit.values) - firstUnit) * unit.bytes];
+    const firstBlock = Math.floor(start / blockValues);
+    return [firstBlock * blockBytes, (Math.ceil(end / blockValues) - firstBlock) * blockBytes];
   });
-  const pieces = readArranged(tensor, ranges, (CHUNK_VALUES / unit.values) * unit.bytes, signal);
+  const pieces = readArranged(tensor, ranges, (CHUNK_VALUES / blockValues) * blockBytes, signal);
   if (dtype === 'F32' || dtype === 'F16' || dtype === 'BF16') {
     for await (const bytes of pieces) yield { bytes, dtype };
     return;
@@ -75,8 +57,8 @@ async function* readElements(tensor: StoredTensor, spans: Span[], signal?: Abort
   let [span, done] = [0, 0];
   for await (const bytes of pieces) {
     const [start, end] = spans[span] as Span;
-    const first = start - (start % unit.values) + done;
-    const count = (bytes.length / unit.bytes) * unit.values;
+    const first = start - (start % blockValues) + done;
+    const count = (bytes.length / blockBytes) * blockValues;
     yield {
       bytes: bytesOf(decode(bytes, first, count).subarray(Math.max(start - first, 0), end - first)),
       dtype: 'F32',
@@ -126,9 +108,9 @@ export async function readValues(tensor: StoredTensor, options: ChunkOptions = {
   const values = new Float32Array(spansOf(tensor, options).reduce((sum, [start, end]) => sum + end - start, 0));
   let filled = 0;
   for await (const { bytes, dtype } of readChunks(tensor, options)) {
-    const part = values.subarray(filled, filled + bytes.length / unitOf(dtype).bytes);
+    const part = values.subarray(filled, filled + valuesIn({ bytes, dtype }));
     if (dtype === 'F32') bytesOf(part).set(bytes);
-    else (await loadToolsEngine()).call((wasm) => wasm.decodeElements(dtype, bytes, 0, part));
+    else (await loadModelsEngine()).call((wasm) => wasm.decodeElements(dtype, bytes, 0, part));
     filled += part.length;
   }
   return values;

@@ -6,20 +6,14 @@ import { QuantscopeError, wrongArgument } from '../../core/errors.js';
 import { linkSignals, toSignal } from '../../core/signals.js';
 import type { Tensor } from '../../core/types.js';
 import { quoted, someOf } from '../limits.js';
+import type { Location } from '../sources/location.js';
 import { gather } from '../sources/read.js';
 import type { Model } from '../types/model.js';
 import { readArranged } from './byte-order.js';
 import { inTensor, readValues } from './chunks.js';
+import { type Contents, contentsOf, openModels } from './contents.js';
 import { readAsStored } from './read-quantized.js';
-import {
-  type Contents,
-  contentsOf,
-  type Location,
-  matrixOf,
-  openModels,
-  type Span,
-  type StoredTensor,
-} from './tensor.js';
+import { matrixOf, type Span, type StoredTensor } from './tensor.js';
 
 function toRows(value: unknown, count: number): Span {
   const [start, end] = Array.isArray(value) && value.length === 2 ? value : [];

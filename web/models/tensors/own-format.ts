@@ -1,6 +1,6 @@
 // Reads back the quantized tensors that `serialize` and `write` save.
 
-import { loadToolsEngine } from '../../core/engine/tools-engine.js';
+import { loadModelsEngine } from '../../core/engine/models-engine.js';
 import { throwIfAborted } from '../../core/signals.js';
 import { restore, savedTensors, storedForm, VERSION_METADATA } from '../../core/storage/entries.js';
 import type { Header } from '../../core/storage/header.js';
@@ -12,7 +12,7 @@ type Saved = NonNullable<StoredTensor['saved']>;
 
 /** Replaces the entries of each saved tensor with one tensor. A cast is an ordinary entry, and stays one. */
 export async function joinSaved(entries: StoredTensor[], header: Header, file: string): Promise<StoredTensor[]> {
-  const engine = await loadToolsEngine();
+  const engine = await loadModelsEngine();
   const byName = new Map(entries.map((entry) => [entry.name, entry]));
   const joined = new Map(byName);
   for (const form of savedTensors(engine, header, file)) {
@@ -37,13 +37,13 @@ export async function joinSaved(entries: StoredTensor[], header: Header, file: s
 
 export async function restoreSaved({ form, parts }: Saved, signal?: AbortSignal): Promise<Quantized> {
   const bytes = await Promise.all(parts.map(({ data }) => readBytes(data.location, data.offset, data.length, signal)));
-  return restore(await loadToolsEngine(), form, bytes);
+  return restore(await loadModelsEngine(), form, bytes);
 }
 
 /** Holds the tensor as stored, and decodes it from its start: only decoding finds where a slab's bytes begin. */
 export async function* readSaved(saved: Saved, spans: Span[], signal?: AbortSignal): AsyncGenerator<Float32Array> {
   if (spans.length === 0) return;
-  const engine = await loadToolsEngine();
+  const engine = await loadModelsEngine();
   const q = await restoreSaved(saved, signal);
   const begin = () => engine.call((wasm) => new wasm.SlabDecoder(q.scheme, q.shape, q));
   let decoder = begin();

@@ -18,6 +18,16 @@ export interface TensorInfo {
   readonly byteLength: number;
 }
 
+/** Where a tensor stands in its model, going by its name. */
+export interface Place {
+  /** The numbered list of modules that it is in, such as `model.layers`. Empty if there is none. */
+  stack: string;
+  /** Its number in that list. */
+  layer?: number;
+  /** The rest of its name, with `*` for any further number: the same in every layer. */
+  kind: string;
+}
+
 /** A 64-bit integer that a number cannot hold is given as its decimal digits. */
 export type MetadataValue = string | number | boolean | readonly MetadataValue[];
 

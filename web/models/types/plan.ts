@@ -48,6 +48,14 @@ export interface Plan {
   notices: string[];
 }
 
+/** A scheme for every tensor, as `assign` gives. Like a plan, it is plain JSON, and can be given to `write`. */
+export interface Assignment {
+  version: 1;
+  /** In the model's order. Each scheme is canonical, and after any fallback. `keep` copies the stored bytes. */
+  tensors: Pick<PlannedTensor, 'name' | 'scheme'>[];
+  notices: string[];
+}
+
 /** The file names to write into the exported command. */
 export interface ExportPaths {
   source?: string;

@@ -1,8 +1,7 @@
 // The task that encodes one tensor, or a run of its rows.
-import { takePiece } from '../../core/engine/jobs.js';
-import type { TaskContext } from '../../core/pool/protocol.js';
+import { copyPiece } from '../../core/assembly.js';
 import type { Packed } from '../../core/types.js';
-import { type Portion, runPasses } from './portion.js';
+import { type ModelsContext, type Portion, runPasses } from './portion.js';
 
 export interface EncodeInput extends Portion {
   scheme: string;
@@ -18,14 +17,14 @@ export interface EncodeStep {
   scheme?: string;
 }
 
-export async function* encode(input: EncodeInput, context: TaskContext): AsyncGenerator<EncodeStep, void> {
+export async function* encode(input: EncodeInput, context: ModelsContext): AsyncGenerator<EncodeStep, void> {
   const { engine } = context;
   const job = engine.call((wasm) => new wasm.EncoderJob(input.scheme, input.shape, { importance: input.importance }));
   try {
     for await (const share of runPasses(input, [job], context)) {
-      if (!job.done()) yield { piece: engine.call(() => takePiece(job)), share };
+      if (!job.done()) yield { piece: engine.call(() => copyPiece(job.drain())), share };
     }
-    yield engine.call(() => ({ piece: takePiece(job), share: 1, scheme: job.layout().scheme }));
+    yield engine.call(() => ({ piece: copyPiece(job.drain()), share: 1, scheme: job.layout().scheme }));
   } finally {
     job.delete();
   }

@@ -3,9 +3,8 @@ import type { Handle } from '../../core/engine/engine.js';
 import type { Job } from '../../core/engine/jobs.js';
 import { type ErrorCode, toQuantscopeError } from '../../core/errors.js';
 import { DEFAULT_BINS } from '../../core/measure.js';
-import type { TaskContext } from '../../core/pool/protocol.js';
 import type { Report, Stats } from '../../core/types.js';
-import { type Portion, runPasses } from './portion.js';
+import { type ModelsContext, type Portion, runPasses } from './portion.js';
 
 export interface MeasureInput extends Portion {
   schemes: readonly string[];
@@ -32,7 +31,7 @@ export interface Measured {
 const TENSOR_FAULTS: readonly ErrorCode[] = ['OVERFLOW', 'INVALID_DATA', 'UNSUPPORTED'];
 const REPORT_EVERY_MS = 20;
 
-async function* measureFinite(input: MeasureInput, context: TaskContext): AsyncGenerator<number, Measured> {
+async function* measureFinite(input: MeasureInput, context: ModelsContext): AsyncGenerator<number, Measured> {
   const { shape, schemes, importance, describe } = input;
   const jobs: (Job & Handle)[] = [];
   const keep = <J extends Job>(job: J): J => {
@@ -64,7 +63,7 @@ async function* measureFinite(input: MeasureInput, context: TaskContext): AsyncG
 }
 
 /** Yields the share that is done now and then, and at last the result. */
-export async function* measure(input: MeasureInput, context: TaskContext): AsyncGenerator<number | Measured, void> {
+export async function* measure(input: MeasureInput, context: ModelsContext): AsyncGenerator<number | Measured, void> {
   try {
     yield yield* measureFinite(input, context);
   } catch (error) {

@@ -1,14 +1,17 @@
 // A pool for the work on one model.
+import { loadModelsEngine, type ModelsEngine } from '../../core/engine/models-engine.js';
 import { wrongArgument } from '../../core/errors.js';
 import { defaultWorkers, Pool } from '../../core/pool/pool.js';
 import { isNode } from '../../core/pool/protocol.js';
 import { linkSignals, throwIfAborted } from '../../core/signals.js';
-import { forWorker, type Location, type OpenContents, type Span, type StoredTensor } from '../tensors/tensor.js';
+import type { Location } from '../sources/location.js';
+import type { OpenContents } from '../tensors/contents.js';
+import { forWorker, type Span, type StoredTensor } from '../tensors/tensor.js';
 import { script } from '../worker-address.js';
 import type { Portion } from './portion.js';
 import { tasks } from './tasks.js';
 
-export const MOST_WORKERS = 256;
+const MOST_WORKERS = 256;
 /** So little work is done before a worker could have started. */
 const FEWEST_VALUES_FOR_WORKERS = 2 ** 22;
 /** What all the workers together may hold of tensors that would otherwise be fetched or unzipped again. */
@@ -32,8 +35,8 @@ const isBlob = (location: Location): boolean =>
 export const isShareable = ({ data, saved, columnMajor }: StoredTensor): boolean =>
   data.location.kind !== 'bytes' && data.location.kind !== 'deflated' && !saved && !columnMajor;
 
-export interface Crew {
-  pool: Pool<typeof tasks>;
+export interface ModelPool {
+  run: Pool<ModelsEngine, typeof tasks>['run'];
   /** How many tasks run at once. */
   lanes: number;
   /** Aborts with the caller's signal, when the model is closed, and on `release`. */
@@ -43,19 +46,20 @@ export interface Crew {
 }
 
 /** `values` is roughly how many are to be encoded. */
-export async function hireCrew(
+export async function createWorkerPool(
   contents: OpenContents,
   values: number,
   options: { workers?: number; signal?: AbortSignal },
-): Promise<Crew> {
+): Promise<ModelPool> {
   let workers = options.workers ?? (values < FEWEST_VALUES_FOR_WORKERS ? 0 : await defaultWorkers());
   // Node cannot read a Blob that is backed by a file from another thread, and does not say which are.
   if (isNode() && contents.files.some(isBlob)) workers = 0;
   throwIfAborted(options.signal);
   const { signal, release } = linkSignals(options.signal, contents.closed);
   const lanes = Math.max(workers, 1);
+  const pool = new Pool({ tasks, load: loadModelsEngine, script, workers, signal });
   return {
-    pool: new Pool({ tasks, script, workers, signal }),
+    run: (name, input) => pool.run(name, input),
     lanes,
     signal,
     portion: (posted, tensor, part) => ({

@@ -1,29 +1,26 @@
 // Settles the scheme of every tensor of a file that is to be written.
-import { isRecord } from '../../core/arguments.js';
-import { loadToolsEngine } from '../../core/engine/tools-engine.js';
+import { isRecord, toOptionsRecord } from '../../core/arguments.js';
+import { loadModelsEngine } from '../../core/engine/models-engine.js';
 import { QuantscopeError, wrongArgument } from '../../core/errors.js';
 import { canonicalScheme, layoutOf, resolveScheme } from '../../core/schemes.js';
 import type { Scheme } from '../../core/types.js';
 import { keepReasons } from '../architectures/keep.js';
 import { quoted } from '../limits.js';
 import { checkReadable, inTensor } from '../tensors/chunks.js';
-import { contentsOf, type StoredTensor } from '../tensors/tensor.js';
+import { type Contents, contentsOf } from '../tensors/contents.js';
+import type { StoredTensor } from '../tensors/tensor.js';
 import type { Model } from '../types/model.js';
-import type { Plan } from '../types/plan.js';
-
-export interface Choice {
-  name: string;
-  /** Canonical, and after any fallback. `keep` copies the stored bytes. */
-  scheme: string;
-}
+import type { Assignment, Pins, Plan } from '../types/plan.js';
+import { applyPins, toPins } from './pins.js';
+import type { Choice } from './writer.js';
 
 /** As much of a plan as writing needs. */
-export type Assignment = Pick<Plan, 'version'> & { format?: Plan['format']; tensors: readonly Choice[] };
+type ByTensor = Pick<Assignment, 'version' | 'tensors'> & { format?: Plan['format'] };
 
-export const isPlan = (value: unknown): value is Assignment => isRecord(value) && 'tensors' in value;
+export const isPlan = (value: unknown): value is ByTensor => isRecord(value) && 'tensors' in value;
 
 /** The plan's schemes in the order of the tensors. A plan may have been saved, edited, or made for another model. */
-function plannedSchemes(plan: Assignment, tensors: readonly StoredTensor[]): string[] {
+function plannedSchemes(plan: ByTensor, tensors: readonly StoredTensor[]): string[] {
   const invalid = (problem: string) => new QuantscopeError('INVALID_ARGUMENT', `The plan ${problem}`);
   if (plan.version !== 1) throw wrongArgument('plan.version', '1', plan.version);
   if (!Array.isArray(plan.tensors)) throw wrongArgument('plan.tensors', 'an array', plan.tensors);
@@ -46,16 +43,9 @@ function plannedSchemes(plan: Assignment, tensors: readonly StoredTensor[]): str
   return ordered;
 }
 
-/** One for each tensor, in order. Whatever shapes alone can tell is refused here, before any byte is written. */
-export async function chooseSchemes(model: Model, schemeOrPlan: Scheme | Assignment): Promise<Choice[]> {
-  const contents = contentsOf(model);
-  const engine = await loadToolsEngine();
-  let wanted: string[];
-  if (isPlan(schemeOrPlan)) wanted = plannedSchemes(schemeOrPlan, contents.tensors);
-  else {
-    const scheme = canonicalScheme(engine, schemeOrPlan);
-    wanted = keepReasons(contents).map((kept) => (kept ? 'keep' : scheme));
-  }
+/** Whatever shapes alone can tell is refused here, before any byte is written. */
+async function resolve(contents: Contents, wanted: readonly string[]): Promise<Choice[]> {
+  const engine = await loadModelsEngine();
   return contents.tensors.map((tensor, index) => {
     const { name, shape } = tensor;
     try {
@@ -68,4 +58,29 @@ export async function chooseSchemes(model: Model, schemeOrPlan: Scheme | Assignm
       throw inTensor(name, error);
     }
   });
+}
+
+/** One scheme for all but the pinned tensors and those that are always kept. It reads no values. */
+export async function assign(model: Model, scheme: Scheme, options?: { pin?: Pins }): Promise<Assignment> {
+  const contents = contentsOf(model);
+  const { pin } = toOptionsRecord(options, ['pin']);
+  const engine = await loadModelsEngine();
+  const usual = canonicalScheme(engine, scheme);
+  const kept = keepReasons(contents);
+  const { schemes, notices } = applyPins(
+    pin,
+    contents.tensors.map(({ name }, index) => ({ name, kept: kept[index] !== undefined })),
+  );
+  const wanted = schemes.map((pinned, index) => (kept[index] ? 'keep' : (pinned ?? usual)));
+  const tensors = await resolve(contents, wanted);
+  // A mistyped scheme is refused even where its pin changes nothing.
+  for (const [, pinned] of toPins(pin)) canonicalScheme(engine, pinned);
+  return { version: 1, tensors, notices };
+}
+
+/** One for each tensor, in order. */
+export async function chooseSchemes(model: Model, schemeOrPlan: Scheme | ByTensor): Promise<Choice[]> {
+  if (!isPlan(schemeOrPlan)) return (await assign(model, schemeOrPlan)).tensors;
+  const contents = contentsOf(model);
+  return resolve(contents, plannedSchemes(schemeOrPlan, contents.tensors));
 }

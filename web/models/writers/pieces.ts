@@ -1,25 +1,18 @@
 // Encodes a model's tensors on all the workers at once, and hands the bytes over in order.
 import { sizeOf } from '../../core/arguments.js';
-import { ARRAYS } from '../../core/engine/jobs.js';
+import { ARRAYS } from '../../core/assembly.js';
 import { QuantscopeError } from '../../core/errors.js';
+import { typeHolding } from '../../core/format-table.js';
 import { throwIfAborted } from '../../core/signals.js';
 import type { Packed } from '../../core/types.js';
 import { toImportance, type Weights } from '../importance/weights.js';
 import { inTensor, readStored } from '../tensors/chunks.js';
-import { GGML_TYPES } from '../tensors/dtypes.js';
-import { contentsOf, matrixOf, type Span, type StoredTensor } from '../tensors/tensor.js';
-import type { Importance, Progress } from '../types/analysis.js';
+import { contentsOf } from '../tensors/contents.js';
+import { matrixOf, type Span, type StoredTensor } from '../tensors/tensor.js';
 import type { Model } from '../types/model.js';
 import type { EncodeStep } from '../workers/encode.js';
-import { type Crew, hireCrew, isShareable } from '../workers/model-pool.js';
-import type { Choice } from './choices.js';
-
-export interface EncodeOptions {
-  signal?: AbortSignal;
-  onProgress?: (progress: Progress) => void;
-  workers?: number;
-  importance?: Importance;
-}
+import { createWorkerPool, isShareable, type ModelPool } from '../workers/model-pool.js';
+import type { Choice, EncodeOptions } from './writer.js';
 
 export interface EncodedPiece {
   /** Into the choices. */
@@ -45,13 +38,11 @@ const SEGMENT_VALUES = 2 ** 21;
 /** What the tasks that run ahead of the reader may have waiting, all together. */
 const WAITING_BYTES = 2 ** 26;
 
-/** In GGUF's types, each row is encoded by itself, and all of it is in `data`. */
-const isRowByRow = (scheme: string): boolean => GGML_TYPES.some((type) => type.scheme === scheme.split(':fit=')[0]);
-
+/** A scheme that one stored type holds encodes each row by itself, so its rows can be shared out. */
 function* segmentsOf(index: number, tensor: StoredTensor, scheme: string, weights?: Weights): Generator<Segment> {
   const [rows, columns] = matrixOf(tensor.shape);
   const divisible = isShareable(tensor) && rows * columns > SEGMENT_VALUES;
-  if (!isRowByRow(scheme) || rows * columns === 0 || !(divisible || weights?.matrices)) {
+  if (!typeHolding(scheme) || rows * columns === 0 || !(divisible || weights?.matrices)) {
     yield { index, tensor, scheme, importance: weights?.columns, last: true };
     return;
   }
@@ -77,11 +68,11 @@ async function* copy(tensor: StoredTensor, signal: AbortSignal): AsyncGenerator<
   yield { piece: { data: new Uint8Array() }, share: 1, scheme: 'keep' };
 }
 
-async function* stepsOf({ tensor, scheme, importance, rows }: Segment, crew: Crew): AsyncGenerator<EncodeStep> {
+async function* stepsOf({ tensor, scheme, importance, rows }: Segment, pool: ModelPool): AsyncGenerator<EncodeStep> {
   const part = rows && { shape: [rows[1] - rows[0], matrixOf(tensor.shape)[1]], rows: [rows] };
   try {
-    if (scheme === 'keep') yield* copy(tensor, crew.signal);
-    else yield* crew.pool.run('encode', (posted) => ({ ...crew.portion(posted, tensor, part), scheme, importance }));
+    if (scheme === 'keep') yield* copy(tensor, pool.signal);
+    else yield* pool.run('encode', (posted) => ({ ...pool.portion(posted, tensor, part), scheme, importance }));
   } catch (error) {
     const placed = error instanceof QuantscopeError && error.code === 'NON_FINITE' && rows?.[0];
     const inRows = placed && new QuantscopeError(error.code, `counting from row ${rows[0]}, ${error.message}`);
@@ -121,19 +112,19 @@ export async function* encodeTensors(
     ...segmentsOf(index, byName.get(name) as StoredTensor, scheme, weights.get(name)),
   ]);
   const allValues = segments.reduce((sum, segment) => sum + valuesOf(segment), 0);
-  const crew = await hireCrew(contents, allValues, options);
+  const pool = await createWorkerPool(contents, allValues, options);
   // Twice the lanes, so that a lane that finishes early has more to do while the first segment is still running.
-  const window = 2 * crew.lanes;
+  const window = 2 * pool.lanes;
   const running: ReadableStreamDefaultReader<EncodeStep>[] = [];
   let [started, valuesDone] = [0, 0];
   try {
     for (const segment of segments) {
       while (running.length < window && started < segments.length) {
-        running.push(runAhead(stepsOf(segments[started++] as Segment, crew), WAITING_BYTES / window));
+        running.push(runAhead(stepsOf(segments[started++] as Segment, pool), WAITING_BYTES / window));
       }
       const { index } = segment;
       for (let step = await running[0]?.read(); step?.value; step = await running[0]?.read()) {
-        throwIfAborted(crew.signal);
+        throwIfAborted(pool.signal);
         const { piece, share, scheme } = step.value;
         const last = segment.last && scheme !== undefined;
         const tensorsDone = index + Number(last);
@@ -149,7 +140,7 @@ export async function* encodeTensors(
       running.shift();
     }
   } finally {
-    crew.release();
+    pool.release();
     await Promise.allSettled(running.map((reader) => reader.cancel()));
   }
 }

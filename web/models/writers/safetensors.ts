@@ -1,18 +1,20 @@
 // Writes safetensors as a stream, in the form that `serialize` gives one tensor.
 
-import { loadToolsEngine, type ToolsEngine } from '../../core/engine/tools-engine.js';
+import { Assembly } from '../../core/assembly.js';
+import { loadModelsEngine, type ModelsEngine } from '../../core/engine/models-engine.js';
 import { QuantscopeError } from '../../core/errors.js';
+import { storedType } from '../../core/format-table.js';
 import { layoutOf } from '../../core/schemes.js';
 import { isStorageKey, packPart, type StoredForm, storedForm, VERSION_METADATA } from '../../core/storage/entries.js';
 import { type EntrySpec, encodeHeader } from '../../core/storage/header.js';
-import type { Packed } from '../../core/types.js';
 import { quoted } from '../limits.js';
-import { ggmlTypeNamed } from '../tensors/dtypes.js';
-import { contentsOf, type StoredTensor } from '../tensors/tensor.js';
+import { contentsOf } from '../tensors/contents.js';
+import type { StoredTensor } from '../tensors/tensor.js';
 import type { Progress } from '../types/analysis.js';
 import type { Model } from '../types/model.js';
-import type { Choice } from './choices.js';
-import { type EncodeOptions, encodeTensors } from './pieces.js';
+import { ggufWriter } from './gguf.js';
+import { encodeTensors } from './pieces.js';
+import type { Choice, EncodeOptions, Writer } from './writer.js';
 
 /** One tensor's place in the file. */
 interface Slot extends Choice {
@@ -23,54 +25,51 @@ interface Slot extends Choice {
 }
 
 /** What only the values can tell about a tensor's entries. */
-interface Rehearsed {
+interface Settled {
   scheme: string;
   dataBytes: number;
 }
 
-function copiedSlot(engine: ToolsEngine, tensor: StoredTensor): Slot {
+function copiedSlot(engine: ModelsEngine, tensor: StoredTensor): Slot {
   const { name, dtype, shape, saved } = tensor;
   const slot = { name, scheme: 'keep' };
   if (saved) return { ...slot, entries: saved.parts, metadata: saved.metadata };
-  const type = ggmlTypeNamed(dtype);
-  if (type?.scheme && type.blockValues > 1) {
-    const { entries, metadata } = storedForm(engine, name, type.scheme, shape);
+  const type = storedType(dtype);
+  if (type?.format && type.family === 'gguf') {
+    const { entries, metadata } = storedForm(engine, name, type.format, shape);
     return { ...slot, entries, metadata: [metadata] };
   }
-  if ((type?.blockValues ?? 1) > 1 || (tensor.unreadable && tensor.byteLength === 0)) {
+  if (type?.family === 'gguf' || (tensor.unreadable && tensor.byteLength === 0)) {
     throw new QuantscopeError('UNSUPPORTED', `Tensor ${quoted(name)} is ${dtype}, which safetensors cannot hold`);
   }
   return { ...slot, entries: [tensor], metadata: [] };
 }
 
 /** Encodes, without keeping anything, the tensors whose entries depend on their values: the header must come first. */
-async function rehearse(
+async function settleByEncoding(
   model: Model,
   choices: readonly Choice[],
   options: EncodeOptions,
-): Promise<Map<string, Rehearsed>> {
-  const rehearsed = new Map<string, Rehearsed>();
-  if (choices.length === 0) return rehearsed;
+): Promise<Map<string, Settled>> {
+  const settled = new Map<string, Settled>();
+  if (choices.length === 0) return settled;
   let dataBytes = 0;
   for await (const { index, piece, scheme } of encodeTensors(model, choices, options)) {
     dataBytes += piece.data.length;
     if (scheme === undefined) continue;
-    rehearsed.set((choices[index] as Choice).name, { scheme, dataBytes });
+    settled.set((choices[index] as Choice).name, { scheme, dataBytes });
     dataBytes = 0;
   }
-  return rehearsed;
+  return settled;
 }
 
 async function layOut(model: Model, choices: readonly Choice[], options: EncodeOptions) {
   const { tensors, metadata: carried } = contentsOf(model);
-  const engine = await loadToolsEngine();
+  const engine = await loadModelsEngine();
   const schemes = new Map(choices.map(({ name, scheme }) => [name, scheme]));
   const schemeOf = (name: string) => schemes.get(name) ?? 'keep';
-  const dependent = tensors.filter(({ name, shape }) => {
-    const scheme = schemeOf(name);
-    return scheme.startsWith('fixed') ? !scheme.includes('frac=') : layoutOf(engine, scheme, shape).widths > 0;
-  });
-  const rehearsed = await rehearse(
+  const dependent = tensors.filter(({ name, shape }) => !layoutOf(engine, schemeOf(name), shape).settled);
+  const settled = await settleByEncoding(
     model,
     dependent.map(({ name }) => ({ name, scheme: schemeOf(name) })),
     options,
@@ -80,7 +79,7 @@ async function layOut(model: Model, choices: readonly Choice[], options: EncodeO
     .filter(({ scaleOf }) => scaleOf === undefined || schemeOf(scaleOf) === 'keep')
     .map((tensor): Slot => {
       const { name, shape } = tensor;
-      const { scheme = schemeOf(name), dataBytes } = rehearsed.get(name) ?? {};
+      const { scheme = schemeOf(name), dataBytes } = settled.get(name) ?? {};
       if (scheme === 'keep') return copiedSlot(engine, tensor);
       const form = storedForm(engine, name, scheme, shape, dataBytes);
       return { name, scheme, form, entries: form.entries, metadata: [form.metadata] };
@@ -90,7 +89,7 @@ async function layOut(model: Model, choices: readonly Choice[], options: EncodeO
     slots.flatMap(({ entries }) => entries),
     [...texts.filter(([key]) => !isStorageKey(key)), VERSION_METADATA, ...slots.flatMap(({ metadata }) => metadata)],
   );
-  return { engine, slots, header, rehearsed: rehearsed.size > 0 };
+  return { engine, slots, header, encodesTwice: settled.size > 0 };
 }
 
 const bytesOfSlot = ({ entries }: Slot): number => entries.reduce((sum, { byteLength }) => sum + byteLength, 0);
@@ -105,48 +104,24 @@ export async function safetensorsSize(
   return slots.reduce((sum, slot) => sum + bytesOfSlot(slot), header.length);
 }
 
-/** Collects a tensor's parameters, which come along with its codes but follow them in the file. */
-function parameterCollector({ layout }: StoredForm) {
-  const arrays = {
-    scales: new Float32Array(layout.scales),
-    offsets: new Float32Array(layout.offsets),
-    zeroPoints: new Int32Array(layout.zeroPoints),
-    widths: new Uint8Array(layout.widths),
-  };
-  const filled = { scales: 0, offsets: 0, zeroPoints: 0, widths: 0 };
-  const packed: Partial<Packed> = arrays;
-  function add(piece: Packed): void {
-    packed.globalScale ??= piece.globalScale;
-    for (const key of ['scales', 'offsets', 'zeroPoints', 'widths'] as const) {
-      arrays[key].set(piece[key] ?? [], filled[key]);
-      filled[key] += piece[key]?.length ?? 0;
-    }
-  }
-  return { packed, add };
-}
-
-/** `choices` has one scheme for each tensor, after any fallback. */
-export async function* writeSafetensors(
-  model: Model,
-  choices: readonly Choice[],
-  options: EncodeOptions,
-): AsyncGenerator<Uint8Array> {
+async function* stream(model: Model, choices: readonly Choice[], options: EncodeOptions): AsyncGenerator<Uint8Array> {
   const { onProgress } = options;
-  const { engine, slots, header, rehearsed } = await layOut(model, choices, {
+  const { engine, slots, header, encodesTwice } = await layOut(model, choices, {
     ...options,
     onProgress: ({ fraction }) => onProgress?.({ fraction: fraction / 2, tensorsDone: 0, tensorCount: choices.length }),
   });
   const secondHalf = (progress: Progress) => onProgress?.({ ...progress, fraction: (1 + progress.fraction) / 2 });
   yield header;
 
-  let parameters: ReturnType<typeof parameterCollector> | undefined;
+  // A tensor's parameters come along with its codes, but follow them in the file.
+  let parameters: Assembly | undefined;
   let written = 0;
-  const pieces = encodeTensors(model, slots, rehearsed ? { ...options, onProgress: secondHalf } : options);
+  const pieces = encodeTensors(model, slots, encodesTwice ? { ...options, onProgress: secondHalf } : options);
   for await (const { index, piece, last } of pieces) {
     const slot = slots[index] as Slot;
     const { form } = slot;
-    parameters ??= form && parameterCollector(form);
-    parameters?.add(piece);
+    parameters ??= form && new Assembly(form.layout);
+    parameters?.add({ ...piece, data: new Uint8Array() });
     const parts = [piece.data];
     if (last && form) {
       for (const entry of form.entries.slice(1)) parts.push(packPart(engine, form, entry, parameters?.packed ?? {}));
@@ -163,3 +138,15 @@ export async function* writeSafetensors(
     [parameters, written] = [undefined, 0];
   }
 }
+
+export const safetensorsWriter: Writer = {
+  title: 'safetensors',
+  // GGUF's, and before its fp16 some rungs for rows of any length.
+  ladder: ggufWriter.ladder.toSpliced(-1, 0, ...[3, 4, 6, 8].map((bits) => `int${bits}:flat=32,scale=f16`)),
+  checkSource() {},
+  stores: () => true,
+  checkScheme() {},
+  // The header names each tensor's scheme, so its length depends on them.
+  sizing: (model) => ({ alignment: 1, fileBytes: (choices) => safetensorsSize(model, choices()) }),
+  stream,
+};

@@ -1,17 +1,16 @@
 // A quantized model as a stream of bytes.
-import { toChoice, toOptionsRecord } from '../../core/arguments.js';
+import { toOptionsRecord } from '../../core/arguments.js';
 import { QuantscopeError } from '../../core/errors.js';
 import { linkSignals, throwIfAborted, toSignal } from '../../core/signals.js';
 import type { Scheme } from '../../core/types.js';
 import { toImportance } from '../importance/weights.js';
-import { contentsOf } from '../tensors/tensor.js';
+import { contentsOf } from '../tensors/contents.js';
 import type { Importance, Progress } from '../types/analysis.js';
 import type { Model } from '../types/model.js';
-import type { Plan, PlanFormat } from '../types/plan.js';
+import type { Assignment, Plan, PlanFormat } from '../types/plan.js';
 import { toCallback, toWorkers } from '../workers/model-pool.js';
 import { chooseSchemes, isPlan } from './choices.js';
-import { writeGguf } from './gguf.js';
-import { writeSafetensors } from './safetensors.js';
+import { toFormat, WRITERS } from './table.js';
 
 export interface WriteOptions {
   /** A plan has its own, which this must match if it is given. */
@@ -24,17 +23,19 @@ export interface WriteOptions {
   workers?: number;
 }
 
-const WRITERS = { gguf: writeGguf, safetensors: writeSafetensors };
-
 /**
  * Nothing is read until the stream is, and work pauses while it is not. Wrong options are thrown at once; any other
  * failure, a wrong scheme too, comes through the stream.
  */
-export function write(model: Model, schemeOrPlan: Scheme | Plan, options?: WriteOptions): ReadableStream<Uint8Array> {
+export function write(
+  model: Model,
+  schemeOrPlan: Scheme | Plan | Assignment,
+  options?: WriteOptions,
+): ReadableStream<Uint8Array> {
   const contents = contentsOf(model);
   const given = toOptionsRecord(options, ['format', 'signal', 'importance', 'onProgress', 'workers']);
   const planned = isPlan(schemeOrPlan) ? schemeOrPlan.format : undefined;
-  const format = toChoice(given.format ?? planned, ['gguf', 'safetensors'], 'format');
+  const format = toFormat(given.format ?? planned);
   if (planned !== undefined && planned !== format) {
     throw new QuantscopeError('INVALID_ARGUMENT', `The plan is for ${planned}, so it cannot be written as ${format}`);
   }
@@ -48,7 +49,7 @@ export function write(model: Model, schemeOrPlan: Scheme | Plan, options?: Write
 
   async function* file(): AsyncGenerator<Uint8Array> {
     throwIfAborted(signal);
-    yield* WRITERS[format](model, await chooseSchemes(model, schemeOrPlan), { ...settings, signal });
+    yield* WRITERS[format].stream(model, await chooseSchemes(model, schemeOrPlan), { ...settings, signal });
   }
   const pieces = file();
   return new ReadableStream(

@@ -1,6 +1,6 @@
 // One view's tensor, with what has been measured on it.
 
-import { allDone, bytesOf } from '../../core/engine/jobs.js';
+import { passes } from '../../core/engine/jobs.js';
 import { loadToolsEngine, type ToolsEngine } from '../../core/engine/tools-engine.js';
 import { QuantscopeError } from '../../core/errors.js';
 import { stats as statsInMemory } from '../../core/measure.js';
@@ -29,10 +29,10 @@ export function pause(): Promise<void> {
 /** Passes over the tensor until every job is done. */
 async function feed(engine: ToolsEngine, tensor: Loaded, jobs: readonly Job[], signal: AbortSignal): Promise<void> {
   let since = performance.now();
-  while (!allDone(jobs)) {
+  for (const push of passes(engine, jobs)) {
     for await (const piece of tensor.pieces(signal)) {
       for (let first = 0; first < piece.length; first += SLICE) {
-        engine.call((wasm) => wasm.push(jobs, bytesOf(piece.subarray(first, first + SLICE)), 'F32'));
+        push(piece.subarray(first, first + SLICE));
         if (performance.now() - since < STRETCH) continue;
         await pause();
         if (signal.aborted) throw new QuantscopeError('ABORTED', 'The work was interrupted');

@@ -2,11 +2,11 @@
 import { sizeOf } from '../../core/arguments.js';
 import { keepReasons } from '../../models/architectures/keep.js';
 import { planSchemes } from '../../models/plan/plan.js';
-import { contentsOf } from '../../models/tensors/tensor.js';
+import { contentsOf } from '../../models/tensors/contents.js';
 import type { TensorAnalysis } from '../../models/types/analysis.js';
 import type { Model } from '../../models/types/model.js';
 import type { Plan } from '../../models/types/plan.js';
-import { checkWritable } from '../../models/writers/gguf.js';
+import { checkWritable } from '../../models/writers/table.js';
 import { gridOf } from './grid.js';
 import { type Assignment, type Findings, type Listed, MARKS, type Opened, type Planned, UNFIT } from './protocol.js';
 
@@ -24,7 +24,7 @@ export function describeModel(model: Model): Omit<Opened, 'id' | 'key'> {
     grid: gridOf(tensors),
     values: tensors.reduce((sum, { values, kept }) => sum + (kept === 'scale' ? 0 : values), 0),
     bytes: tensors.reduce((sum, { byteLength }) => sum + byteLength, 0),
-    isGguf: contents.container === 'gguf',
+    isGguf: contents.gguf !== undefined,
     quantized: checkWritable(model, 'safetensors').length > 0,
     notices: model.notices,
     ladders: { gguf: planSchemes('gguf'), safetensors: planSchemes('safetensors') },

@@ -40,12 +40,12 @@ std::vector<float> blockWeights(const std::vector<float>& importance, std::size_
 class GgufCodec final : public Codec {
  public:
   GgufCodec(const Scheme& scheme, const Shape& shape, const Options& options)
-      : Codec(scheme, shape), layout_(layoutOf(scheme.format->name)) {
+      : Codec(scheme, shape), layout_(*scheme.format->blocks) {
     const bool thorough = scheme.fit.method == Fit::Method::mse;
     const bool weighted = !options.importance.empty();
     if (weighted) weights_ = blockWeights(options.importance, layout_.blockValues());
-    if (thorough || weighted || layout_.superBlocks() || layout_.codebook) {
-      search_.emplace(layout_, effortFor(layout_.name, thorough));
+    if (thorough || weighted || scheme.format->searches) {
+      search_.emplace(layout_, thorough ? layout_.thorough : layout_.quick);
     }
     batch_.levels = layout_.levels();
     batch_.weights.fill(1);
@@ -136,7 +136,7 @@ class GgufCodec final : public Codec {
 
   [[nodiscard]] std::string place(Index position) const {
     const Index columns = shape().columns();
-    return text({"The ", layout_.name, " block at index ", position, " (row ", position / columns, ", column ",
+    return text({"The ", scheme().format->name, " block at index ", position, " (row ", position / columns, ", column ",
                  position % columns, ")"});
   }
 

@@ -2,55 +2,10 @@
 
 #include <cstring>
 
-#include "quantscope/error.hpp"
 #include "quantscope/numeric/half.hpp"
 
 namespace quantscope::gguf {
 namespace {
-
-// clang-format off
-constexpr std::array<Layout, 12> kLayouts = {{
-    {.name = "q8_0", .blockBytes = sizeof(BlockQ80), .lowest = -127, .highest = 127,
-     .codes = {{{offsetof(BlockQ80, codes), 8, 0, 32}}}},
-    {.name = "q5_0", .blockBytes = sizeof(BlockQ50), .lowest = -16, .highest = 15, .zeroPoint = 16,
-     .codes = {{{offsetof(BlockQ50, nibbles), 4, 0, 16}, {offsetof(BlockQ50, high), 1, 4, 1}}}},
-    {.name = "q5_1", .blockBytes = sizeof(BlockQ51), .mAt = offsetof(BlockQ51, m), .highest = 31,
-     .codes = {{{offsetof(BlockQ51, nibbles), 4, 0, 16}, {offsetof(BlockQ51, high), 1, 4, 1}}}},
-    {.name = "q4_0", .blockBytes = sizeof(BlockQ40), .lowest = -8, .highest = 7, .zeroPoint = 8,
-     .codes = {{{offsetof(BlockQ40, nibbles), 4, 0, 16}}}},
-    {.name = "q4_1", .blockBytes = sizeof(BlockQ41), .mAt = offsetof(BlockQ41, m), .highest = 15,
-     .codes = {{{offsetof(BlockQ41, nibbles), 4, 0, 16}}}},
-    {.name = "q6_k", .blockBytes = sizeof(BlockQ6K), .dAt = offsetof(BlockQ6K, d),
-     .groupValues = 16, .lowest = -32, .highest = 31, .zeroPoint = 32,
-     .codes = {{{offsetof(BlockQ6K, nibbles), 4, 0, 64}, {offsetof(BlockQ6K, pairs), 2, 4, 32}}},
-     .lowestMultiplier = -128, .highestMultiplier = 127,
-     .multipliers = {{{offsetof(BlockQ6K, scales), 8, 0, 16}}}},
-    {.name = "q5_k", .blockBytes = sizeof(BlockQ5K), .mAt = offsetof(BlockQ5K, dmin), .highest = 31,
-     .codes = {{{offsetof(BlockQ5K, nibbles), 4, 0, 32}, {offsetof(BlockQ5K, high), 1, 4, 32}}},
-     .highestMultiplier = 63},
-    {.name = "q4_k", .blockBytes = sizeof(BlockQ4K), .mAt = offsetof(BlockQ4K, dmin), .highest = 15,
-     .codes = {{{offsetof(BlockQ4K, nibbles), 4, 0, 32}}},
-     .highestMultiplier = 63},
-    {.name = "q3_k", .blockBytes = sizeof(BlockQ3K), .dAt = offsetof(BlockQ3K, d),
-     .groupValues = 16, .lowest = -4, .highest = 3, .zeroPoint = 4,
-     .codes = {{{offsetof(BlockQ3K, pairs), 2, 0, 32}, {offsetof(BlockQ3K, high), 1, 2, 32}}},
-     .lowestMultiplier = -32, .highestMultiplier = 31, .multiplierZero = 32,
-     .multipliers = {{{offsetof(BlockQ3K, scales), 4, 0, 8}, {offsetof(BlockQ3K, scales) + 8, 2, 4, 4}}}},
-    {.name = "q2_k", .blockBytes = sizeof(BlockQ2K), .dAt = offsetof(BlockQ2K, d), .mAt = offsetof(BlockQ2K, dmin),
-     .groupValues = 16, .highest = 3,
-     .codes = {{{offsetof(BlockQ2K, pairs), 2, 0, 32}}},
-     .highestMultiplier = 15,
-     .multipliers = {{{offsetof(BlockQ2K, scales), 4, 0, 16}}}},
-    {.name = "iq4_nl", .blockBytes = sizeof(BlockIq4Nl),
-     .lowest = kIq4Levels.front(), .highest = kIq4Levels.back(), .codebook = true,
-     .codes = {{{offsetof(BlockIq4Nl, nibbles), 4, 0, 16}}}},
-    {.name = "iq4_xs", .blockBytes = sizeof(BlockIq4Xs),
-     .lowest = kIq4Levels.front(), .highest = kIq4Levels.back(), .codebook = true,
-     .codes = {{{offsetof(BlockIq4Xs, nibbles), 4, 0, 16}}},
-     .lowestMultiplier = -32, .highestMultiplier = 31, .multiplierZero = 32,
-     .multipliers = {{{offsetof(BlockIq4Xs, scaleNibbles), 4, 0, 1}, {offsetof(BlockIq4Xs, scalePairs), 2, 4, 1}}}},
-}};
-// clang-format on
 
 constexpr std::size_t kSixBitsAt = offsetof(BlockQ4K, scales);
 static_assert(kSixBitsAt == offsetof(BlockQ5K, scales));
@@ -148,13 +103,6 @@ kernels::Grids Layout::gridsOf(const Fields& fields) const {
     grids.offset[group] = hasOffsets() ? -(dmin * fields.multipliers[groups + group]) : -0.0F;
   }
   return grids;
-}
-
-const Layout& layoutOf(std::string_view name) {
-  for (const Layout& layout : kLayouts) {
-    if (layout.name == name) return layout;
-  }
-  fail(ErrorCode::invalidScheme, {name, " is not a GGUF format"});
 }
 
 }  // namespace quantscope::gguf

@@ -2,7 +2,6 @@
 
 #include <vector>
 
-#include "quantscope/schemes/gguf/effort.hpp"
 #include "quantscope/schemes/gguf/layout.hpp"
 
 namespace quantscope::gguf {

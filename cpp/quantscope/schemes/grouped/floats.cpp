@@ -179,21 +179,12 @@ class Nf4 final : public Element {
 
 }  // namespace
 
-std::unique_ptr<Element> castElement(const Scheme& scheme) {
-  const std::string_view name = scheme.format->name;
-  return std::make_unique<Cast>(name == "fp16" ? FloatType::f16 : name == "bf16" ? FloatType::bf16 : FloatType::f32);
-}
-
+std::unique_ptr<Element> castElement(const Scheme& scheme) { return std::make_unique<Cast>(scheme.format->castType); }
 std::unique_ptr<Element> minifloatElement(const Scheme& scheme) {
-  for (const Minifloat& type : {kE4M3, kE5M2, kE2M3, kE3M2}) {
-    if (scheme.format->name.ends_with(text({"e", type.exponentBits, "m", type.mantissaBits})))
-      return std::make_unique<PeakScaled>(type, scheme.scale);
-  }
-  return std::make_unique<PeakScaled>(kE2M1, scheme.scale);
+  return std::make_unique<PeakScaled>(*scheme.format->minifloat, scheme.scale);
 }
-
 std::unique_ptr<Element> microscalingElement(const Scheme& scheme) {
-  return std::make_unique<Microscaling>(scheme.format->bits == 8 ? kE4M3 : kE2M1);
+  return std::make_unique<Microscaling>(*scheme.format->minifloat);
 }
 std::unique_ptr<Element> nvfp4Element(const Scheme& /*scheme*/) { return std::make_unique<Nvfp4>(); }
 std::unique_ptr<Element> nf4Element(const Scheme& scheme) { return std::make_unique<Nf4>(*scheme.scale); }

@@ -45,7 +45,7 @@ class Integer final : public UniformElement {
 
  private:
   static Traits traitsOf(const Scheme& scheme) {
-    Traits traits = codeTraits(scheme.format->bits, !scheme.format->name.starts_with('u'),
+    Traits traits = codeTraits(scheme.format->bits, scheme.format->isSigned,
                                scheme.mode == Mode::sym && scheme.codes == Codes::narrow);
     traits.scales = static_cast<ScaleType>(*scheme.scale);
     traits.zeroPoints = scheme.mode == Mode::affine;

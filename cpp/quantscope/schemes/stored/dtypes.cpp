@@ -2,109 +2,26 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
-#include <cmath>
-#include <cstring>
 #include <limits>
 
 #include "quantscope/error.hpp"
-#include "quantscope/kernels/codec/convert.hpp"
-#include "quantscope/kernels/path.hpp"
-#include "quantscope/numeric/minifloat.hpp"
+#include "quantscope/schemes/quantized.hpp"
+#include "quantscope/schemes/stored/decoders.hpp"
 
 namespace quantscope {
 namespace {
 
-using Bytes = std::span<const std::uint8_t>;
-
-constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
-
-/// Each `unit` values take `bits`.
-void checkLength(Bytes bytes, std::size_t count, Index bits, std::size_t unit = 1) {
-  if (count % unit != 0 || Index{bytes.size()} * 8 != count / unit * bits) {
-    fail(ErrorCode::invalidData, {bytes.size(), " bytes do not hold ", count, " values"});
-  }
-}
-
-template <class T>
-T load(Bytes bytes, std::size_t index) {
-  T element;
-  std::memcpy(&element, &bytes[index * sizeof(T)], sizeof(T));
-  return element;
-}
-
-template <class T>
-void cast(Bytes bytes, std::span<float> values) {
-  checkLength(bytes, values.size(), 8 * sizeof(T));
-  for (std::size_t i = 0; i < values.size(); ++i) values[i] = static_cast<float>(load<T>(bytes, i));
-}
-
-void narrow(Bytes bytes, Index first, std::span<float> values) {
-  constexpr double kRoundsToInfinity = 0x1.ffffffp127;
-  checkLength(bytes, values.size(), 64);
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    const auto value = load<double>(bytes, i);
-    if (std::abs(value) >= kRoundsToInfinity && std::isfinite(value)) {
-      fail(ErrorCode::overflow, {"The value at index ", first + i, " is ", value, ", which is too large for f32"});
-    }
-    values[i] = static_cast<float>(value);
-  }
-}
-
-void lookUp(Bytes bytes, int bits, float (*valueOf)(int), std::span<float> values) {
-  checkLength(bytes, values.size(), bits);
-  std::array<float, 256> table{};
-  for (int code = 0; code < 1 << bits; ++code) table[code] = valueOf(code);
-  if (bits == 8) {
-    for (std::size_t i = 0; i < values.size(); ++i) values[i] = table[bytes[i]];
-    return;
-  }
-  unsigned window = 0;
-  int held = 0;
-  auto next = bytes.begin();
-  for (float& value : values) {
-    if (held < bits) {
-      window |= unsigned{*next++} << held;
-      held += 8;
-    }
-    value = table[window & ((1U << bits) - 1)];
-    window >>= bits;
-    held -= bits;
-  }
-}
+float fromBool(int code) { return code != 0 ? 1.0F : 0.0F; }
 
 /// These types have a bias one larger than usual, no infinity, and NaN in the place of -0.
-float fromFnuz(int exponentBits, int code) {
-  return code == 128 ? kNan : Minifloat{exponentBits, 7 - exponentBits, 127}.decode(code) / 2;
+template <int kExponentBits>
+float fromFnuz(int code) {
+  constexpr Minifloat kType{kExponentBits, 7 - kExponentBits, 127};
+  return code == 128 ? std::numeric_limits<float>::quiet_NaN() : kType.decode(code) / 2;
 }
-
-float fromE8M0(int code) {
-  return code == 255 ? kNan : code == 0 ? 0x1p-127F : std::bit_cast<float>(static_cast<std::uint32_t>(code) << 23);
-}
-
-struct NarrowType {
-  std::string_view name;
-  int bits;
-  float (*valueOf)(int code);
-};
-
-constexpr auto kNarrowTypes = std::to_array<NarrowType>({
-    {"BOOL", 8, [](int code) { return code != 0 ? 1.0F : 0.0F; }},
-    {"U8", 8, [](int code) { return static_cast<float>(code); }},
-    {"I8", 8, [](int code) { return static_cast<float>(code < 128 ? code : code - 256); }},
-    {"F8_E4M3", 8, [](int code) { return kE4M3.decode(code); }},
-    {"F8_E5M2", 8, [](int code) { return kE5M2.decode(code); }},
-    {"F8_E4M3FNUZ", 8, [](int code) { return fromFnuz(4, code); }},
-    {"F8_E5M2FNUZ", 8, [](int code) { return fromFnuz(5, code); }},
-    {"F8_E8M0", 8, fromE8M0},
-    {"F6_E2M3", 6, [](int code) { return kE2M3.decode(code); }},
-    {"F6_E3M2", 6, [](int code) { return kE3M2.decode(code); }},
-    {"F4", 4, [](int code) { return kE2M1.decode(code); }},
-});
 
 /// A block is a shared exponent and 16 bytes: the first 16 values in their low halves, the others in the high.
-void decodeMxfp4(Bytes bytes, std::span<float> values) {
-  checkLength(bytes, values.size(), Index{17} * 8, 32);
+void decodeMxfp4(StoredBytes bytes, Index /*first*/, std::span<float> values) {
   std::array<float, 16> table{};
   for (int code = 0; code < 16; ++code) table[code] = kE2M1.decode(code) + 0.0F;  // llama.cpp has no -0.
   for (std::size_t block = 0; block < values.size() / 32; ++block) {
@@ -117,49 +34,85 @@ void decodeMxfp4(Bytes bytes, std::span<float> values) {
   }
 }
 
-void widen(Bytes bytes, bool brain, std::span<float> values) {
-  checkLength(bytes, values.size(), 16);
-  const auto& convert = kernels::active<kernels::Convert>();
-  (brain ? convert.decodeBf16 : convert.decodeF16)(bytes.data(), values);
+template <class T>
+constexpr Format integer(std::string_view dtype, int ggmlId = -1) {
+  return {.family = "integer", .storage = {dtype, 1, sizeof(T), ggmlId, -1, decodeNumbers<T>}};
+}
+constexpr Format minifloat(std::string_view dtype, int blockValues, int blockBytes, Decoder decode) {
+  return {.family = "minifloat", .storage = {dtype, blockValues, blockBytes, -1, -1, decode}};
+}
+constexpr Format ggml(std::string_view dtype, int id, int blockValues, int blockBytes, Decoder decode = nullptr) {
+  return {.family = "gguf", .storage = {dtype, blockValues, blockBytes, id, -1, decode}};
+}
+
+constexpr std::array kDecodeOnly{
+    Format{.family = "integer", .storage = {"BOOL", 1, 1, -1, -1, decodeCodes<8, fromBool>}},
+    integer<std::uint8_t>("U8"),
+    integer<std::uint16_t>("U16"),
+    integer<std::uint32_t>("U32"),
+    integer<std::uint64_t>("U64"),
+    integer<std::int8_t>("I8", 24),
+    integer<std::int16_t>("I16", 25),
+    integer<std::int32_t>("I32", 26),
+    integer<std::int64_t>("I64", 27),
+    Format{.family = "cast", .storage = {"F64", 1, 8, 28, -1, decodeF64}},
+    Format{.family = "complex", .storage = {"C64", 1, 8}},
+    minifloat("F8_E4M3FNUZ", 1, 1, decodeCodes<8, fromFnuz<4>>),
+    minifloat("F8_E5M2FNUZ", 1, 1, decodeCodes<8, fromFnuz<5>>),
+    Format{.family = "microscaling", .storage = {"F8_E8M0", 1, 1, -1, -1, decodeCodes<8, fromE8M0>}},
+    minifloat("F6_E2M3", 4, 3, decodeMinifloats<kE2M3>),
+    minifloat("F6_E3M2", 4, 3, decodeMinifloats<kE3M2>),
+    minifloat("F4", 2, 1, decodeMinifloats<kE2M1>),
+    ggml("Q8_1", 9, 32, 36),
+    ggml("Q8_K", 15, 256, 292),
+    ggml("IQ2_XXS", 16, 256, 66),
+    ggml("IQ2_XS", 17, 256, 74),
+    ggml("IQ3_XXS", 18, 256, 98),
+    ggml("IQ1_S", 19, 256, 50),
+    ggml("IQ3_S", 21, 256, 110),
+    ggml("IQ2_S", 22, 256, 82),
+    ggml("IQ1_M", 29, 256, 56),
+    ggml("TQ1_0", 34, 256, 54),
+    ggml("TQ2_0", 35, 256, 66),
+    ggml("MXFP4", 39, 32, 17, decodeMxfp4),
+    ggml("NVFP4", 40, 64, 36),
+    ggml("Q1_0", 41, 128, 18),
+};
+
+const Format* findStored(std::string_view dtype) {
+  for (const std::span<const Format> rows : {formats(), decodeOnlyFormats()}) {
+    const auto found = std::ranges::find(rows, dtype, [](const Format& row) { return row.storage.dtype; });
+    if (found != rows.end() && !dtype.empty()) return &*found;
+  }
+  return nullptr;
+}
+
+void decodeWithCodec(const Format& format, StoredBytes bytes, std::span<float> values) {
+  Packed packed;
+  append(packed.data, bytes);
+  MemoryReader reader(packed);
+  decodeSlabs(*makeCodec(parseScheme(format.name), Shape({Index{values.size()}})), reader,
+              [&](const Slab& slab, std::span<const std::int32_t>) {
+                std::ranges::copy(slab.values, values.subspan(toSize(slab.first)).begin());
+              });
 }
 
 }  // namespace
 
-void decodeElements(std::string_view dtype, Bytes bytes, Index first, std::span<float> values) {
-  for (const NarrowType& type : kNarrowTypes) {
-    if (type.name == dtype) return lookUp(bytes, type.bits, type.valueOf, values);
-  }
-  if (dtype == "F16" || dtype == "BF16") return widen(bytes, dtype == "BF16", values);
-  if (dtype == "F32") return cast<float>(bytes, values);
-  if (dtype == "F64") return narrow(bytes, first, values);
-  if (dtype == "I16") return cast<std::int16_t>(bytes, values);
-  if (dtype == "U16") return cast<std::uint16_t>(bytes, values);
-  if (dtype == "I32") return cast<std::int32_t>(bytes, values);
-  if (dtype == "U32") return cast<std::uint32_t>(bytes, values);
-  if (dtype == "I64") return cast<std::int64_t>(bytes, values);
-  if (dtype == "U64") return cast<std::uint64_t>(bytes, values);
-  if (dtype == "MXFP4") return decodeMxfp4(bytes, values);
-  fail(ErrorCode::invalidArgument, {"Unknown dtype ", dtype});
-}
+std::span<const Format> decodeOnlyFormats() { return kDecodeOnly; }
 
-Index Patches::firstScaleAt(Index position) const {
-  const Index row = position / columns;
-  return ((row / period * ceilDiv(period, patchRows)) + (row % period / patchRows)) * across();
-}
-
-void applyScales(const Patches& patches, std::span<const float> scales, Index first, std::span<float> values) {
-  const Index base = patches.firstScaleAt(first);
-  for (Index position = first; !values.empty();) {
-    const Index column = position % patches.columns;
-    const Index index = patches.firstScaleAt(position) - base + (column / patches.patchColumns);
-    if (index >= scales.size()) fail(ErrorCode::invalidData, {"There is no scale for the value at index ", position});
-    const Index end = std::min(roundUp(column + 1, patches.patchColumns), patches.columns);
-    const auto count = static_cast<std::size_t>(std::min<Index>(end - column, values.size()));
-    const float scale = scales[static_cast<std::size_t>(index)];
-    for (float& value : values.first(count)) value *= scale;
-    values = values.subspan(count);
-    position += count;
+void decodeElements(std::string_view dtype, StoredBytes bytes, Index first, std::span<float> values) {
+  const Format* format = findStored(dtype);
+  if (format == nullptr || (format->storage.decode == nullptr && !format->encodes())) {
+    fail(ErrorCode::invalidArgument, {"There is no decoder for the dtype ", dtype});
   }
+  const Storage& storage = format->storage;
+  const Index blocks = values.size() / storage.blockValues;
+  if (values.size() % storage.blockValues != 0 || bytes.size() != blocks * storage.blockBytes) {
+    fail(ErrorCode::invalidData, {bytes.size(), " bytes do not hold ", values.size(), " values"});
+  }
+  if (storage.decode != nullptr) return storage.decode(bytes, first, values);
+  decodeWithCodec(*format, bytes, values);
 }
 
 }  // namespace quantscope

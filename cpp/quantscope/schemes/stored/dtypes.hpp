@@ -1,32 +1,18 @@
 #pragma once
 
-#include <cstdint>
 #include <span>
 #include <string_view>
 
-#include "quantscope/shape.hpp"
+#include "quantscope/schemes/formats.hpp"
 
-// The element types of model files, which are read but never written.
+// The types that model files store.
 namespace quantscope {
 
-/// Decodes little-endian elements of a safetensors dtype, or blocks of GGUF's MXFP4, to the nearest floats. Types
-/// narrower than a byte start in the low bits. `bytes` must hold exactly `values.size()` elements. An F64 beyond the
-/// range of f32 is an error, whose index counts from `first`.
+/// The rest of the format table: the types that are read or copied, but never encoded. They are listed apart so that
+/// a binary that opens no files does not link their decoders.
+std::span<const Format> decodeOnlyFormats();
+
+/// Decodes `bytes`, which must hold exactly `values.size()` values of that type, with its row's Decoder or codec.
 void decodeElements(std::string_view dtype, std::span<const std::uint8_t> bytes, Index first, std::span<float> values);
-
-/// How an FP8 weight's companion scales lie over it: row-major, one for each patch, with short patches at the edges.
-struct Patches {
-  Index columns = 1;  ///< Of the weight.
-  Index period = 1;   ///< Patches start afresh after this many rows.
-  Index patchRows = 1;
-  Index patchColumns = 1;
-
-  [[nodiscard]] Index across() const { return ceilDiv(columns, patchColumns); }
-  /// The first scale of the row that holds this flat position.
-  [[nodiscard]] Index firstScaleAt(Index position) const;
-};
-
-/// Multiplies the values from flat position `first` on. `scales` starts at `patches.firstScaleAt(first)`.
-void applyScales(const Patches& patches, std::span<const float> scales, Index first, std::span<float> values);
 
 }  // namespace quantscope

@@ -10,9 +10,9 @@ import {
   quoted,
   unsupported,
 } from '../../limits.js';
-import type { Input } from '../../sources/locate.js';
+import type { Input, Location } from '../../sources/location.js';
 import { readBytes } from '../../sources/read.js';
-import type { GgufEntry, Location } from '../../tensors/tensor.js';
+import type { GgufEntry } from '../../tensors/contents.js';
 import type { MetadataValue } from '../../types/model.js';
 
 export interface GgufTensor {

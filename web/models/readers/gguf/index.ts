@@ -1,18 +1,18 @@
 // GGUF models, whole or split.
 import { sizeOf } from '../../../core/arguments.js';
-import { inWords, QuantscopeError } from '../../../core/errors.js';
+import { inWords } from '../../../core/errors.js';
+import { STORED_TYPES } from '../../../core/format-table.js';
 import { checkLimit, damaged, MAX_SHARDS, quoted } from '../../limits.js';
-import type { Input } from '../../sources/locate.js';
-import { GGML_TYPES } from '../../tensors/dtypes.js';
-import type { Contents, Location, StoredTensor } from '../../tensors/tensor.js';
+import type { Input, Location } from '../../sources/location.js';
+import type { Contents } from '../../tensors/contents.js';
+import type { StoredTensor } from '../../tensors/tensor.js';
 import type { MetadataValue } from '../../types/model.js';
 import { type Context, inBatches, missingFiles } from '../reader.js';
-import { recognise } from '../recognise.js';
 import { type GgufTensor, readGgufHeader } from './header.js';
 
 function toStored({ name, shape, type: id, offset }: GgufTensor, location: Location, dataStart: number): StoredTensor {
   const bad = (problem: string) => damaged(location.name, `tensor ${quoted(name)} ${problem}`);
-  const type = GGML_TYPES.find((row) => row.id === id);
+  const type = STORED_TYPES.find(({ ggmlId }) => ggmlId === id);
   if (type && (shape.at(-1) ?? 1) % type.blockValues !== 0) {
     throw bad(`is ${type.name} [${shape.join(', ')}], but its rows are not whole blocks of ${type.blockValues}`);
   }
@@ -22,7 +22,7 @@ function toStored({ name, shape, type: id, offset }: GgufTensor, location: Locat
     throw bad(`is truncated: it ends at byte ${data.offset + byteLength}, but the file has ${location.size}`);
   }
   const tensor = { name, shape, dtype: type?.name ?? `TYPE_${id}`, byteLength, data };
-  if (type && (type.scheme || type.blockValues === 1 || type.name === 'MXFP4')) return tensor;
+  if (type?.decodes) return tensor;
   const advice = '"llama-quantize --allow-requantize" can make an F16 copy';
   return { ...tensor, unreadable: `quantscope has no decoder for GGUF type ${type?.name ?? id}; ${advice}.` };
 }
@@ -53,7 +53,7 @@ async function openPart(input: Input, signal?: AbortSignal): Promise<Contents> {
   if (askew) throw damaged(location.name, `tensor ${quoted(askew.name)} is not aligned to ${alignment} bytes`);
   const tensors = infos.map((info) => toStored(info, location, Math.ceil(end / alignment) * alignment));
   checkOverlap(tensors, location.name);
-  return { container: 'gguf', tensors, metadata, notices: [], gguf: { version, alignment, entries } };
+  return { tensors, metadata, notices: [], gguf: { version, alignment, entries } };
 }
 
 function splitOf({ metadata }: Contents, file: string): { index: number; count: number } {
@@ -80,16 +80,16 @@ export async function openGguf(input: Input, context: Context): Promise<Contents
   const nameOf = (part: number) =>
     stem === undefined ? `part ${part + 1} of ${count}` : `${stem}-${digits(part + 1)}-of-${digits(count)}.gguf`;
   const lacking = () => [...parts.keys()].filter((part) => !parts[part]);
+  const reader = context.readerOf(input);
   // Files that are not named as llama-gguf-split names them can only be told by their headers.
   const others =
     stem === undefined
-      ? context.ofKind('gguf').map((other) => context.take(other))
+      ? context.spares().flatMap(([other, its]) => (its === reader ? context.take(other) : []))
       : await inBatches(lacking(), (part) => context.find(input, nameOf(part)));
   await inBatches(others, async (other) => {
     if (!other) return;
     const { name } = other.location;
-    const kind = recognise(other);
-    if (kind !== 'gguf') throw kind instanceof QuantscopeError ? kind : damaged(name, 'this shard is not a GGUF file');
+    if (context.readerOf(other) !== reader) throw damaged(name, 'this shard is not a GGUF file');
     const part = await openPart(other, context.signal);
     const split = splitOf(part, name);
     if (split.count !== count || parts[split.index]) {

@@ -1,11 +1,12 @@
 // NumPy's .npy files, versions 1 to 3.
 import { sizeOf } from '../../../core/arguments.js';
-import { DTYPE_BITS } from '../../../core/storage/header.js';
+import { elementBits } from '../../../core/format-table.js';
 import { checkLimit, damaged, MAX_NESTING, quoted, unsupported } from '../../limits.js';
-import type { Input } from '../../sources/locate.js';
+import type { ByteRange, Input } from '../../sources/location.js';
 import { readBytes } from '../../sources/read.js';
-import type { ByteRange, Contents, StoredTensor } from '../../tensors/tensor.js';
-import { type Context, stemOf } from '../reader.js';
+import type { Contents } from '../../tensors/contents.js';
+import type { StoredTensor } from '../../tensors/tensor.js';
+import { type Context, startsWith, stemOf } from '../reader.js';
 import { whyUnreadable } from '../safetensors.js';
 
 const MAX_NPY_HEADER_BYTES = 2 ** 20;
@@ -24,7 +25,7 @@ const NOT_NUMBERS: Record<string, string> = {
 function dtypeOf(descr: string): { dtype: string; unreadable?: string } {
   const [, kind = descr[0] ?? '', bytes] = /^[<>|=]?([a-zA-Z])(\d*)/.exec(descr) ?? [];
   const dtype = kind === 'b' && bytes === '1' ? 'BOOL' : `${kind.toUpperCase()}${8 * Number(bytes)}`;
-  if ('fiucb'.includes(kind) && DTYPE_BITS.has(dtype)) return { dtype, unreadable: whyUnreadable(dtype) };
+  if ('fiucb'.includes(kind) && elementBits(dtype)) return { dtype, unreadable: whyUnreadable(dtype) };
   const advice = `NumPy's type ${quoted(descr)} cannot be read. Save the array with astype(numpy.float32).`;
   return { dtype: kind === '[' ? 'record' : descr.toLowerCase(), unreadable: NOT_NUMBERS[kind] ?? advice };
 }
@@ -57,6 +58,7 @@ export async function readNpy(
   signal?: AbortSignal,
 ): Promise<StoredTensor> {
   const file = location.name;
+  if (!startsWith(head, '\x93NUMPY')) throw damaged(file, 'it is not a NumPy array');
   if (head.length < 12) throw damaged(file, `truncated: ${size} bytes cannot hold a NumPy header`);
   const view = new DataView(head.buffer, head.byteOffset, head.length);
   const version = view.getUint8(6);
@@ -69,7 +71,7 @@ export async function readNpy(
   const { descr, fortran, shape } = parseDictionary(header, file);
 
   const { dtype, unreadable } = dtypeOf(descr);
-  const bits = DTYPE_BITS.get(dtype);
+  const bits = elementBits(dtype);
   const length = bits ? (sizeOf(shape) * bits) / 8 : 0;
   if (bits && length !== size - end) {
     const problem = length > size - end ? 'truncated' : 'more than one array, or a damaged header';
@@ -92,6 +94,6 @@ export async function readNpy(
 
 export async function openNpy(input: Input, { signal }: Context): Promise<Contents> {
   const tensor = await readNpy(stemOf(input), input, [0, input.location.size], signal);
-  if (!DTYPE_BITS.has(tensor.dtype)) throw unsupported(input.location.name, tensor.unreadable as string);
-  return { container: 'numpy', tensors: [tensor], metadata: new Map(), notices: [] };
+  if (!elementBits(tensor.dtype)) throw unsupported(input.location.name, tensor.unreadable as string);
+  return { tensors: [tensor], metadata: new Map(), notices: [] };
 }

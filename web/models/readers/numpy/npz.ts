@@ -1,10 +1,11 @@
 // NumPy's .npz files: .npy files in a zip archive, compressed or not.
 import { checkLimit, damaged, MAX_UNZIPPED_BYTES, quoted, someOf, unsupported } from '../../limits.js';
-import type { Input } from '../../sources/locate.js';
+import type { Input, Location } from '../../sources/location.js';
 import { readBytes } from '../../sources/read.js';
-import type { Contents, Location, StoredTensor } from '../../tensors/tensor.js';
+import type { Contents } from '../../tensors/contents.js';
+import type { StoredTensor } from '../../tensors/tensor.js';
+import { PICKLE } from '../foreign.js';
 import { type Context, inBatches } from '../reader.js';
-import { PICKLE, READERS } from '../recognise.js';
 import { dataOffsetOf, listMembers, type Member } from '../zip.js';
 import { readNpy } from './npy.js';
 
@@ -26,7 +27,6 @@ async function openMember(archive: Location, member: Member, signal?: AbortSigna
   const [location, start]: [Location, number] =
     method === 0 ? [{ ...archive, name }, offset] : [{ kind: 'deflated', name, size, crc, compressed }, 0];
   const head = await readBytes(location, start, Math.min(size, USUAL_HEADER_BYTES), signal);
-  if (!READERS.npy.match(head)) throw damaged(name, 'it is not a NumPy array');
   return readNpy(member.name.slice(0, -4), { location, head }, [start, size], signal);
 }
 
@@ -42,7 +42,6 @@ export async function openNpz({ location }: Input, { signal }: Context): Promise
     throw unsupported(location.name, `this zip archive holds no .npy arrays, only ${someOf(others)}. Unpack it first`);
   }
   return {
-    container: 'numpy',
     tensors: await inBatches(members.filter(isArray), (member) => openMember(location, member, signal)),
     metadata: new Map(),
     notices: others.length > 0 ? [`Skipped what is not a .npy array in ${location.name}: ${someOf(others)}.`] : [],

@@ -1,8 +1,10 @@
 // Pairs FP8 weights with the tensors that scale them.
 import { isRecord, sizeOf } from '../../../core/arguments.js';
+import { elementBits, storedType } from '../../../core/format-table.js';
 import { quoted, someOf } from '../../limits.js';
+import type { Contents } from '../../tensors/contents.js';
 import { holdsReals } from '../../tensors/dtypes.js';
-import { type Contents, matrixOf, type StoredTensor } from '../../tensors/tensor.js';
+import { matrixOf, type StoredTensor } from '../../tensors/tensor.js';
 
 type Block = readonly [rows: number, columns: number];
 type Layout = Omit<NonNullable<StoredTensor['scale']>, 'tensor'>;
@@ -17,6 +19,8 @@ function blockIn(config: unknown): Block | undefined {
   const stated = size ?? (typeof structure === 'string' ? structure.split('x').map(Number) : structure);
   return isBlock(stated) ? stated : Object.values(config).map(blockIn).find(Boolean);
 }
+
+const isFp8 = (dtype: string) => storedType(dtype)?.family === 'minifloat' && elementBits(dtype) === 8;
 
 const same = (a: readonly number[], b: readonly number[]) => a.join() === b.join();
 
@@ -63,7 +67,7 @@ export async function attachScales(contents: Contents, readConfig: () => Promise
     const names = [`${name}_scale`, `${name}_scale_inv`, name.replace(/(^|\.)weight$/, '$1scale_weight')];
     const [scale, rival] = names.flatMap((other) => (other !== name && byName.get(other)) || []);
     if (!scale || weight.saved || sizeOf(weight.shape) === 0) continue;
-    if (!/^F8_E[45]/.test(dtype)) {
+    if (!isFp8(dtype)) {
       unscaled.push(quoted(name));
       continue;
     }

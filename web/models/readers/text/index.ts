@@ -3,8 +3,9 @@
 import { bytesOf } from '../../../core/engine/jobs.js';
 import { inWords, QuantscopeError } from '../../../core/errors.js';
 import { checkLimit, damaged, MAX_TEXT_CELLS, MAX_TEXT_ROWS } from '../../limits.js';
-import { type Input, inMemory } from '../../sources/locate.js';
-import type { Contents, StoredTensor } from '../../tensors/tensor.js';
+import { type Input, inMemory } from '../../sources/location.js';
+import type { Contents } from '../../tensors/contents.js';
+import type { StoredTensor } from '../../tensors/tensor.js';
 import { readText, tidy } from '../encoding.js';
 import { type Context, stemOf } from '../reader.js';
 import { splitTable } from './delimited.js';
@@ -75,5 +76,5 @@ export async function openText(input: Input, { signal }: Context): Promise<Conte
     const data = { location: inMemory(file, bytesOf(values)), offset: 0, length: byteLength };
     return { name, shape, dtype: 'F32', byteLength, data };
   });
-  return { container: 'text', tensors, metadata: new Map(), notices: reading.notices };
+  return { tensors, metadata: new Map(), notices: reading.notices };
 }

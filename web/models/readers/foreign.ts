@@ -1,0 +1,30 @@
+// The file types that cannot be opened, and what to do about each.
+import { startsWith } from './reader.js';
+
+export const PICKLE =
+  'this is a Python pickle, as .pt, .pth, .ckpt and .bin files are. Loading one can run any code, so quantscope ' +
+  "never does. Convert it in Python: safetensors.torch.save_file(torch.load(path, weights_only=True), 'model.safetensors')";
+
+const UNPACK = 'Unpack it, and open what is inside';
+const OTHER_TYPES: [magic: string, advice: string, at?: number][] = [
+  ...[2, 3, 4, 5].map((protocol): [string, string] => [`\x80${String.fromCharCode(protocol)}`, PICKLE]),
+  ['\x1f\x8b', `this is a gzip file. ${UNPACK}`],
+  ['\x28\xb5\x2f\xfd', `this is a Zstandard file. ${UNPACK}`],
+  ['\xfd7zXZ', `this is an xz file. ${UNPACK}`],
+  ['7z\xbc\xaf', `this is a 7-Zip archive. ${UNPACK}`],
+  ['ustar', `this is a tar archive. ${UNPACK}`, 257],
+  ['\x89HDF', 'this is an HDF5 file. Save its arrays with numpy.savez'],
+  ['\xd0\xcf\x11\xe0', 'this is an Excel workbook. Save the sheet as CSV'],
+  ['%PDF', 'this is a PDF document. Paste the numbers as text'],
+  ['{\\rtf', 'this is a rich text document. Save it as plain text'],
+  ...['lmgg', 'fmgg', 'tjgg'].map((magic): [string, string] => [
+    magic,
+    "this is a GGML file, from before GGUF. Convert it with llama.cpp's convert_llama_ggml_to_gguf.py",
+  ]),
+];
+
+export const adviceFor = (head: Uint8Array): string | undefined =>
+  OTHER_TYPES.find(([magic, , at]) => startsWith(head, magic, at))?.[1];
+
+/** The extensions of models that no reader takes. In a folder with nothing else, their refusal is the answer. */
+export const FOREIGN_EXTENSIONS = ['bin', 'pt', 'pth', 'ckpt', 'onnx', 'h5'];

@@ -1,0 +1,29 @@
+// The writer table.
+import { toChoice } from '../../core/arguments.js';
+import { someOf } from '../limits.js';
+import { contentsOf } from '../tensors/contents.js';
+import { isQuantized } from '../tensors/dtypes.js';
+import type { Model } from '../types/model.js';
+import type { PlanFormat } from '../types/plan.js';
+import { ggufWriter } from './gguf.js';
+import { safetensorsWriter } from './safetensors.js';
+import type { Writer } from './writer.js';
+
+/** By extension. A model's usual output is the first that takes it. */
+export const WRITERS: Record<PlanFormat, Writer> = { gguf: ggufWriter, safetensors: safetensorsWriter };
+
+export const FORMATS = Object.keys(WRITERS) as PlanFormat[];
+
+export const toFormat = (value: unknown): PlanFormat => toChoice(value, FORMATS, 'format');
+
+/** Throws if the model cannot be written in that format, and otherwise gives the warnings to show. Reads nothing. */
+export function checkWritable(model: Model, format: PlanFormat): string[] {
+  WRITERS[toFormat(format)].checkSource(model);
+  const quantized = contentsOf(model).tensors.filter(isQuantized);
+  if (quantized.length === 0) return [];
+  const types = someOf([...new Set(quantized.map(({ dtype }) => dtype))]);
+  return [
+    `The source is already quantized (${types}). Quantizing it again adds to that error, and the errors shown leave ` +
+      'it out. Start from an F16 or BF16 file if you can.',
+  ];
+}

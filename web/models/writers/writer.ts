@@ -1,0 +1,39 @@
+// What one row of the writer table provides.
+import type { Importance, Progress } from '../types/analysis.js';
+import type { Model, TensorInfo } from '../types/model.js';
+import type { Assignment } from '../types/plan.js';
+
+export type Choice = Assignment['tensors'][number];
+
+export interface EncodeOptions {
+  signal?: AbortSignal;
+  onProgress?: (progress: Progress) => void;
+  workers?: number;
+  importance?: Importance;
+}
+
+/** How large one model's file is under different choices. */
+export interface Sizing {
+  /** Each tensor's bytes are padded to a multiple of this. */
+  alignment: number;
+  /** The whole file, exactly. `dataBytes` is what the tensors take, with their padding. */
+  fileBytes(choices: () => Choice[], dataBytes: number): number | Promise<number>;
+}
+
+/** Wherever there are `choices`, they are one canonical scheme for each tensor in order, after any fallback. */
+export interface Writer {
+  /** As messages name the file type. */
+  title: string;
+  /** The schemes to analyse for a plan, with rungs for any length of row. */
+  ladder: readonly string[];
+  /** Throws if the model cannot be written as this type of file. Reads nothing. */
+  checkSource(model: Model): void;
+  /** Whether the file can hold this canonical scheme. */
+  stores(scheme: string): boolean;
+  /** Throws, with advice, unless it can hold this tensor in that scheme. */
+  checkScheme(tensor: TensorInfo, scheme: string): void;
+  sizing(model: Model): Sizing;
+  stream(model: Model, choices: readonly Choice[], options: EncodeOptions): AsyncGenerator<Uint8Array>;
+}
+
+export const padded = (bytes: number, alignment: number): number => Math.ceil(bytes / alignment) * alignment;
