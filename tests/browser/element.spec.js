@@ -1,17 +1,20 @@
 // <quant-scope> from a script tag, in other people's pages.
 import { test as base, expect } from '@playwright/test';
 import { load } from 'quantscope';
-import { cellOf, expectDrawn, faultsOf, host } from './element-support.js';
-import { chart, expectAccessible, fromRoot, pixelsOf, safetensors } from './support.js';
+import { fromRoot } from '../support/folders.js';
+import { safetensorsFile } from '../support/models.js';
+import { cellOf, expectDrawn, faultsOf } from '../support/playwright/element.js';
+import { chart, expectAccessible, pixelsOf } from '../support/playwright/page.js';
+import { host } from '../support/server.js';
 
 const STRICT = "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'";
 const SCRIPT = '<script type="module" src="/lib/quant-scope.js"></script>';
 const INT4 = { light: 'rgb(213, 94, 0)', dark: 'rgb(255, 138, 71)' };
 const READERS = /\/(open|text|papaparse|npy|npz|gguf)[.-]/;
-const FILE = safetensors({
+const FILE = safetensorsFile({
   a: { shape: [4, 4], data: Float32Array.from({ length: 16 }, (_, i) => i) },
   b: { shape: [3, 3], data: Float32Array.from({ length: 9 }, (_, i) => -i) },
-}).buffer;
+});
 
 const test = base.extend({
   page: async ({ page }, use) => {

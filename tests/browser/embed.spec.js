@@ -1,8 +1,17 @@
 // The Embed button, and the iframe page.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { cellOf, expectDrawn } from './element-support.js';
-import { cell, expect, expectAccessible, openFiles, safetensors, settled, test, visit } from './support.js';
+import { cellOf, expectDrawn } from '../support/playwright/element.js';
+import {
+  asSafetensors,
+  cell,
+  expect,
+  expectAccessible,
+  openFiles,
+  settled,
+  test,
+  visit,
+} from '../support/playwright/page.js';
 
 async function openDialog(page) {
   await page.getByRole('button', { name: 'Embed' }).click();
@@ -71,7 +80,7 @@ test('a view that the element lacks is embedded as the page itself', async ({ pa
 test('a local file gets a placeholder, and names stay text', async ({ page }) => {
   await visit(page, 'view=tensor');
   const tensor = { shape: [2], data: Float32Array.of(1, 2) };
-  await openFiles(page, safetensors({ plain: tensor, '"><img src=x>': tensor }));
+  await openFiles(page, asSafetensors({ plain: tensor, '"><img src=x>': tensor }));
   await page.getByRole('combobox', { name: 'Tensor (2)' }).selectOption('"><img src=x>');
   await settled(page);
   await openDialog(page);

@@ -2,7 +2,8 @@
 import { test } from '@playwright/test';
 import { launch } from 'puppeteer-core';
 import { firefoxPath } from '../../scripts/setup/firefox.mjs';
-import { countPixels, expect, fromRoot, hostSite } from './support.js';
+import { fromRoot } from '../support/folders.js';
+import { countPixels, expect, hostSite } from '../support/playwright/page.js';
 
 /** These keep Firefox from contacting any host of its own accord. */
 const QUIET = {

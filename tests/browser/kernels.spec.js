@@ -1,6 +1,6 @@
 import { expect, test } from '@playwright/test';
 import { serveLibrary } from '../bench/kernels/server.js';
-import { kernelResults } from './kernel-results.js';
+import { kernelResults } from '../support/kernel-results.js';
 
 let server;
 let reference;
@@ -18,7 +18,7 @@ for (const [kernels, path] of [
   test(`the ${path} kernels give the bits that the reference gives in Node`, async ({ page }) => {
     await page.goto(server.url);
     const actual = await page.evaluate(
-      async (wanted) => (await import('/tests/browser/kernel-results.js')).kernelResults(wanted),
+      async (wanted) => (await import('/tests/support/kernel-results.js')).kernelResults(wanted),
       kernels,
     );
     expect(actual).toEqual({ ...reference, path });

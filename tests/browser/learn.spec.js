@@ -1,4 +1,4 @@
-import { cell, chart, expect, pixelsOf, settled, test, view, visit } from './support.js';
+import { cell, chart, expect, pixelsOf, settled, test, view, visit } from '../support/playwright/page.js';
 
 const lesson = (page, name) => page.locator(`[data-lesson="${name}"]`);
 const finding = (page, name) => lesson(page, name).locator('.finding');

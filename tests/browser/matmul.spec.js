@@ -1,20 +1,21 @@
 import { load } from 'quantscope';
 import { drawValues } from '../../dist/lib/core/chart-data/generator.js';
 import { loadToolsEngine } from '../../dist/lib/core/engine/tools-engine.js';
-import { noise } from '../lib/plan-models.js';
+import { dot } from '../support/arrays.js';
 import {
+  asSafetensors,
   cell,
   chart,
   download,
   expect,
   expectAccessible,
   openFiles,
-  safetensors,
   settled,
   test,
   view,
   visit,
-} from './support.js';
+} from '../support/playwright/page.js';
+import { noise } from '../support/random.js';
 
 const fact = (page, name) => view(page).locator(`[data-fact="${name}"]`);
 const tab = (page, name) => page.getByRole('navigation').getByRole('link', { name });
@@ -24,7 +25,7 @@ test('the current tensor’s product has the error of one worked out here in f64
   const [m, n, k] = [70, 100, 160];
   const w = { shape: [n, k], data: noise(n * k) };
   await visit(page, `view=matmul&batch=${m}&schemes=int8:axis=0+q4_0+nf4+q4_k`);
-  await openFiles(page, safetensors({ '<b>mine</b>': w }));
+  await openFiles(page, asSafetensors({ '<b>mine</b>': w }));
   await tab(page, 'Matmul').click();
   await expect(view(page).locator('.summary h2')).toHaveText('<b>mine</b>');
   await expect(fact(page, 'output')).toHaveText('70 × 100');
@@ -35,7 +36,7 @@ test('the current tensor’s product has the error of one worked out here in f64
   const qs = await load();
   const x = { shape: [m, k], data: drawValues(await loadToolsEngine(), 'normal', m * k, 7) };
   const row = ({ data }, index) => data.subarray(index * k, (index + 1) * k);
-  const dot = (a, b) => a.reduce((sum, value, i) => sum + value * b[i], 0);
+
   const exact = Array.from({ length: m * n }, (_, i) => dot(row(x, Math.floor(i / n)), row(w, i % n)));
   for (const [scheme, kernel] of Object.entries({ 'int8:axis=0': 'integer', q4_0: 'integer', nf4: 'f32' })) {
     const errors = Array.from(qs.matmul(x, qs.quantize(w, scheme)).data, (value, i) => value - exact[i]);
@@ -83,7 +84,7 @@ test('a drag ends on its last batch, a link restores it, and Back undoes it', as
 
 test('a tensor that cannot be multiplied says why, and the last result stays', async ({ page }) => {
   await visit(page, 'view=matmul&schemes=int8');
-  await openFiles(page, safetensors({ w: { shape: [1, 2], data: Float32Array.of(1, Number.NaN) } }));
+  await openFiles(page, asSafetensors({ w: { shape: [1, 2], data: Float32Array.of(1, Number.NaN) } }));
   await tab(page, 'Matmul').click();
   await expect(view(page).getByRole('alert')).toContainText('choose another tensor');
   await expect(fact(page, 'weights')).toHaveText('384 × 384');

@@ -1,9 +1,9 @@
 import { truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { analyze, exportPlan, open, parseAnalysis, plan, planSchemes, readImportance } from 'quantscope/models';
-import { ggufFile, noise, safetensorsFile, u32, written } from '../lib/plan-models.js';
+import { written } from '../support/model-io.js';
+import { ggufFile, safetensorsFile } from '../support/models.js';
 import {
-  asFile,
   button,
   listed,
   names,
@@ -17,8 +17,22 @@ import {
   tinyGguf,
   withoutPicker,
   withPicker,
-} from './model-support.js';
-import { cell, chart, download, expect, expectAccessible, openFiles, settled, test, view, visit } from './support.js';
+} from '../support/playwright/model-view.js';
+import {
+  asFile,
+  cell,
+  chart,
+  download,
+  expect,
+  expectAccessible,
+  openFiles,
+  settled,
+  test,
+  view,
+  visit,
+} from '../support/playwright/page.js';
+import { noise } from '../support/random.js';
+import { rawSafetensors } from '../support/safetensors.js';
 
 const TINY = tinyGguf();
 const alert = (page) => view(page).getByRole('alert');
@@ -93,10 +107,10 @@ test('where the browser has a picker the file streams to it, with an importance 
 
 test('without a picker, a file beyond the limit is refused before it starts', async ({ page, site }) => {
   const size = 4 * 2 ** 20 * 1280;
-  const header = Buffer.from(JSON.stringify({ w: { dtype: 'F32', shape: [2 ** 20, 1280], data_offsets: [0, size] } }));
+  const header = rawSafetensors({ w: { dtype: 'F32', shape: [2 ** 20, 1280], data_offsets: [0, size] } });
   const path = join(site.folder, 'sparse.safetensors');
-  writeFileSync(path, Buffer.concat([u32(header.length, 0), header]));
-  truncateSync(path, 8 + header.length + size);
+  writeFileSync(path, header);
+  truncateSync(path, header.length + size);
   await withoutPicker(page);
   await visit(page, 'view=model&schemes=int4+fp16&pins=keep+*');
   await openFiles(page, path);

@@ -1,10 +1,9 @@
 // `open` in a browser, as a bundler with no configuration delivers it.
-import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
-import { createServer } from 'node:http';
 import { fileURLToPath } from 'node:url';
 import { expect, test } from '@playwright/test';
 import { build } from 'vite';
+import { fileAt, serveFiles } from '../support/server.js';
 
 const corpus = new URL('../data/conformance/files/', import.meta.url);
 const PAGE = '<!doctype html><title>open</title><input type="file" multiple>';
@@ -18,25 +17,16 @@ const servers = [];
 let [home, elsewhere] = [];
 
 /** The query gives the CORS headers: none, "allow", or "expose" for Content-Range too. */
-function answer(request, response) {
-  const { pathname, search } = new URL(request.url, 'http://localhost');
-  const name = pathname.slice(1);
-  if (search) response.setHeader('Access-Control-Allow-Origin', '*');
-  if (search === '?expose') response.setHeader('Access-Control-Expose-Headers', 'Content-Range');
-  if (name === 'favicon.ico') return response.writeHead(404).end();
-  response.setHeader('Content-Type', name.endsWith('.js') ? 'text/javascript' : 'text/html');
-  const whole = Buffer.from(files.get(name) ?? readFileSync(new URL(name, corpus)));
-  const [, start, end] = /bytes=(\d+)-(\d+)/.exec(request.headers.range) ?? [];
-  const body = start ? whole.subarray(Number(start), Number(end) + 1) : whole;
-  if (start) response.setHeader('Content-Range', `bytes ${start}-${Number(start) + body.length - 1}/${whole.length}`);
-  return response.writeHead(start ? 206 : 200, { 'Content-Length': body.length }).end(body);
+function intercept({ headers }, { path, search }) {
+  if (search) headers['Access-Control-Allow-Origin'] = '*';
+  if (search === '?expose') headers['Access-Control-Expose-Headers'] = 'Content-Range';
+  headers['Content-Type'] = path.endsWith('.js') ? 'text/javascript' : 'text/html';
 }
 
 async function listen() {
-  const server = createServer(answer);
-  servers.push(server);
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  return `http://127.0.0.1:${server.address().port}`;
+  const find = (path) => files.get(path.slice(1)) ?? fileAt(new URL(`.${path}`, corpus));
+  servers.push(await serveFiles(find, { intercept }));
+  return servers.at(-1).origin;
 }
 
 test.beforeAll(async () => {
@@ -47,9 +37,7 @@ test.beforeAll(async () => {
   [home, elsewhere] = [await listen(), await listen()];
 });
 
-test.afterAll(() => {
-  for (const server of servers) server.close().closeAllConnections();
-});
+test.afterAll(() => Promise.all(servers.map((server) => server.close())));
 
 const cases = JSON.parse(readFileSync(new URL('../files.json', corpus), 'utf8'));
 const floats = ({ float32 }) => [...new Float32Array(Uint8Array.from(Buffer.from(float32, 'base64')).buffer)];

@@ -1,4 +1,5 @@
 import {
+  asSafetensors,
   cell,
   chart,
   expect,
@@ -6,12 +7,11 @@ import {
   firstViewFiles,
   openFiles,
   pixelsOf,
-  safetensors,
   settled,
   test,
   view,
   visit,
-} from './support.js';
+} from '../support/playwright/page.js';
 
 const tab = (page, name) => page.getByRole('navigation').getByRole('link', { name });
 const figures = (page) => view(page).locator('td, .finding, .summary').allTextContents();
@@ -55,7 +55,7 @@ test('Back undoes one step, a whole drag being one, and returns to an open file'
     }
   });
   await expect(page).toHaveURL(/outlier=8/);
-  await openFiles(page, safetensors({ mine: { shape: [2], data: Float32Array.of(1, 2) } }));
+  await openFiles(page, asSafetensors({ mine: { shape: [2], data: Float32Array.of(1, 2) } }));
   await expect(view(page).locator('.summary h2')).toHaveText('mine');
   await page.getByRole('button', { name: 'Generate' }).click();
   await expect(view(page).locator('.summary h2')).toHaveText('Generated values');

@@ -2,21 +2,21 @@ import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { load } from 'quantscope';
 import { open } from '../../dist/lib/models/readers/open.js';
+import { fromRoot } from '../support/folders.js';
 import {
+  asSafetensors,
   cell,
   chart,
   download,
   dropFile,
   expect,
-  fromRoot,
   openFiles,
   pixelsOf,
-  safetensors,
   settled,
   test,
   view,
   visit,
-} from './support.js';
+} from '../support/playwright/page.js';
 
 const EXAMPLE = fromRoot('web/views/example/minilm.safetensors');
 const title = (page) => view(page).locator('.summary h2');
@@ -26,7 +26,7 @@ const button = (page, name) => page.getByRole('button', { name, exact: true });
 // With scale 1, int4 rounds these by 0, 0.25, 0.5 and 0.25, for an RMSE of √(0.375 / 4).
 const VALUES = [7, -1.25, 2.5, 0.75];
 const RMSE = '0.306186';
-const small = (name = 'w') => safetensors({ [name]: { shape: [2, 2], data: Float32Array.from(VALUES) } });
+const small = (name = 'w') => asSafetensors({ [name]: { shape: [2, 2], data: Float32Array.from(VALUES) } });
 
 test('the bundled example shows the library’s figures for each of its tensors', async ({ page }) => {
   expect(statSync(EXAMPLE).size).toBeLessThan(1e6);
@@ -45,10 +45,10 @@ test('the bundled example shows the library’s figures for each of its tensors'
 
 test('a dropped file opens, in F32, F16 and BF16', async ({ page }) => {
   await visit(page);
-  const file = safetensors({
+  const file = asSafetensors({
     single: { shape: [4], data: Float32Array.from(VALUES) },
-    half: { shape: [4], dtype: 'F16', data: Uint16Array.of(0x4700, 0xbd00, 0x4100, 0x3a00) },
-    brain: { shape: [4], dtype: 'BF16', data: Uint16Array.of(0x40e0, 0xbfa0, 0x4020, 0x3f40) },
+    half: { shape: [4], type: 'F16', data: Uint16Array.of(0x4700, 0xbd00, 0x4100, 0x3a00) },
+    brain: { shape: [4], type: 'BF16', data: Uint16Array.of(0x40e0, 0xbfa0, 0x4020, 0x3f40) },
   });
   await dropFile(page, file);
   for (const name of ['brain', 'half', 'single']) {
@@ -238,7 +238,7 @@ test('odd tensors and odd names are shown for what they are', async ({ page }) =
     zeros: { shape: [2, 3, 4], data: new Float32Array(24) },
     huge: { shape: [2], data: Float32Array.of(3e38, -3e38) },
   };
-  await openFiles(page, safetensors(tensors, `${name}.safetensors`));
+  await openFiles(page, asSafetensors(tensors, `${name}.safetensors`));
   const pick = async (tensor) => {
     await page.getByLabel('Tensor (5)').selectOption(tensor);
     await expect(title(page)).toHaveText(tensor);

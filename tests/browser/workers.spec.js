@@ -1,15 +1,15 @@
-import { mkdirSync, mkdtempSync, readdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { mkdirSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@playwright/test';
 import { analyze, open, write } from 'quantscope/models';
 import { build } from 'vite';
 import { serve } from '../../dist/lib/cli/serve.js';
-import { fromRoot, safetensors } from './support.js';
+import { fromRoot, removeFolder, tempFolder } from '../support/folders.js';
+import { safetensorsFile } from '../support/models.js';
 
 const SCHEMES = 'int8 q4_0';
 const matrix = (step) => ({ shape: [32, 64], data: Float32Array.from({ length: 2048 }, (_, i) => (i * step) % 101) });
-const { buffer } = safetensors({ a: matrix(3), b: matrix(5), c: matrix(7) });
+const buffer = safetensorsFile({ a: matrix(3), b: matrix(5), c: matrix(7) });
 
 let folder;
 let server;
@@ -17,7 +17,7 @@ let expected;
 
 // An app that imports the package, built with Vite's defaults.
 test.beforeAll(async () => {
-  folder = mkdtempSync(join(tmpdir(), 'quantscope-app-'));
+  folder = tempFolder();
   mkdirSync(join(folder, 'node_modules'));
   symlinkSync(fromRoot(''), join(folder, 'node_modules', 'quantscope'), 'junction');
   writeFileSync(join(folder, 'index.html'), '<script type="module" src="app.js"></script>');
@@ -32,7 +32,7 @@ test.beforeAll(async () => {
 });
 test.afterAll(async () => {
   await server?.close();
-  rmSync(folder, { recursive: true });
+  removeFolder(folder);
 });
 
 /** The results, and how many steps came from workers. */

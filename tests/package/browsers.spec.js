@@ -5,7 +5,8 @@ import { cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
 import { bundlers } from '../../scripts/setup/consumers.mjs';
-import { expect, expectChecked, expectCheckedInPage, project, root, sh, test, withApp, writeFiles } from './support.js';
+import { writeFiles } from '../support/folders.js';
+import { expect, expectChecked, expectCheckedInPage, project, root, sh, test, withApp } from './support.js';
 
 const VITE = join(root, 'node_modules/.bin/vite');
 const MOST_BYTES = 120_000;

@@ -3,9 +3,11 @@
 // A line that ends in `// prints: TEXT` must print that.
 import { cpSync } from 'node:fs';
 import { join } from 'node:path';
-import { entry, ggufFile } from '../lib/plan-models.js';
+import { writeFiles } from '../support/folders.js';
+import { entry } from '../support/gguf.js';
+import { ggufFile } from '../support/models.js';
 import { blocksOf, PAGES, RECIPES } from './samples.js';
-import { EXAMPLE, expect, project, root, sh, test, writeFiles } from './support.js';
+import { EXAMPLE, expect, project, root, sh, test } from './support.js';
 
 const LLAMA = {
   'token_embd.weight': [64, 256],

@@ -1,12 +1,12 @@
 // Packs the package and installs the tarball outside the checkout, once for all tests.
-import { mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { root } from '../../scripts/setup/process.mjs';
+import { removeFolder, tempFolder } from '../support/folders.js';
 import { sh } from './support.js';
 
 export default async function install() {
-  const scratch = realpathSync(mkdtempSync(join(tmpdir(), 'quantscope-package-')));
+  const scratch = tempFolder();
   await sh(root, 'npm', ['pack', '--ignore-scripts', '--pack-destination', scratch]);
   const tarball = join(scratch, readdirSync(scratch)[0]);
   const folder = join(scratch, 'installed');
@@ -16,5 +16,5 @@ export default async function install() {
   const strict = ['--ignore-scripts=false', '--script-shell=false', '--offline', `--cache=${join(scratch, 'cache')}`];
   await sh(folder, 'npm', ['install', '--no-audit', ...strict, tarball]);
   Object.assign(process.env, { PACKAGE_SCRATCH: scratch, PACKAGE_TARBALL: tarball });
-  return () => rmSync(scratch, { recursive: true, force: true });
+  return () => removeFolder(scratch);
 }

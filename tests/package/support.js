@@ -1,10 +1,12 @@
 // What the package's tests share: projects outside the checkout, and what the app in app/ must find in any of them.
 import { spawn } from 'node:child_process';
-import { cpSync, mkdirSync, mkdtempSync, symlinkSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { cpSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
 import { test as base, expect } from '@playwright/test';
 import { root } from '../../scripts/setup/process.mjs';
-import { cellOf, expectDrawn, faultsOf, host } from '../browser/element-support.js';
+import { tempFolder } from '../support/folders.js';
+import { cellOf, expectDrawn, faultsOf } from '../support/playwright/element.js';
+import { host } from '../support/server.js';
 
 export { expect, root };
 
@@ -31,14 +33,7 @@ export function sh(cwd, command, args, env = {}) {
   });
 }
 
-export function writeFiles(folder, files) {
-  for (const [name, content] of Object.entries(files)) {
-    mkdirSync(dirname(join(folder, name)), { recursive: true });
-    writeFileSync(join(folder, name), content);
-  }
-}
-
-export const emptyFolder = () => mkdtempSync(join(process.env.PACKAGE_SCRATCH, 'project-'));
+export const emptyFolder = () => tempFolder(process.env.PACKAGE_SCRATCH);
 
 /** A new project that has the tarball installed. `tools` is a node_modules folder that it finds one level up. */
 export function project(tools) {

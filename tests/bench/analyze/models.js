@@ -4,15 +4,12 @@ import { closeSync, fsyncSync, ftruncateSync, openSync, writeSync } from 'node:f
 import { load } from 'quantscope';
 import { encodeHeader } from '../../../dist/lib/core/storage/header.js';
 import { sampleRows } from '../../../dist/lib/models/analysis/sample.js';
+import { sizeOf } from '../../support/arrays.js';
+import { normal } from '../../support/random.js';
 
 const qs = await load();
-export const weights = Float32Array.from(
-  { length: 2 ** 22 },
-  () => 0.02 * Math.sqrt(-2 * Math.log(1 - Math.random())) * Math.cos(2 * Math.PI * Math.random()),
-);
+export const weights = normal([2 ** 22], 1, (x) => 0.02 * x).data;
 const BLOCKS = { F32: qs.quantize(weights, 'fp32').data, BF16: qs.quantize(weights, 'bf16').data };
-
-const sizeOf = (shape) => shape.reduce((size, dim) => size * dim, 1);
 
 /** `spansOf` gives the positions in a tensor that get values. The rest of the file is a hole. */
 function writeFile(path, dtype, shapes, spansOf) {

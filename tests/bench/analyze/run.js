@@ -1,10 +1,10 @@
 // npm run bench -- analyze [--quick]: the speed and memory of whole-model work. It needs 7 GB in the temporary folder.
 import { execFileSync, spawnSync } from 'node:child_process';
-import { mkdtempSync, rmSync } from 'node:fs';
-import { availableParallelism, cpus, tmpdir } from 'node:os';
+import { availableParallelism, cpus } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { load } from 'quantscope';
+import { removeFolder, tempFolder } from '../../support/folders.js';
 import { weights, writeModel, writeSampledModel } from './models.js';
 
 const ONCE = fileURLToPath(new URL('once.js', import.meta.url));
@@ -40,8 +40,8 @@ function print(work, cores, { seconds, rate, megabytes }, remark = '') {
 }
 const times = (a, b) => `${(a / b).toFixed(2)}×`;
 
-const folder = mkdtempSync(join(tmpdir(), 'quantscope-bench-'));
-process.on('exit', () => rmSync(folder, { recursive: true, force: true }));
+const folder = tempFolder();
+process.on('exit', () => removeFolder(folder));
 process.on('SIGINT', () => process.exit(130));
 const path = join(folder, 'model.safetensors');
 

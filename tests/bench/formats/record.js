@@ -1,6 +1,6 @@
 // Rewrites tests/data/gguf-llama.json from llama.cpp, so that the tests need neither it nor Python.
 import { writeFileSync } from 'node:fs';
-import * as cases from '../../lib/gguf-cases.js';
+import * as cases from '../../support/gguf-cases.js';
 import { loadReference } from './reference.js';
 
 const llama = await loadReference();

@@ -4,8 +4,8 @@ import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { llamaCpp, python } from '../../../scripts/setup/references.mjs';
+import { bytesOf } from '../../support/bytes.js';
 
-export const bytesOf = (array) => Buffer.from(array.buffer, array.byteOffset, array.byteLength);
 const floatsOf = (bytes) => new Float32Array(new Uint8Array(bytes).buffer);
 
 export async function loadReference() {

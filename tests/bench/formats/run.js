@@ -4,8 +4,10 @@ import { cpus } from 'node:os';
 import { join } from 'node:path';
 import { load } from 'quantscope';
 import { downloadModel } from '../../../scripts/setup/references.mjs';
-import { FORMATS, PLAIN, squaredError, unevenImportance } from '../../lib/gguf-cases.js';
-import { bytesOf, loadReference } from './reference.js';
+import { squaredError } from '../../support/arrays.js';
+import { bytesOf } from '../../support/bytes.js';
+import { FORMATS, PLAIN, unevenImportance } from '../../support/gguf-cases.js';
+import { loadReference } from './reference.js';
 
 const MODELS = ['sentence-transformers/all-MiniLM-L6-v2', 'openai-community/gpt2'];
 const COLUMNS = 768;

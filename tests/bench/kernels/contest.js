@@ -1,5 +1,7 @@
 // Runs in the browser: sets up each contestant, checks its result, then times them all in turn.
 import { load } from 'quantscope';
+import { sizeOf } from '../../support/arrays.js';
+import { seeded } from '../../support/random.js';
 import { ceiling } from './ceiling.js';
 import { fullyConnected } from './litert.js';
 import { dynamicQuantizeLinear, matMulInteger, matMulNBits } from './onnx.js';
@@ -8,14 +10,10 @@ const WARM_UP_MS = 150;
 const TURN_MS = 15;
 const CHECKED_RESULTS = 500;
 
-let state = 1;
-function uniform() {
-  state = (state * 48271) % 2147483647;
-  return state / 2147483647;
-}
+const uniform = seeded(1);
 
 function filled(Type, shape, next) {
-  const data = new Type(shape.reduce((size, dim) => size * dim));
+  const data = new Type(sizeOf(shape));
   for (let i = 0; i < data.length; i++) data[i] = next();
   return { data, shape };
 }

@@ -3,7 +3,8 @@ import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { downloadModel, python } from '../../../scripts/setup/references.mjs';
-import { fromRoot, openFiles, visit } from '../../browser/support.js';
+import { fromRoot } from '../../support/folders.js';
+import { openFiles, visit } from '../../support/playwright/page.js';
 import { withPage } from '../page/browser.js';
 
 const MODEL = 'sentence-transformers/all-MiniLM-L6-v2';

@@ -1,7 +1,7 @@
 import { chromium } from '@playwright/test';
 import { build } from '../../../scripts/build/steps.mjs';
 import { chromiumPath, QUIET_FLAGS } from '../../../scripts/setup/browser.mjs';
-import { hostSite } from '../../browser/support.js';
+import { hostSite } from '../../support/playwright/page.js';
 
 /** Builds and serves the site, and gives `use` a Chromium page for it. */
 export async function withPage(use, options = {}) {

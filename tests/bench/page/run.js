@@ -1,6 +1,6 @@
 // npm run bench -- page: the size of the first view, and how quickly the page answers a slider.
 import { cpus } from 'node:os';
-import { firstViewFiles, settled, view, visit } from '../../browser/support.js';
+import { firstViewFiles, settled, view, visit } from '../../support/playwright/page.js';
 import { withPage } from './browser.js';
 
 const WARM_UP = 10;

@@ -1,5 +1,6 @@
 // node tests/bench/page/screenshot.js: takes the README's picture of the first screen. Run `npm run build` first.
-import { fromRoot, visit } from '../../browser/support.js';
+import { fromRoot } from '../../support/folders.js';
+import { visit } from '../../support/playwright/page.js';
 import { withPage } from './browser.js';
 
 await withPage(

@@ -1,13 +1,14 @@
 // Runs llama.cpp's programs on real models. What does not depend on quantscope is kept in the cache folder.
 import { execFile } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
-import { availableParallelism, tmpdir } from 'node:os';
+import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { cacheFolder } from '../../../scripts/setup/cache.mjs';
 import { announce, root, run } from '../../../scripts/setup/process.mjs';
 import { downloadModel, llamaCpp, python } from '../../../scripts/setup/references.mjs';
+import { withScratch } from '../../support/folders.js';
 
 export const MODELS = { gpt2: 'openai-community/gpt2', smollm2: 'HuggingFaceTB/SmolLM2-135M-Instruct' };
 export const CALIBRATION = join(root, 'tests/data/quality/calibration.txt');
@@ -41,14 +42,7 @@ export const runPython = async (script, args) =>
     ...args,
   ]);
 
-export async function withScratch(use) {
-  const folder = mkdtempSync(join(tmpdir(), 'quantscope-'));
-  try {
-    return await use(folder);
-  } finally {
-    rmSync(folder, { recursive: true, force: true });
-  }
-}
+export { withScratch };
 
 /** The path of a cached file, made once for each name and key. */
 export async function cachedFile(name, key, make) {

@@ -3,7 +3,8 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { main } from '../../../scripts/setup/process.mjs';
-import { baseline, CALIBRATION, divergence, f16Model, quantize, withScratch } from './llama.js';
+import { withScratch } from '../../support/folders.js';
+import { baseline, CALIBRATION, divergence, f16Model, quantize } from './llama.js';
 
 const GROUPS = {
   smollm2: {

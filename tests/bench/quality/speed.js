@@ -1,7 +1,7 @@
 // The processor time that a new budget takes to plan, on models with many tensors.
 // Usage: npm run build && node tests/bench/quality/speed.js
 import { analyze, open, plan, planSchemes } from 'quantscope/models';
-import { ggufFile } from '../../lib/plan-models.js';
+import { ggufFile } from '../../support/models.js';
 
 const ROLES = 'attn_q attn_k attn_v attn_output ffn_gate ffn_up ffn_down'.split(' ');
 const BUDGETS = 15;

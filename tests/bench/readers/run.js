@@ -10,7 +10,8 @@ import { readChunks } from '../../../dist/lib/models/tensors/chunks.js';
 import { contentsOf } from '../../../dist/lib/models/tensors/contents.js';
 import { main, root, run } from '../../../scripts/setup/process.mjs';
 import { downloadModel, python } from '../../../scripts/setup/references.mjs';
-import { cachedFile, f16Model, llama, MODELS, quantize, withScratch } from '../quality/llama.js';
+import { withScratch } from '../../support/folders.js';
+import { cachedFile, f16Model, llama, MODELS, quantize } from '../quality/llama.js';
 
 const reference = async (...args) =>
   run(await python(['gguf', 'ml_dtypes', 'numpy', 'safetensors']), [

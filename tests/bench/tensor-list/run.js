@@ -4,8 +4,8 @@ import { chromium } from '@playwright/test';
 import { build } from '../../../scripts/build/steps.mjs';
 import { chromiumPath, QUIET_FLAGS } from '../../../scripts/setup/browser.mjs';
 import { main } from '../../../scripts/setup/process.mjs';
-import { tenThousandTensors, tinyGguf } from '../../browser/model-support.js';
-import { hostSite, openFiles, settled } from '../../browser/support.js';
+import { tenThousandTensors, tinyGguf } from '../../support/playwright/model-view.js';
+import { hostSite, openFiles, settled } from '../../support/playwright/page.js';
 
 /** In the page: the median milliseconds from each act to the end of its layout. */
 async function timeActs() {

@@ -1,11 +1,16 @@
-import { once } from 'node:events';
 import { openAsBlob } from 'node:fs';
-import { createServer } from 'node:http';
 import { load } from 'quantscope';
 import { analyze, open } from 'quantscope/models';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { bytesOf, expectFailure, f32, gguf, safetensors } from '../open/builders.js';
-import { mixedModel, openOnDisk, pathOf, tensorNamed, uniform, weight } from './models.js';
+import { bytesOf, f32 } from '../../support/bytes.js';
+import { gguf } from '../../support/gguf.js';
+import { tensorNamed } from '../../support/model-io.js';
+import { mixedModel, weight } from '../../support/models.js';
+import { uniform } from '../../support/random.js';
+import { safetensors } from '../../support/safetensors.js';
+import { serveFiles } from '../../support/server.js';
+import { openOnDisk, pathOf } from '../../support/vitest/files.js';
+import { expectFailure } from '../../support/vitest/matchers.js';
 
 const qs = await load();
 const kinds = ({ flags }) => flags.map(({ kind }) => kind);
@@ -51,21 +56,12 @@ describe('results', () => {
 
   test('a remote tensor is fetched once, however many passes it takes', async () => {
     const bytes = safetensors([weight('w', [2048, 512])]);
-    let sent = 0;
-    const server = createServer((request, response) => {
-      const [first, last] = request.headers.range.match(/\d+/g).map(Number);
-      const part = bytes.subarray(first, last + 1);
-      sent += part.length;
-      response
-        .writeHead(206, { 'Content-Range': `bytes ${first}-${first + part.length - 1}/${bytes.length}` })
-        .end(part);
-    }).listen(0, '127.0.0.1');
-    onTestFinished(() => void server.close().closeAllConnections());
-    await once(server, 'listening');
-    const model = await open(`http://127.0.0.1:${server.address().port}/m.safetensors`);
-    sent = 0;
+    const { origin, log, close } = await serveFiles(() => bytes);
+    onTestFinished(close);
+    const model = await open(`${origin}/m.safetensors`);
+    log.bytes = 0;
     expect(await analyze(model, 'int8 q8_0', { workers: 2 })).toEqual(await analyze(await open(bytes), 'int8 q8_0'));
-    expect(sent).toBe(2048 * 512 * 4);
+    expect(log.bytes).toBe(2048 * 512 * 4);
   });
 
   test('importance weights the error, by the mean over experts', async () => {

@@ -10,8 +10,14 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { parseFlags, toByteCount } from '../../../dist/lib/cli/arguments.js';
 import { serve } from '../../../dist/lib/cli/serve.js';
 import { withProgress } from '../../../dist/lib/cli/terminal.js';
-import { expectFailure, f32, folderWith, gguf, safetensors } from '../open/builders.js';
-import { mixedModel, uniform, weight, writtenBytes } from './models.js';
+import { f32 } from '../../support/bytes.js';
+import { gguf } from '../../support/gguf.js';
+import { writtenSafetensors } from '../../support/model-io.js';
+import { mixedModel, weight } from '../../support/models.js';
+import { uniform } from '../../support/random.js';
+import { safetensors } from '../../support/safetensors.js';
+import { folderWith } from '../../support/vitest/files.js';
+import { expectFailure } from '../../support/vitest/matchers.js';
 
 const MAIN = fileURLToPath(new URL('../../../dist/lib/cli/main.js', import.meta.url));
 
@@ -92,7 +98,7 @@ describe('quantize', () => {
       stdout: '',
       stderr: '',
     });
-    expect(contents(folder).out).toEqual(await writtenBytes(await open(mixedModel()), 'int4'));
+    expect(contents(folder).out).toEqual(await writtenSafetensors(await open(mixedModel()), 'int4'));
     await run(folder, 'quantize m.safetensors --scheme int4 --pin n*w=int8:axis=0 --pin odd=keep -o out');
     const { tensors } = await open(join(folder, 'out'));
     expect(tensors.slice(0, 3).map(({ dtype }) => dtype)).toEqual(['int4', 'int8:axis=0', 'F32']);

@@ -4,8 +4,10 @@ import { pathToFileURL } from 'node:url';
 import { threadId } from 'node:worker_threads';
 import { expect, onTestFinished, test } from 'vitest';
 import { Pool } from '../../../dist/lib/core/pool/pool.js';
-import { expectFailure, folderWith, safetensors } from '../open/builders.js';
-import { pathOf, weight } from './models.js';
+import { weight } from '../../support/models.js';
+import { safetensors } from '../../support/safetensors.js';
+import { folderWith, pathOf } from '../../support/vitest/files.js';
+import { expectFailure } from '../../support/vitest/matchers.js';
 
 const moduleUrl = (path) => JSON.stringify(new URL(`../../../dist/lib/${path}.js`, import.meta.url));
 

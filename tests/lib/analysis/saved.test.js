@@ -2,8 +2,8 @@ import { readFileSync } from 'node:fs';
 import Papa from 'papaparse';
 import { analysisToCsv, analyze, open, parseAnalysis } from 'quantscope/models';
 import { describe, expect, test } from 'vitest';
-import { safetensors } from '../open/builders.js';
-import { mixedModel, weight } from './models.js';
+import { mixedModel, weight } from '../../support/models.js';
+import { safetensors } from '../../support/safetensors.js';
 
 const VERSION_1 = readFileSync(new URL('../../data/analysis-v1.json', import.meta.url), 'utf8');
 const refusal = (code, message) => expect.objectContaining({ code, message: expect.stringMatching(message) });

@@ -3,7 +3,9 @@ import { runInNewContext } from 'node:vm';
 import { load } from 'quantscope';
 import { expect, test } from 'vitest';
 import { loadLibraryEngine } from '../../../dist/lib/core/engine/library-engine.js';
-import { expectError, heavy, normal, rmse } from './support.js';
+import { rmse } from '../../support/arrays.js';
+import { heavy, normal } from '../../support/random.js';
+import { expectError } from '../../support/vitest/matchers.js';
 
 const qs = await load();
 

@@ -2,7 +2,9 @@
 import { readFileSync } from 'node:fs';
 import { load } from 'quantscope';
 import { describe, expect, test } from 'vitest';
-import { expectError, expectSame, heavy, normal, percentile } from './support.js';
+import { percentile } from '../../support/arrays.js';
+import { heavy, normal } from '../../support/random.js';
+import { expectError, expectSame } from '../../support/vitest/matchers.js';
 
 const qs = await load();
 const report = (x, scheme, options) => qs.compare(x, [scheme], options)[0];

@@ -4,7 +4,8 @@ import { fileURLToPath } from 'node:url';
 import { load } from 'quantscope';
 import { open } from 'quantscope/models';
 import { describe, expect, test } from 'vitest';
-import { expectSame, maxError, rmse } from './support.js';
+import { maxError, rmse } from '../../support/arrays.js';
+import { expectSame } from '../../support/vitest/matchers.js';
 
 const dataPath = (name) => fileURLToPath(new URL(`../../data/${name}`, import.meta.url));
 const TYPES = { float32: Float32Array, int32: Int32Array, int16: Int16Array, int8: Int8Array, uint8: Uint8Array };

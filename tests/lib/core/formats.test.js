@@ -3,7 +3,9 @@ import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { load } from 'quantscope';
 import { describe, expect, test } from 'vitest';
-import { expectError, expectSame, maxError, normal, rmse, sizeOf } from './support.js';
+import { maxError, rmse, sizeOf } from '../../support/arrays.js';
+import { normal } from '../../support/random.js';
+import { expectError, expectSame } from '../../support/vitest/matchers.js';
 
 const [qs, scalar] = await Promise.all([load(), load({ kernels: 'scalar' })]);
 

@@ -2,7 +2,9 @@
 import fc from 'fast-check';
 import { load } from 'quantscope';
 import { expect, test } from 'vitest';
-import { expectError, expectSame, maxError, normal, sizeOf } from './support.js';
+import { maxError, sizeOf } from '../../support/arrays.js';
+import { normal } from '../../support/random.js';
+import { expectError, expectSame } from '../../support/vitest/matchers.js';
 
 const qs = await load();
 const f32 = Math.fround;

@@ -3,7 +3,8 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { load } from 'quantscope';
 import { open } from 'quantscope/models';
 import { expect, test } from 'vitest';
-import { expectError, expectSame, normal, uniforms } from './support.js';
+import { normal, seeded } from '../../support/random.js';
+import { expectError, expectSame } from '../../support/vitest/matchers.js';
 
 const qs = await load();
 const v1 = (name) => new URL(`../../data/v1/${name}`, import.meta.url);
@@ -79,7 +80,7 @@ test('a later version is named, and other files are refused', () => {
 });
 
 test('mutated files are read or refused, and never break the instance', () => {
-  const next = uniforms(9);
+  const next = seeded(9);
   const outcomes = new Set();
   for (const name of saved) {
     for (let trial = 0; trial < 300; trial++) {

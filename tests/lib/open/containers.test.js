@@ -5,24 +5,13 @@ import { open } from 'quantscope/models';
 import { describe, expect, test } from 'vitest';
 import { readValues } from '../../../dist/lib/models/tensors/chunks.js';
 import { contentsOf } from '../../../dist/lib/models/tensors/contents.js';
-import {
-  bytesOf,
-  counting,
-  expectFailure,
-  f32,
-  file,
-  folderWith,
-  gguf,
-  ggufArray,
-  ggufEntry,
-  ggufPart,
-  ggufString,
-  npy,
-  readAll,
-  u32,
-  u64,
-  valuesOf,
-} from './builders.js';
+import { counting } from '../../support/arrays.js';
+import { bytesOf, f32, file, u32, u64 } from '../../support/bytes.js';
+import { gguf, ggufArray, ggufEntry, ggufPart, ggufString } from '../../support/gguf.js';
+import { readAll, valuesOf } from '../../support/model-io.js';
+import { npy } from '../../support/npy.js';
+import { folderWith } from '../../support/vitest/files.js';
+import { expectFailure } from '../../support/vitest/matchers.js';
 
 const qs = await load();
 

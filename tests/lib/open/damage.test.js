@@ -4,22 +4,13 @@ import { gzipSync, zipSync } from 'fflate';
 import { load } from 'quantscope';
 import { open } from 'quantscope/models';
 import { describe, expect, test } from 'vitest';
-import {
-  counting,
-  expectFailure,
-  f32,
-  file,
-  gguf,
-  ggufArray,
-  ggufEntry,
-  ggufString,
-  npy,
-  rawSafetensors,
-  readAll,
-  safetensors,
-  u32,
-  u64,
-} from './builders.js';
+import { counting } from '../../support/arrays.js';
+import { f32, file, u32, u64 } from '../../support/bytes.js';
+import { gguf, ggufArray, ggufEntry, ggufString } from '../../support/gguf.js';
+import { readAll } from '../../support/model-io.js';
+import { npy } from '../../support/npy.js';
+import { rawSafetensors, safetensors } from '../../support/safetensors.js';
+import { expectFailure } from '../../support/vitest/matchers.js';
 
 const qs = await load();
 const BAD = 'INVALID_FILE';

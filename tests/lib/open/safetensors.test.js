@@ -7,18 +7,12 @@ import { describe, expect, test } from 'vitest';
 import { readChunks, readStored, readValues } from '../../../dist/lib/models/tensors/chunks.js';
 import { contentsOf } from '../../../dist/lib/models/tensors/contents.js';
 import { forWorker } from '../../../dist/lib/models/tensors/tensor.js';
-import {
-  bytesOf,
-  counting,
-  expectFailure,
-  f32,
-  file,
-  folderWith,
-  rawSafetensors,
-  readAll,
-  safetensors,
-  valuesOf,
-} from './builders.js';
+import { counting } from '../../support/arrays.js';
+import { bytesOf, f32, file } from '../../support/bytes.js';
+import { readAll, valuesOf } from '../../support/model-io.js';
+import { rawSafetensors, safetensors } from '../../support/safetensors.js';
+import { folderWith } from '../../support/vitest/files.js';
+import { expectFailure } from '../../support/vitest/matchers.js';
 
 const qs = await load();
 const small = safetensors([['w', 'F32', [2, 3], f32(counting(6))]], { format: 'pt' });

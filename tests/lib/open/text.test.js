@@ -1,6 +1,8 @@
 import { open } from 'quantscope/models';
 import { expect, test } from 'vitest';
-import { bytesOf, expectFailure, file, readAll } from './builders.js';
+import { bytesOf, file } from '../../support/bytes.js';
+import { readAll } from '../../support/model-io.js';
+import { expectFailure } from '../../support/vitest/matchers.js';
 
 async function read(source) {
   const model = await open(typeof source === 'string' ? { text: source } : source);

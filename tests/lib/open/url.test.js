@@ -1,8 +1,12 @@
-import { once } from 'node:events';
-import { createServer } from 'node:http';
 import { open } from 'quantscope/models';
 import { expect, onTestFinished, test } from 'vitest';
-import { bytesOf, counting, expectFailure, f32, ggufPart, readAll, safetensors, valuesOf } from './builders.js';
+import { counting } from '../../support/arrays.js';
+import { bytesOf, f32 } from '../../support/bytes.js';
+import { ggufPart } from '../../support/gguf.js';
+import { readAll, valuesOf } from '../../support/model-io.js';
+import { safetensors } from '../../support/safetensors.js';
+import { serveFiles } from '../../support/server.js';
+import { expectFailure } from '../../support/vitest/matchers.js';
 
 const large = f32(counting(1_500_000));
 const MODEL = safetensors([
@@ -12,29 +16,12 @@ const MODEL = safetensors([
 
 /** Serves ranges of `files`. `intercept` may answer by itself and return true, or change the reply. */
 async function serve(files, intercept = () => false) {
-  const log = { requests: 0, bytes: 0 };
-  const server = createServer((request, response) => {
-    const path = decodeURIComponent(new URL(request.url, 'http://localhost').pathname.slice(1));
-    const whole = files[path] && Buffer.from(files[path]);
-    const [, start, end] = /bytes=(\d+)-(\d+)/.exec(request.headers.range) ?? [];
-    const reply = { status: whole ? 200 : 404, body: whole ?? Buffer.from('Not found'), headers: {} };
-    if (whole && start) {
-      reply.body = whole.subarray(Number(start), Number(end) + 1);
-      reply.status = reply.body.length > 0 ? 206 : 416;
-      reply.headers['Content-Range'] = `bytes ${start}-${Number(start) + reply.body.length - 1}/${whole.length}`;
-    }
-    log.requests++;
-    if (intercept(reply, { request, response, path, whole, count: log.requests }) === true) return;
-    log.bytes += request.method === 'HEAD' ? 0 : reply.body.length;
-    response.writeHead(reply.status, { 'Content-Length': reply.body.length, ...reply.headers }).end(reply.body);
+  const nameOf = (path) => decodeURIComponent(path.slice(1));
+  const { origin, log, close } = await serveFiles((path) => files[nameOf(path)], {
+    intercept: (reply, context) => intercept(reply, { ...context, path: nameOf(context.path) }),
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  const stop = () => {
-    server.close();
-    server.closeAllConnections();
-  };
-  onTestFinished(stop);
-  return { url: `http://127.0.0.1:${server.address().port}`, log, stop };
+  onTestFinished(close);
+  return { url: origin, log, stop: close };
 }
 
 const expectLarge = async (model) => expect(bytesOf((await model.read('large')).data).equals(large)).toBe(true);

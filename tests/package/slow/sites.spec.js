@@ -2,8 +2,9 @@
 import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { docusaurus, mkdocs, vitepress } from '../../../scripts/setup/consumers.mjs';
+import { writeFiles } from '../../support/folders.js';
 import { recipeOf } from '../samples.js';
-import { EXAMPLE, expect, expectExample, project, sh, test, writeFiles } from '../support.js';
+import { EXAMPLE, expect, expectExample, project, sh, test } from '../support.js';
 
 /** Every recipe's sub-path. */
 const BASE = '/manual/';

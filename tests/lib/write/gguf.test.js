@@ -2,21 +2,14 @@ import { readFileSync } from 'node:fs';
 import { load } from 'quantscope';
 import { checkWritable, open, readImportance } from 'quantscope/models';
 import { describe, expect, test } from 'vitest';
-import {
-  byName,
-  bytesOf,
-  entry,
-  failure,
-  ggufFile,
-  noise,
-  rewritten,
-  safetensorsFile,
-  u32,
-  written,
-} from './plan-models.js';
+import { bytesOf, u32 } from '../../support/bytes.js';
+import { entry } from '../../support/gguf.js';
+import { byName, rewritten, written } from '../../support/model-io.js';
+import { ggufFile, safetensorsFile } from '../../support/models.js';
+import { noise } from '../../support/random.js';
+import { failure, saying } from '../../support/vitest/matchers.js';
 
 const qs = await load();
-const saying = (words) => expect.stringContaining(words);
 const GGUF = { format: 'gguf' };
 
 describe('writing GGUF', () => {
@@ -135,7 +128,7 @@ describe('writing GGUF', () => {
 });
 
 describe('readImportance', () => {
-  const fixture = (form) => readFileSync(new URL(`../data/imatrix/moe.${form}`, import.meta.url));
+  const fixture = (form) => readFileSync(new URL(`../../data/imatrix/moe.${form}`, import.meta.url));
   const floats = (shape, ...values) => ({ shape, data: Float32Array.from(values) });
   const dat = (calls, ...sums) =>
     Buffer.concat([u32(1, 1), Buffer.from('w'), u32(calls, sums.length), bytesOf(Float32Array.from(sums))]);

@@ -5,8 +5,15 @@ import { analyze, open, write } from 'quantscope/models';
 import { describe, expect, test } from 'vitest';
 import { chooseSchemes } from '../../../dist/lib/models/writers/choices.js';
 import { safetensorsSize } from '../../../dist/lib/models/writers/safetensors.js';
-import { counting, expectFailure, f32, gguf, readAll, safetensors, valuesOf } from '../open/builders.js';
-import { mixedModel, openOnDisk, pathOf, uniform, weight, writtenBytes } from './models.js';
+import { counting } from '../../support/arrays.js';
+import { f32 } from '../../support/bytes.js';
+import { gguf } from '../../support/gguf.js';
+import { readAll, valuesOf, writtenSafetensors } from '../../support/model-io.js';
+import { mixedModel, weight } from '../../support/models.js';
+import { uniform } from '../../support/random.js';
+import { safetensors } from '../../support/safetensors.js';
+import { openOnDisk, pathOf } from '../../support/vitest/files.js';
+import { expectFailure } from '../../support/vitest/matchers.js';
 
 const qs = await load();
 const dataBytes = (file) => file.length - 8 - file.readUInt32LE(0);
@@ -21,7 +28,7 @@ const SCHEMES = [
 test.each(SCHEMES)('%s reads back to the same values, at the size that was foretold', async (scheme) => {
   const model = await open(mixedModel());
   const { tensors, totals } = await analyze(model, scheme);
-  const file = await writtenBytes(model, scheme);
+  const file = await writtenSafetensors(model, scheme);
   expect(dataBytes(file)).toBe(totals[0].bytes);
   expect(await safetensorsSize(model, await chooseSchemes(model, scheme))).toBe(file.length);
 
@@ -40,15 +47,15 @@ test.each(SCHEMES)('%s reads back to the same values, at the size that was foret
 test('a file of one tensor is one that deserialize reads', async () => {
   const model = await open(safetensors([weight('w', [6, 40])]));
   const expected = qs.quantize(await model.read('w'), 'uint4:block=16');
-  expect(qs.deserialize(await writtenBytes(model, 'uint4:block=16'))).toEqual(expected);
+  expect(qs.deserialize(await writtenSafetensors(model, 'uint4:block=16'))).toEqual(expected);
 });
 
 test('a large tensor is the same in segments on workers as it is whole', async () => {
   const model = await openOnDisk([weight('big', [8500, 256]), weight('bias', [7]), weight('small', [2, 256])]);
   const x = await model.read('big');
   for (const scheme of ['q4_0', 'uint4:block=32']) {
-    const file = await writtenBytes(model, scheme, { workers: 2 });
-    sameBytes(file, await writtenBytes(model, scheme, { workers: 0 }));
+    const file = await writtenSafetensors(model, scheme, { workers: 2 });
+    sameBytes(file, await writtenSafetensors(model, scheme, { workers: 0 }));
     sameBytes((await (await open(file)).readQuantized('big')).data, qs.quantize(x, scheme).data);
   }
 });
@@ -56,7 +63,7 @@ test('a large tensor is the same in segments on workers as it is whole', async (
 test('each expert is encoded with its own importance', async () => {
   const model = await open(safetensors([weight('experts', [2, 8, 32])]));
   const runs = [Array(32).fill(1).fill(500, 28), Array(32).fill(1).fill(500, 0, 4)];
-  const back = await open(await writtenBytes(model, 'q4_0', { importance: { experts: runs.flat() } }));
+  const back = await open(await writtenSafetensors(model, 'q4_0', { importance: { experts: runs.flat() } }));
   const encoded = async (expert, importance) =>
     qs.quantize(await model.read('experts', { rows: [8 * expert, 8 * expert + 8] }), 'q4_0', { importance }).data;
   const expected = Buffer.concat([await encoded(0, runs[0]), await encoded(1, runs[1])]);
@@ -72,25 +79,25 @@ describe('sources that are already quantized', () => {
     ]);
     const model = await open(source);
     const { totals } = await analyze(model, 'fp32 keep');
-    const [widened, kept] = [await writtenBytes(model, 'fp32'), await writtenBytes(model, 'keep')];
+    const [widened, kept] = [await writtenSafetensors(model, 'fp32'), await writtenSafetensors(model, 'keep')];
     expect(await readAll(widened)).toEqual({ 'w.weight': await valuesOf(model, 'w.weight') });
     expect(await readAll(kept)).toEqual(await readAll(source));
     expect(totals.map(({ bytes }) => bytes)).toEqual([dataBytes(widened), dataBytes(kept)]);
   });
 
   test('our own file can be copied and quantized again', async () => {
-    const first = await writtenBytes(await open(mixedModel()), 'uint4:block=16');
+    const first = await writtenSafetensors(await open(mixedModel()), 'uint4:block=16');
     const model = await open(first);
-    sameBytes(await writtenBytes(model, 'keep'), first);
+    sameBytes(await writtenSafetensors(model, 'keep'), first);
     expect((await analyze(model, 'keep')).totals[0].bytes).toBe(dataBytes(first));
-    expect(await readAll(await writtenBytes(model, 'fp32'))).toEqual(await readAll(first));
+    expect(await readAll(await writtenSafetensors(model, 'fp32'))).toEqual(await readAll(first));
   });
 
   test('GGUF blocks are copied as their scheme, and an undecodable type is refused', async () => {
     const source = gguf([['a.weight', 8, [2, 32], qs.quantize(uniform(64), 'q8_0').data]]);
-    expect(await readAll(await writtenBytes(await open(source), 'keep'))).toEqual(await readAll(source));
+    expect(await readAll(await writtenSafetensors(await open(source), 'keep'))).toEqual(await readAll(source));
     const alien = await open(gguf([['b.weight', 16, [2, 256], Buffer.alloc(132)]]));
-    await expectFailure(writtenBytes(alien, 'int8'), 'UNSUPPORTED', /"b\.weight" is IQ2_XXS/);
+    await expectFailure(writtenSafetensors(alien, 'int8'), 'UNSUPPORTED', /"b\.weight" is IQ2_XXS/);
   });
 });
 
@@ -100,7 +107,7 @@ describe('plans', () => {
 
   test('each tensor gets its own scheme', async () => {
     const back = await open(
-      await writtenBytes(
+      await writtenSafetensors(
         await open(source),
         planOf([
           ['b', 'Q4_K'],
@@ -129,7 +136,7 @@ describe('plans', () => {
       /"a" twice/,
     ],
   ])('%j is refused', async (schemes, message) => {
-    await expectFailure(writtenBytes(await open(source), planOf(schemes)), 'INVALID_ARGUMENT', message);
+    await expectFailure(writtenSafetensors(await open(source), planOf(schemes)), 'INVALID_ARGUMENT', message);
   });
 });
 
@@ -152,7 +159,7 @@ describe.each([0, 2])('the stream, with %i workers', (workers) => {
   test('reports progress up to 1', async () => {
     const fractions = [];
     const onProgress = ({ fraction }) => fractions.push(fraction);
-    await writtenBytes(await openOnDisk(layers()), 'fixed8', { workers, onProgress });
+    await writtenSafetensors(await openOnDisk(layers()), 'fixed8', { workers, onProgress });
     expect(fractions).toEqual(fractions.toSorted((a, b) => a - b));
     expect(fractions.at(-1)).toBe(1);
   });

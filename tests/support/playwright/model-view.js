@@ -1,8 +1,10 @@
 // What the Model view's tests share.
-import { ggufFile, noise, safetensorsFile } from '../lib/plan-models.js';
-import { expect, openFiles, settled, view, visit } from './support.js';
 
-export const asFile = (name, buffer) => ({ name, mimeType: 'application/octet-stream', buffer });
+import { ggufFile } from '../models.js';
+import { noise } from '../random.js';
+import { replyWith } from '../server.js';
+import { asFile, asSafetensors, expect, openFiles, settled, view, visit } from './page.js';
+
 export const button = (page, name) => view(page).getByRole('button', { name, exact: typeof name === 'string' });
 export const names = (page) => view(page).locator('.listing tbody th');
 export const listed = (page, name, column) =>
@@ -25,7 +27,7 @@ export function tinyGguf() {
 export function tenThousandTensors() {
   const name = (i) => `model.layers.${Math.floor(i / 100)}.experts.${i % 100}.weight`;
   const tensors = Object.fromEntries(Array.from({ length: 10_000 }, (_, i) => [name(i), [2, 32]]));
-  return asFile('many.safetensors', safetensorsFile(tensors));
+  return asSafetensors(tensors, 'many.safetensors');
 }
 
 export async function openModel(page, file, parameters = '') {
@@ -68,11 +70,9 @@ export async function serveLarge(page) {
   const file = ggufFile({ 'a.weight': shape, 'b.weight': shape, 'c.weight': shape });
   let held;
   await page.context().route('**/large.gguf', async (route) => {
-    const [first, last] = route.request().headers().range.match(/\d+/g).map(Number);
-    if (first >= held?.fromByte) await held.released;
-    const body = file.subarray(first, last + 1);
-    const headers = { 'Content-Range': `bytes ${first}-${first + body.length - 1}/${file.length}` };
-    await route.fulfill({ status: 206, headers, body });
+    const { range } = route.request().headers();
+    if (Number(/\d+/.exec(range)[0]) >= held?.fromByte) await held.released;
+    await route.fulfill(replyWith(file, range));
   });
   function hold(fromByte) {
     let release;

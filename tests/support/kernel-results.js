@@ -1,5 +1,6 @@
 // Products around every tile edge, in a module that both Node and a page can run.
 import { load } from 'quantscope';
+import { seeded } from './random.js';
 
 const SCHEMES = [
   'int8:axis=0',
@@ -19,13 +20,10 @@ async function digest(array) {
 /** A digest of each result's bytes, by the name of its case, and the path that computed them. */
 export async function kernelResults(kernels) {
   const qs = await load({ kernels });
-  let state = 1;
+  const next = seeded(1);
   const matrix = (Type, shape, scale) => ({
     shape,
-    data: Type.from({ length: shape[0] * shape[1] }, () => {
-      state = (state * 48271) % 2147483647;
-      return scale * (state / 2147483647 - 0.5);
-    }),
+    data: Type.from({ length: shape[0] * shape[1] }, () => scale * (next() - 0.5)),
   });
   const results = {};
   for (const k of [1, 15, 16, 17, 31, 32, 33, 48, 511, 512, 513, 768]) {

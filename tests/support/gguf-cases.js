@@ -1,5 +1,6 @@
 // Seeded inputs for the GGUF formats. tests/bench/formats/record.js saves what llama.cpp makes of them.
 import { createHash } from 'node:crypto';
+import { seeded } from './random.js';
 
 /** Values and bytes in a block, and where its f16 fields are. */
 export const BLOCKS = {
@@ -21,15 +22,6 @@ export const FORMATS = Object.keys(BLOCKS);
 export const PLAIN = FORMATS.filter((format) => /_[01]$/.test(format));
 
 export const digest = (array) => createHash('sha256').update(array).digest('hex').slice(0, 16);
-
-/** Uniform in [0, 1), from integer arithmetic alone, so that every engine gives the same numbers. */
-export function seeded(seed) {
-  let state = seed;
-  return () => {
-    state = (Math.imul(state, 1664525) + 1013904223) >>> 0;
-    return state / 2 ** 32;
-  };
-}
 
 const bell = (random) => random() + random() + random() + random() - 2;
 
@@ -77,11 +69,4 @@ export function randomBlocks(format) {
     for (const at of halves) if ((data[first + at + 1] & 0x7c) === 0x7c) data[first + at + 1] &= 0x83;
   }
   return { scheme: format, shape: [count, values], data };
-}
-
-/** The sum of squared differences, each times its column's importance. */
-export function squaredError(a, b, importance = [1]) {
-  let sum = 0;
-  for (let i = 0; i < a.length; i++) sum += (a[i] - b[i]) ** 2 * importance[i % importance.length];
-  return sum;
 }

@@ -3,7 +3,8 @@ import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { load } from 'quantscope';
 import { beforeAll, expect, onTestFinished, test, vi } from 'vitest';
-import { failure, noise } from './plan-models.js';
+import { noise } from '../../support/random.js';
+import { failure } from '../../support/vitest/matchers.js';
 
 const MIB = 2 ** 20;
 const GIB = 2 ** 30;
@@ -118,7 +119,7 @@ test('results and weights survive the growth of memory', () => {
   weights.dispose();
 });
 
-const OUT_OF_MEMORY = expect.objectContaining(failure('OUT_OF_MEMORY', expect.stringMatching(/memory/i)));
+const OUT_OF_MEMORY = failure('OUT_OF_MEMORY', /memory/i);
 
 test('a result that is too large is an error, and the next call works', () => {
   const x = matrix(8, 256);

@@ -1,16 +1,17 @@
 import { readFileSync } from 'node:fs';
 import { load } from 'quantscope';
 import { describe, expect, test } from 'vitest';
-import * as cases from './gguf-cases.js';
+import { squaredError } from '../../support/arrays.js';
+import * as cases from '../../support/gguf-cases.js';
 
-const llama = JSON.parse(readFileSync(new URL('../data/gguf-llama.json', import.meta.url))).formats;
+const llama = JSON.parse(readFileSync(new URL('../../data/gguf-llama.json', import.meta.url))).formats;
 const x = cases.weightLike();
 const importance = cases.unevenImportance(x.shape[1]);
 
 describe.each(['scalar', 'auto'])('GGUF formats with %s kernels', async (kernels) => {
   const qs = await load({ kernels });
   const errorOf = (scheme, options) =>
-    cases.squaredError(x.data, qs.dequantize(qs.quantize(x, scheme, options)).data, options?.importance);
+    squaredError(x.data, qs.dequantize(qs.quantize(x, scheme, options)).data, options?.importance);
 
   test.each(cases.FORMATS)('%s decodes random bytes to the bits that llama.cpp gives', (format) => {
     expect(cases.digest(qs.dequantize(cases.randomBlocks(format)).data)).toBe(llama[format].decoded);

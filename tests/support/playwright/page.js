@@ -1,26 +1,24 @@
 // What the page's tests share. The site is served from a sub-path, as a file host would serve it.
-import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { gzipSync } from 'node:zlib';
 import AxeBuilder from '@axe-core/playwright';
 import { test as base, expect } from '@playwright/test';
-import { serve } from '../../dist/lib/cli/serve.js';
-import { encodeHeader } from '../../dist/lib/core/storage/header.js';
+import { serve } from '../../../dist/lib/cli/serve.js';
+import { fromRoot, removeFolder, tempFolder } from '../folders.js';
+import { safetensorsFile } from '../models.js';
+import { faultsOf } from './element.js';
 
 export { expect };
 
-export const fromRoot = (path) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
-
 /** Serves a copy of the built site. A file that is written into `folder` is at `url` plus its name. */
 export async function hostSite() {
-  const root = mkdtempSync(join(tmpdir(), 'quantscope-site-'));
+  const root = tempFolder();
   const folder = join(root, 'some', 'path');
   cpSync(fromRoot('dist/site'), folder, { recursive: true });
   writeFileSync(join(root, 'index.html'), '');
   const server = await serve(root, { port: 0 });
-  const close = () => server.close().then(() => rmSync(root, { recursive: true }));
+  const close = () => server.close().then(() => removeFolder(root));
   return { url: `${server.url}some/path/`, folder, close };
 }
 
@@ -36,9 +34,7 @@ export const test = base.extend({
   baseURL: ({ site }, use) => use(site.url),
   // Any test fails on an uncaught error, a breach of the content security policy, an upload or a third-party request.
   page: async ({ page, site }, use) => {
-    const faults = [];
-    page.on('pageerror', (error) => faults.push(error.stack));
-    page.on('console', (message) => /content.security.policy/i.test(message.text()) && faults.push(message.text()));
+    const faults = faultsOf(page);
     page.on('request', (request) => {
       const reads = ['GET', 'HEAD'].includes(request.method());
       if (!reads || new URL(request.url()).origin !== new URL(site.url).origin) faults.push(request.url());
@@ -102,12 +98,10 @@ export async function expectAccessible(page) {
   expect(violations.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`))).toEqual([]);
 }
 
-/** A safetensors file of `{ name: { shape, data, dtype? } }`, in the form that setInputFiles takes. */
-export function safetensors(tensors, name = 'model.safetensors') {
-  const entries = Object.entries(tensors).map(([key, tensor]) => ({ name: key, dtype: 'F32', ...tensor }));
-  const bytes = entries.map(({ data }) => new Uint8Array(data.buffer, data.byteOffset, data.byteLength));
-  return { name, mimeType: 'application/octet-stream', buffer: Buffer.concat([encodeHeader(entries), ...bytes]) };
-}
+/** A file in the form that setInputFiles takes. */
+export const asFile = (name, buffer) => ({ name, mimeType: 'application/octet-stream', buffer });
+
+export const asSafetensors = (tensors, name = 'model.safetensors') => asFile(name, safetensorsFile(tensors));
 
 /** Gives files to the page's “Open a file” button. */
 export const openFiles = (page, files) => page.locator('#chooser').setInputFiles(files);

@@ -1,6 +1,10 @@
 import { analyze, exportPlan, open, parseAnalysis, plan, planSchemes } from 'quantscope/models';
 import { describe, expect, test } from 'vitest';
-import { byName, entry, failure, ggufFile, noise, safetensorsFile, written } from './plan-models.js';
+import { entry } from '../../support/gguf.js';
+import { byName, written } from '../../support/model-io.js';
+import { ggufFile, safetensorsFile } from '../../support/models.js';
+import { noise } from '../../support/random.js';
+import { failure, saying } from '../../support/vitest/matchers.js';
 
 const LLAMA = {
   'token_embd.weight': [9, 256],
@@ -11,7 +15,6 @@ const LLAMA = {
   'blk.0.ffn_up.weight': [4, 33],
 };
 const ALL = Number.POSITIVE_INFINITY;
-const saying = (words) => expect.stringContaining(words);
 
 async function prepared(file, format = 'gguf', schemes = planSchemes(format), options = {}) {
   const model = await open(file);
