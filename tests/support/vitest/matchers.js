@@ -11,7 +11,9 @@ export const failure = (code, message) =>
     message: message.asymmetricMatch ? message : expect.stringMatching(message),
   });
 
-export const expectError = (action, code, message) => expect(action).toThrow(failure(code, message));
+export function expectError(action, code, message) {
+  expect(action).toThrow(failure(code, message));
+}
 
 export const expectFailure = (promise, code, message) => expect(promise).rejects.toMatchObject(failure(code, message));
 
