@@ -1,4 +1,4 @@
-// npm run bench [-- --kernels simd --rounds N --shape MxKxN --scheme S --only goals|quantize]: the kernels against their peers.
+// npm run bench [-- --kernels simd --rounds N --shape MxKxN --scheme S --only main|quantize]: the kernels against their peers.
 import { readFileSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { join } from 'node:path';
@@ -10,7 +10,7 @@ import { serveLibrary } from './server.js';
 
 const [MANY, ONE] = ['256×1024×1024', '1×4096×4096'];
 const SHAPES = [MANY, ONE, '4×4096×4096', '32×2048×2048', '61×1280×1003', '640×2048×2048'];
-const SUBSETS = { goals: [MANY, ONE], quantize: [] };
+const SUBSETS = { main: [MANY, ONE], quantize: [] };
 const MAIN_SCHEMES = ['int8:axis=0', 'q4_0'];
 const SCHEMES = ['int8:axis=0', 'int8:block=32', 'q8_0', 'int4:block=32', 'q4_0', 'q4_k'];
 /** It has no kernel of its own, and is timed on the first two shapes only. */
@@ -31,16 +31,6 @@ const LABELS = {
   quantize: '`quantize` to `uint8`',
   quantizeOut: '`quantize` to `uint8` with `out`',
 };
-const GOALS = [
-  ['matmulInt8', MANY, 'MatMulInteger', 1.2],
-  ['matmulInt8Out', MANY, 'MatMulInteger', 1.2],
-  ['int8:axis=0', MANY, 'LiteRT', 1.5],
-  ['int8:axis=0', ONE, 'LiteRT', 1.3],
-  ['q4_0', MANY, 'MatMulNBits', 2.5],
-  ['q4_0', ONE, 'LiteRT', 1.3],
-  ['quantize', QUANTIZED, 'DynamicQuantizeLinear', 1.7],
-  ['quantizeOut', QUANTIZED, 'DynamicQuantizeLinear', 1.7],
-];
 
 const labelOf = (name) => LABELS[name] ?? `\`matmul\`, \`${name}\``;
 const versionOf = (name) => JSON.parse(readFileSync(join(root, 'node_modules', name, 'package.json'), 'utf8')).version;
@@ -49,14 +39,19 @@ function printTable(header, rows) {
   console.log(`\n${[header, header.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |`).join('\n')}`);
 }
 
-function printGoals(results) {
-  const rows = GOALS.filter(([name, work]) => results[work]?.[name]).map(([name, work, peer, goal]) => {
-    const [ours, theirs] = [results[work][name], results[work][peer]];
-    const rate = (value) => (work === QUANTIZED ? `${(1000 * value).toFixed(0)} M/s` : `${value.toFixed(1)} GOP/s`);
-    const ratio = `${(ours / theirs).toFixed(2)}×${ours / theirs < goal ? ' (short)' : ''}`;
-    return [`${labelOf(name)}, ${work}`, rate(ours), labelOf(peer), rate(theirs), ratio, `${goal}×`];
-  });
-  if (rows.length > 0) printTable(['Work', 'quantscope', 'Peer', "Peer's speed", 'Ratio', 'Goal'], rows);
+function printQuantize(rates) {
+  const rate = (value) => `${(1000 * value).toFixed(0)} M/s`;
+  const theirs = rates.DynamicQuantizeLinear;
+  console.log(`\nQuantizing ${QUANTIZED}. M/s is millions of values a second.`);
+  printTable(
+    ['Work', 'quantscope', LABELS.DynamicQuantizeLinear, 'Ratio'],
+    ['quantize', 'quantizeOut'].map((name) => [
+      labelOf(name),
+      rate(rates[name]),
+      rate(theirs),
+      `${(rates[name] / theirs).toFixed(2)}×`,
+    ]),
+  );
 }
 
 function cellOf(name, rates) {
@@ -91,13 +86,13 @@ function readOptions() {
   if (!/^[1-9]\d*$/.test(values.rounds))
     throw new Error(`--rounds must be a whole number from 1, not ${values.rounds}.`);
   if (values.only && !Object.hasOwn(SUBSETS, values.only))
-    throw new Error(`--only takes goals or quantize, not ${values.only}.`);
+    throw new Error(`--only takes main or quantize, not ${values.only}.`);
   const shapes = values.shape?.map((shape) => shape.replaceAll('x', '×')) ?? SUBSETS[values.only] ?? SHAPES;
   const wrong = shapes.find((shape) => !/^[1-9]\d*×[1-9]\d*×[1-9]\d*$/.test(shape) || shape.split('×')[1] % 32 !== 0);
   if (wrong) throw new Error(`--shape must be MxKxN with K a multiple of 32, not ${wrong}.`);
   const schemesFor = (shape) =>
     values.scheme ??
-    (values.only === 'goals' ? MAIN_SCHEMES : [MANY, ONE].includes(shape) ? [...SCHEMES, GENERAL] : SCHEMES);
+    (values.only === 'main' ? MAIN_SCHEMES : [MANY, ONE].includes(shape) ? [...SCHEMES, GENERAL] : SCHEMES);
   return {
     shapes,
     schemesFor,
@@ -135,8 +130,8 @@ await main(async () => {
       `\n${cpus()[0]?.model}, one thread; Chromium ${browser.version()}; ${path} kernels; ONNX Runtime Web ` +
         `${versionOf('onnxruntime-web')}; LiteRT.js ${versionOf('@litertjs/core')}. Shapes are m×k×n.`,
     );
-    printGoals(results);
     if (shapes.length > 0) printShapes(results, shapes);
+    if (quantize) printQuantize(results[QUANTIZED]);
   } finally {
     server.close();
     await browser.close();

@@ -37,11 +37,11 @@ async function timeMoves(slider, moves) {
   return times;
 }
 
-async function sliderRow(name, slider, goal) {
+async function sliderRow(name, slider) {
   await slider.scrollIntoViewIfNeeded();
   const times = (await slider.evaluate(timeMoves, WARM_UP + MOVES)).slice(WARM_UP).sort((a, b) => a - b);
   const at = (share) => times[Math.floor(share * times.length)].toFixed(1);
-  console.log(`| ${name} | ${at(0.5)} ms (${at(0.9)}) | ${goal} ms |`);
+  console.log(`| ${name} | ${at(0.5)} ms (${at(0.9)}) |`);
 }
 
 /** The longest wait between timer ticks while a large tensor is generated and measured, and how long that takes. */
@@ -61,18 +61,18 @@ async function longestStall(page, parameters) {
 
 await withPage(async ({ page, site, browser }) => {
   const size = (await firstViewFiles(page, site)).reduce((sum, file) => sum + file.size, 0);
-  console.log('| Measure | Result | Goal |\n|---|--:|--:|');
-  console.log(`| First view, gzipped | ${Math.round(size / 1000)} KB | 350 KB |`);
+  console.log('| Measure | Result |\n|---|--:|');
+  console.log(`| First view, gzipped | ${Math.round(size / 1000)} KB |`);
   for (const lesson of await page.locator('[data-lesson]:has([type="range"])').all()) {
-    await sliderRow(`Slider: ${await lesson.getAttribute('data-lesson')} lesson`, lesson.getByRole('slider'), 16.7);
+    await sliderRow(`Slider: ${await lesson.getAttribute('data-lesson')} lesson`, lesson.getByRole('slider'));
   }
 
   const generated = (side) => `view=tensor&source=generator&rows=${side}&columns=${side}&schemes=int8+int4+int3+int2`;
   await visit(page, generated(1024));
-  await sliderRow('Slider: 1024 × 1024 values, four integer schemes', view(page).getByRole('slider'), 100);
+  await sliderRow('Slider: 1024 × 1024 values, four integer schemes', view(page).getByRole('slider'));
   const [stall, total] = await longestStall(page, generated(4096));
   console.log(
-    `| Longest stall of the page in the ${(total / 1000).toFixed(1)} s that 4096 × 4096 values take | ${stall.toFixed(0)} ms | |`,
+    `| Longest stall of the page while it generates and measures 4096 × 4096 values (${(total / 1000).toFixed(1)} s in all) | ${stall.toFixed(0)} ms |`,
   );
   console.log(
     `\nSliders: median of ${MOVES} moves (90th percentile). ${cpus()[0].model}, ${cpus().length} cores; headless Chromium ${browser.version()}.`,

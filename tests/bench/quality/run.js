@@ -37,12 +37,10 @@ async function* pairs(model, source, file, wanted) {
     assert.ok(ours.bytes <= theirs.bytes);
     return { ours, theirs };
   }
-  if (wanted.includes('plan'))
-    yield { labels: ['Plan', 'Q4_K_M'], goal: 1, ...(await planned(await reference('Q4_K_M'))) };
+  if (wanted.includes('plan')) yield { labels: ['Plan', 'Q4_K_M'], ...(await planned(await reference('Q4_K_M'))) };
   if (wanted.includes('imatrix')) {
     yield {
       labels: ['Plan, imatrix', 'Q4_K_M, imatrix'],
-      goal: 0.9,
       ...(await planned(await reference('Q4_K_M', ['--imatrix', imatrix]), await readImportance(imatrix))),
     };
   }
@@ -57,7 +55,7 @@ async function* pairs(model, source, file, wanted) {
   await save(model, await plan(model, analysis, { format: 'gguf', maxBytes: theirs.bytes, pin }), file);
   const ours = await measure(file, base);
   assert.deepEqual(ours.types, theirs.types);
-  yield { labels: ['`q4_0:fit=mse`', 'Q4_0'], goal: 1, ours, theirs };
+  yield { labels: ['`q4_0:fit=mse`', 'Q4_0'], ours, theirs };
 }
 
 const cells = ({ bytes, kl, error }) => [bytes.toLocaleString('en-US'), `${kl.toFixed(4)} ± ${error.toFixed(4)}`];
@@ -69,23 +67,14 @@ await main(async () => {
   if (unknown) throw new Error(`Unknown argument ${unknown}; choose from ${known.join(', ')}`);
   const asked = (all) => (all.some((word) => words.includes(word)) ? all.filter((word) => words.includes(word)) : all);
 
-  const lines = [
-    '| Model | Ours | Bytes | KL | Against | Bytes | KL | Ratio | Goal |',
-    '|---|---|--:|--:|---|--:|--:|--:|---|',
-  ];
+  const lines = ['| Model | Ours | Bytes | KL | Against | Bytes | KL | Ratio |', '|---|---|--:|--:|---|--:|--:|--:|'];
   for (const name of asked(models)) {
     const source = await llama.f16Model(name);
     await llama.withScratch((folder) =>
       withModel(source, async (model) => {
-        for await (const { labels, goal, ours, theirs } of pairs(
-          model,
-          source,
-          join(folder, 'model.gguf'),
-          asked(PAIRS),
-        )) {
+        for await (const { labels, ours, theirs } of pairs(model, source, join(folder, 'model.gguf'), asked(PAIRS))) {
           const ratio = ours.kl / theirs.kl;
-          const verdict = `≤ ${goal.toFixed(2)}: ${ratio <= goal ? 'met' : 'missed'}`;
-          const row = [labels[0], ...cells(ours), labels[1], ...cells(theirs), ratio.toFixed(2), verdict];
+          const row = [labels[0], ...cells(ours), labels[1], ...cells(theirs), ratio.toFixed(2)];
           lines.push(`| ${llama.MODELS[name].split('/')[1]} | ${row.join(' | ')} |`);
           announce(lines.at(-1));
         }

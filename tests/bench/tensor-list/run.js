@@ -59,7 +59,7 @@ await main(async () => {
       await page.close();
     }
     console.log(`\n${cpus()[0]?.model}; Chromium ${browser.version()}.\n`);
-    console.log('| Act | 10,000 tensors | 11 tensors |\n|---|---|---|');
+    console.log('| Action | 10,000 tensors | 11 tensors |\n|---|---|---|');
     for (const name of Object.keys(results[0])) {
       console.log(`| ${name} | ${results.map((medians) => `${medians[name].toFixed(1)} ms`).join(' | ')} |`);
     }
