@@ -2,7 +2,8 @@
 // if one fails, mend the product and not the test.
 import { copyFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, fromRoot, test, view, visit } from './support.js';
+import { fromRoot } from '../support/folders.js';
+import { expect, test, view, visit } from '../support/playwright/page.js';
 
 const role = (scope, kind, name) => scope.getByRole(kind, { name, exact: true });
 const value = (kind, name, text) => (scope) => expect(role(scope, kind, name)).toHaveValue(text);

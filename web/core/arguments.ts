@@ -81,7 +81,8 @@ function copyNumbers(list: ArrayLike<unknown>, into: Float32Array, first: number
 
 /** A Float32Array as it is, or a copy of any other list of numbers. */
 export function toFloats(value: unknown, what: string): Float32Array {
-  if (isTyped(value, 'Float32Array')) return value;
+  // A transferred array looks empty, but cannot be cut.
+  if (isTyped(value, 'Float32Array')) return value.length > 0 ? value : value.subarray();
   if (!isList(value)) throw wrongArgument(what, 'an array of numbers', value);
   const floats = new Float32Array(value.length);
   copyNumbers(value, floats, 0, what);

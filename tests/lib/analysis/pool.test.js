@@ -11,12 +11,20 @@ import { expectFailure } from '../../support/vitest/matchers.js';
 
 const moduleUrl = (path) => JSON.stringify(new URL(`../../../dist/lib/${path}.js`, import.meta.url));
 
+/** Counts its calls in the worker's state, and says how many counters have been deleted on its thread. */
+async function* count(_, { state }) {
+  globalThis.deleted ??= 0;
+  if (!state.has('counter')) state.set('counter', { calls: 0, delete: () => globalThis.deleted++ });
+  yield [++state.get('counter').calls, globalThis.deleted];
+}
+
 const WORKER = `
   import { threadId } from 'node:worker_threads';
   import { loadToolsEngine } from ${moduleUrl('core/engine/tools-engine')};
   import { QuantscopeError } from ${moduleUrl('core/errors')};
   import { serveTasks } from ${moduleUrl('core/pool/serve-tasks')};
   serveTasks({
+    count: ${count},
     async *where() { yield threadId; },
     async *refuse() { throw new QuantscopeError('OVERFLOW', 'too large'); },
     async *exit() { process.exit(3); },
@@ -27,6 +35,7 @@ const WORKER = `
 function poolOf(source, options) {
   const url = pathToFileURL(join(folderWith({ 'worker.mjs': source }), 'worker.mjs'));
   const tasks = {
+    count,
     async *where() {
       yield threadId;
     },
@@ -53,6 +62,19 @@ test.each(['throw new Error("no")', 'import "./missing.mjs"', ''])(
   'tasks run on the calling thread if the script is: %s',
   async (source) => expect([...(await threadsOf(poolOf(source)))]).toEqual([threadId]),
 );
+
+test.each([0, 1])('with %i workers, tasks share state for as long as their lease', async (workers) => {
+  const pool = poolOf(WORKER, { workers });
+  const lease = await pool.lease();
+  const waiting = lastStep(pool, 'count');
+  expect([await lastStep(lease, 'count'), await lastStep(lease, 'count')]).toEqual([
+    [1, 0],
+    [2, 0],
+  ]);
+  lease.release();
+  expect(await waiting).toEqual([1, 1]);
+  await expectFailure(lastStep(lease, 'count'), 'INTERNAL', /released/);
+});
 
 test("a task's error keeps its code, and a crash is an error too", async () => {
   const pool = poolOf(WORKER);

@@ -88,9 +88,34 @@ describe('the objective', () => {
     ['blk.9.ffn_up.weight', 'blk.4.ffn_up.weight'],
     ['token_embd.weight', 'blk.4.ffn_down.weight'],
     ['output.weight', 'token_embd.weight'],
+    ['language_model.lm_head.weight', 'language_model.model.embed_tokens.weight'],
+    ['encoder.layer.4.intermediate.dense.weight', 'embeddings.word_embeddings.weight'],
   ])('puts %s before %s', async (first, second) => {
     expect(await favoured([first, second], { others: lastLayer })).toEqual([first]);
     expect(await favoured([second, first], { others: lastLayer })).toEqual([first]);
+  });
+
+  test("an encoder's embedding is not a head, whatever says that it is an encoder", async () => {
+    const names = ['token_embd.weight', 'blk.4.ffn_up.weight'];
+    const named = (name, ...more) => ({
+      others: lastLayer,
+      entries: [entry.string('general.architecture', name), ...more],
+    });
+    expect(await favoured(names, named('qwen3'))).toEqual([names[0]]);
+    expect(await favoured(names, named('bert'))).toEqual([names[1]]);
+    expect(await favoured(names, named('qwen3', entry.u32('qwen3.pooling_type', 3)))).toEqual([names[1]]);
+  });
+
+  test("under a prefix, the head's norm is the language model's, and each stack has its own last layer", async () => {
+    const gains = { shape: [256], data: noise(256).map((value, i) => (i < 2 ? 15 : 1 + value / 10)) };
+    const names = ['language_model.model.embed_tokens.weight', 'language_model.model.layers.4.self_attn.v_proj.weight'];
+    const others = { 'language_model.model.layers.9.input_layernorm.weight': [8] };
+    expect(await favoured(names, { others: { ...others, 'vision.norm.weight': gains } })).toEqual([names[1]]);
+    expect(await favoured(names, { others: { ...others, 'language_model.model.norm.weight': gains } })).toEqual([
+      names[0],
+    ]);
+    const lasts = ['vision.layers.4.up_proj.weight', 'model.layers.3.up_proj.weight'];
+    expect(await favoured(lasts, { others: { 'vision.layers.9.norm.weight': [8] } })).toEqual([lasts[1]]);
   });
 
   test('guards the head when a few of the final gains stand out', async () => {

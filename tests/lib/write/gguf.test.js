@@ -106,6 +106,7 @@ describe('writing GGUF', () => {
     expect(await errorInColumn(15, 'q6_k')).toBeLessThan(usual / 3);
     expect(await errorInColumn(2, 'q6_k')).toBe(usual);
     expect(await errorInColumn(15, 'q6_k', { [name]: new Float32Array(256).fill(1) })).toBeGreaterThan(usual / 2);
+    expect(await errorInColumn(15, 'iq4_xs')).toBeLessThan((await errorInColumn(1, 'iq4_xs')) / 2);
     expect(await errorInColumn(15, 'q4_0')).toBe(await errorInColumn(1, 'q4_0'));
   });
 

@@ -126,7 +126,12 @@ export async function* readStored(
 ): AsyncGenerator<Uint8Array> {
   try {
     if (tensor.byteLength === 0 && sizeOf(tensor.shape) > 0) checkReadable(tensor);
-    const pieces = readArranged(tensor, [[0, tensor.data.length]], COPY_BYTES, signal);
+    const pieces = readArranged(
+      tensor,
+      [[0, tensor.strides ? tensor.byteLength : tensor.data.length]],
+      COPY_BYTES,
+      signal,
+    );
     for await (const piece of pieces) yield new Uint8Array(piece);
   } catch (error) {
     throw inTensor(tensor.name, error);

@@ -13,9 +13,10 @@ export interface StoredTensor extends TensorInfo {
   readonly data: Extent;
   /** Why its values cannot be read, as a sentence. Its bytes can still be copied, unless `byteLength` is unknown (0). */
   readonly unreadable?: string;
-  /** Only in NumPy files. `readStored` gives little-endian, row-major bytes all the same. */
+  /** `readStored` gives little-endian, row-major bytes all the same. */
   readonly bigEndian?: boolean;
-  readonly columnMajor?: boolean;
+  /** Where `data` is not row-major and dense: for each axis, how many elements apart its neighbours are. */
+  readonly strides?: readonly number[];
   /**
    * On an FP8 weight: the companion that multiplies it, with one value for each patch of rows and columns. Patches
    * start afresh after every `period` rows.

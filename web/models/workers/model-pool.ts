@@ -32,8 +32,8 @@ const isBlob = (location: Location): boolean =>
   location.kind === 'blob' || (location.kind === 'deflated' && isBlob(location.compressed.location));
 
 /** Whether several tasks can each read a part of the tensor without paying for the whole. */
-export const isShareable = ({ data, saved, columnMajor }: StoredTensor): boolean =>
-  data.location.kind !== 'bytes' && data.location.kind !== 'deflated' && !saved && !columnMajor;
+export const isShareable = ({ data, saved, strides }: StoredTensor): boolean =>
+  data.location.kind !== 'bytes' && data.location.kind !== 'deflated' && !saved && !strides;
 
 export interface ModelPool {
   run: Pool<ModelsEngine, typeof tasks>['run'];

@@ -88,7 +88,7 @@ export async function readNpy(
     data: { location, offset: start + end, length },
     unreadable,
     bigEndian: descr.startsWith('>'),
-    columnMajor: fortran && shape.length > 1,
+    strides: fortran && shape.length > 1 ? shape.map((_, axis) => sizeOf(shape.slice(0, axis))) : undefined,
   };
 }
 
