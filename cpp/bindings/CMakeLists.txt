@@ -11,12 +11,8 @@ function(add_binary name folders)
   set_target_properties(${name} PROPERTIES SUFFIX .mjs)
   target_link_libraries(${name} PRIVATE quantscope)
   target_compile_options(${name} PRIVATE -Oz)
-  # emmalloc and JavaScript's Math are smaller than libc's allocator and its tables.
-  target_link_options(${name} PRIVATE
-    -Oz -sMALLOC=emmalloc -sJS_MATH
-    -lembind -sMODULARIZE -sEXPORT_ES6 -sENVIRONMENT=web,worker -sDYNAMIC_EXECUTION=0 -sEMBIND_AOT -sFILESYSTEM=0
-    -sINITIAL_MEMORY=4MB -sINCOMING_MODULE_JS_API=wasmBinary -sEXPORTED_RUNTIME_METHODS=stackSave,stackRestore
-    ${ARGN})
+  include(link-options.cmake)
+  target_link_options(${name} PRIVATE ${QUANTSCOPE_BINDING_LINK_OPTIONS} ${ARGN})
 endfunction()
 
 add_binary(simd "calibration|matmul" --emit-tsd=simd.d.ts)

@@ -3,8 +3,8 @@ import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { catchInclude, cmakeAndNinja, nativeCompiler } from '../setup/cpp-tools.mjs';
-import { emscripten } from '../setup/emscripten.mjs';
-import { root, run, which, withPath } from '../setup/process.mjs';
+import { compilerIn, emscripten } from '../setup/emscripten.mjs';
+import { root, run } from '../setup/process.mjs';
 
 /**
  * Configures a tree unless it already has these settings, and returns what builds its targets.
@@ -42,9 +42,8 @@ async function configure(name, { compiler, wrapper = [], env = process.env, test
 }
 
 export async function wasmTree({ tests = false } = {}) {
-  // Emscripten runs tsc to write the bindings' types.
-  const env = withPath(await emscripten(), join(root, 'node_modules', '.bin'));
-  const compiler = which(['em++'], env);
+  const env = await emscripten();
+  const compiler = JSON.stringify(compilerIn(env));
   return configure('wasm', { compiler, wrapper: ['emcmake'], env, tests, settings: ['-DCMAKE_BUILD_TYPE=Release'] });
 }
 

@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { cached } from './cache.mjs';
 import { output } from './process.mjs';
-import { Absent, condaPrefix, firstRoute, onPath, pythonPrefix } from './routes.mjs';
+import { Absent, condaPrefix, firstRoute, onPath, pythonPrefix, systemPackages } from './routes.mjs';
 
 /** @param {string} prefix */
 const cmakeIn = (prefix) => ({ cmake: join(prefix, 'bin', 'cmake'), ninja: join(prefix, 'bin', 'ninja') });
@@ -39,7 +39,11 @@ export const nativeCompiler = () =>
           throw new Error(`${compiler} lacks C++20 or the sanitizers`);
         return compiler;
       },
-      'conda-forge': async () => join(await condaPrefix('gxx-13', ['gxx=13']), 'bin', 'g++'),
+      async 'conda-forge'() {
+        // Any compiler for macOS needs the SDK in Apple's developer tools, and those include one.
+        if (process.platform === 'darwin') throw new Absent('its GCC 13 is for Linux', systemPackages(['g++']));
+        return join(await condaPrefix('gxx-13', ['gxx=13']), 'bin', 'g++');
+      },
     },
     'Install GCC 12 or Clang 16, or later, and run this again.',
   );
@@ -61,35 +65,27 @@ export const catchInclude = () =>
       if (!existsSync(source)) throw new Absent(`no ${source}`);
       copyFileSync(source, header);
     };
-    await firstRoute(
-      'Catch2',
-      {
-        'conda-forge': async () => copyFrom(await condaPrefix(`catch2-${CATCH}-conda`, [`catch2=${CATCH}`])),
-        system: async () => copyFrom('/usr'),
-        async GitHub() {
-          const response = await fetch(
-            `https://raw.githubusercontent.com/catchorg/Catch2/v${CATCH}/single_include/catch2/catch.hpp`,
-          );
-          const bytes = new Uint8Array(await response.arrayBuffer());
-          if (createHash('sha256').update(bytes).digest('hex') !== CATCH_SHA256)
-            throw new Error('the download has the wrong checksum');
-          writeFileSync(header, bytes);
-        },
+    await firstRoute('Catch2', {
+      'conda-forge': async () => copyFrom(await condaPrefix(`catch2-${CATCH}-conda`, [`catch2=${CATCH}`])),
+      system: async () => copyFrom('/usr'),
+      async GitHub() {
+        const response = await fetch(
+          `https://raw.githubusercontent.com/catchorg/Catch2/v${CATCH}/single_include/catch2/catch.hpp`,
+        );
+        const bytes = new Uint8Array(await response.arrayBuffer());
+        if (createHash('sha256').update(bytes).digest('hex') !== CATCH_SHA256)
+          throw new Error('the download has the wrong checksum');
+        writeFileSync(header, bytes);
       },
-      'Install micromamba, or Catch2 version 2, and run this again.',
-    );
+    });
   });
 
 /** The folder of clang-format and clang-tidy. One major version is used, since their verdicts differ between versions. */
 export const clangTools = async () =>
   join(
-    await firstRoute(
-      'clang-format and clang-tidy',
-      {
-        'conda-forge': () => condaPrefix('clang-tools-22', ['clang-tools=22']),
-        PyPI: () => pythonPrefix('clang-tools-22-python', ['clang-format==22.*', 'clang-tidy==22.*']),
-      },
-      'Install micromamba or Python 3, and run this again.',
-    ),
+    await firstRoute('clang-format and clang-tidy', {
+      'conda-forge': () => condaPrefix('clang-tools-22', ['clang-tools=22']),
+      PyPI: () => pythonPrefix('clang-tools-22-python', ['clang-format==22.*', 'clang-tidy==22.*']),
+    }),
     'bin',
   );

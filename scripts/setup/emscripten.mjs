@@ -1,56 +1,112 @@
 // Finds or installs Emscripten.
-
 import { createHash } from 'node:crypto';
-import { mkdirSync, realpathSync, writeFileSync } from 'node:fs';
+import { readFileSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
-import { cached } from './cache.mjs';
-import { output, run, withPath } from './process.mjs';
-import { Absent, condaPrefix, firstRoute, onPath } from './routes.mjs';
+import { cached, isInstalled } from './cache.mjs';
+import { cmakeAndNinja } from './cpp-tools.mjs';
+import { output, root, run, which, withPath } from './process.mjs';
+import { Absent, condaPrefix, firstRoute, npmModules, systemPackages } from './routes.mjs';
+
+/** @typedef {import('./process.mjs').Env} Env */
 
 const VERSION = '4.0.9';
 const OLDEST_MAJOR = 4;
+/** The files that hold the link options. */
+const OPTIONS = ['cpp/bindings/link-options.cmake', 'cpp/quantscope/CMakeLists.txt'];
 
-/** @returns {Promise<import('./process.mjs').Env>} an environment with a working em++ on its PATH */
-export const emscripten = () =>
-  firstRoute(
+/** @returns {Promise<Env>} an environment with an em++ on its PATH that has passed the trial link */
+export async function emscripten() {
+  const tools = await cmakeAndNinja();
+  // The pinned versions are tried once. A later mistake in the options then fails the build, and starts no download.
+  const options = OPTIONS.map((name) => readFileSync(join(root, name), 'utf8'));
+  return firstRoute(
     'Emscripten',
-    { PATH: fromPath, 'conda-forge': fromConda, emsdk: fromEmsdk },
-    `Install micromamba (https://mamba.readthedocs.io), or put Emscripten ${OLDEST_MAJOR} or later on PATH ` +
-      '(https://emscripten.org/docs/getting_started/downloads.html), and run this again.',
+    {
+      PATH: async () => trialLink(await fromPath(), tools, options),
+      'conda-forge': async () => trialLink(await fromConda(), tools),
+      emsdk: async () => trialLink(await fromEmsdk(), tools),
+    },
+    `Mend what failed above, or put Emscripten ${OLDEST_MAJOR} or later on PATH, and run this again.`,
   );
-
-async function fromPath() {
-  const emcc = onPath('emcc');
-  const version = output(emcc, ['-dumpversion'])?.trim();
-  if (!version) throw new Error(`${emcc} does not run`);
-  if (Number.parseInt(version, 10) < OLDEST_MAJOR) throw new Absent(`${emcc} is version ${version}, which is too old`);
-  // Some packages of a good version pair it with a Binaryen that fails only in an optimized link.
-  const id = createHash('sha256').update(realpathSync(emcc)).digest('hex').slice(0, 8);
-  await cached(`emcc-check-${version}-${id}`, async (folder) => {
-    mkdirSync(folder);
-    writeFileSync(join(folder, 'check.c'), 'int main(void) { return 0; }\n');
-    await run(emcc, ['-O3', '-msimd128', '-Wno-version-check', 'check.c', '-o', 'check.js'], { cwd: folder });
-  });
-  return process.env;
 }
 
+/** The path and version of an environment's em++. emsdk changes its version and keeps its path. @param {Env} env */
+export function compilerIn(env) {
+  const path = which(['em++'], env);
+  if (!path) throw new Absent('no em++ on PATH');
+  const version = output(path, ['-dumpversion'], { env })?.trim();
+  if (!version) throw new Error(`${path} does not run`);
+  return { path: realpathSync(path), version };
+}
+
+/**
+ * Gives `env` back if its Emscripten links with the real options. A good version is not enough: some packages pair it
+ * with a Binaryen that fails only in an optimized link.
+ * @param {Env} env
+ * @param {{ cmake: string; ninja: string }} tools
+ * @param {string[]} inputs a pass is remembered until the compiler or one of these changes
+ */
+async function trialLink(env, { cmake, ninja }, inputs = []) {
+  const { path, version } = compilerIn(env);
+  const id = createHash('sha256').update([path, ...inputs].join('\0'));
+  await cached(`trial-${version}-${id.digest('hex').slice(0, 8)}`, async (folder) => {
+    const settings = ['-G', 'Ninja', `-DCMAKE_MAKE_PROGRAM=${ninja}`, '-DCMAKE_BUILD_TYPE=Release'];
+    await run('emcmake', [cmake, '-S', join(root, 'scripts', 'setup', 'trial'), '-B', folder, ...settings], { env });
+    await run(cmake, ['--build', folder], { env }).catch(() => {
+      throw new Error(`${path} fails the trial link`);
+    });
+  });
+  return env;
+}
+
+/**
+ * `--emit-tsd` runs `tsc --outFile`, which the project's TypeScript has removed. emsdk comes without a tsc and takes
+ * the first on PATH, where npm puts the project's. So the version that Emscripten is developed with goes before it.
+ * @param {Env} env
+ */
+const withTypeScript5 = async (env) => withPath(env, join(await npmModules({ typescript: '5.8.3' }), '.bin'));
+
+async function fromPath() {
+  const { path, version } = compilerIn(process.env);
+  if (Number.parseInt(version, 10) < OLDEST_MAJOR) throw new Absent(`${path} is version ${version}, which is too old`);
+  return withTypeScript5(process.env);
+}
+
+/** This package has its own Python, Node and TypeScript. */
 async function fromConda() {
   const prefix = await condaPrefix(`emscripten-${VERSION}`, [`emscripten=${VERSION}`]);
   // conda-forge pins that Emscripten to Binaryen 117, which lacks an option that its optimized link passes.
   const binaryen = await condaPrefix('binaryen-121', ['binaryen=121']);
-  return { ...withPath(process.env, join(prefix, 'bin')), EM_BINARYEN_ROOT: binaryen };
+  return { ...withPath(withoutOtherEmscripten(), join(prefix, 'bin')), EM_BINARYEN_ROOT: binaryen };
 }
 
 async function fromEmsdk() {
-  const emsdk = await cached(`emsdk-${VERSION}`, async (folder) => {
-    await run(onPath('git'), [
-      'clone',
-      '--depth=1',
-      `--branch=${VERSION}`,
-      'https://github.com/emscripten-core/emsdk.git',
-      folder,
-    ]);
-    for (const step of ['install', 'activate']) await run(join(folder, 'emsdk'), [step, VERSION], { cwd: folder });
+  const name = `emsdk-${VERSION}`;
+  const env = withoutOtherEmscripten();
+  if (!isInstalled(name)) checkEmsdkNeeds();
+  const emsdk = await cached(name, async (folder) => {
+    await run('git', ['clone', '--depth=1', `--branch=${VERSION}`, 'https://github.com/emscripten-core/emsdk', folder]);
+    for (const step of ['install', 'activate']) await run(join(folder, 'emsdk'), [step, VERSION], { cwd: folder, env });
   });
-  return { ...withPath(process.env, join(emsdk, 'upstream', 'emscripten')), EM_CONFIG: join(emsdk, '.emscripten') };
+  // Only emsdk_env.sh knows all that emsdk needs, such as the Python that it brings on macOS.
+  const script = 'source ./emsdk_env.sh >/dev/null && "$1" -p "JSON.stringify(process.env)"';
+  const activated = output('bash', ['-c', script, 'bash', process.execPath], { cwd: emsdk, env });
+  if (!activated) throw new Error(`${join(emsdk, 'emsdk_env.sh')} failed`);
+  return withTypeScript5({ ...JSON.parse(activated), PWD: env.PWD });
+}
+
+/** Each is run, since macOS has stubs named git and python3 that fail until its developer tools are installed. */
+function checkEmsdkNeeds() {
+  // emsdk unpacks .tar.xz files with tar, and GNU tar leaves that to xz.
+  const needs = ['git', 'python3', ...(process.platform === 'linux' ? ['xz'] : [])];
+  const missing = needs.filter((program) => output(program, ['--version']) === undefined);
+  if (missing.length > 0) {
+    throw new Absent(`no working ${missing.join(' or ')}`, systemPackages(['git', 'python3', 'xz-utils']));
+  }
+}
+
+/** The environment without the settings of an Emscripten that was passed over, which would override ours. */
+function withoutOtherEmscripten() {
+  const foreign = /^(EMSDK|EMSDK_(PYTHON|NODE)|EM_(CONFIG|CACHE|LLVM_ROOT|BINARYEN_ROOT|NODE_JS))$/;
+  return Object.fromEntries(Object.entries(process.env).filter(([key]) => !foreign.test(key)));
 }

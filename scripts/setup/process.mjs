@@ -1,6 +1,6 @@
 // Running programs. Everything in scripts/setup uses Node alone, since it runs before `npm install`.
 import { spawn, spawnSync } from 'node:child_process';
-import { accessSync, constants } from 'node:fs';
+import { accessSync, constants, statSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
@@ -18,11 +18,11 @@ export function which(names, env = process.env) {
   return names.flatMap((name) => folders.map((folder) => join(folder, name))).find(isExecutable);
 }
 
-/** @param {string} path */
+/** A folder does not count: emsdk puts one named cmake on PATH. @param {string} path */
 export function isExecutable(path) {
   try {
     accessSync(path, constants.X_OK);
-    return true;
+    return statSync(path).isFile();
   } catch {
     return false;
   }

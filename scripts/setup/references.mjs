@@ -4,10 +4,16 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { cacheFolder } from './cache.mjs';
 import { announce, run } from './process.mjs';
-import { condaPrefix, pythonPrefix } from './routes.mjs';
+import { condaPrefix, firstRoute, pythonPrefix } from './routes.mjs';
+
+// Its programs and their flags change from build to build.
+const LLAMA_CPP = '9222';
 
 /** A prefix with conda-forge's llama.cpp for the CPU: its programs are in bin/, and libggml-base is in lib/. */
-export const llamaCpp = () => condaPrefix('llama-cpp', ['llama.cpp=*=cpu*']);
+export const llamaCpp = () =>
+  firstRoute('llama.cpp', {
+    'conda-forge': () => condaPrefix(`llama-cpp-${LLAMA_CPP}`, [`llama.cpp=${LLAMA_CPP}=cpu*`]),
+  });
 
 /**
  * The path of a Python interpreter that has these packages. Each set of packages has its own environment.
