@@ -1,11 +1,17 @@
 import { defineConfig } from 'vitest/config';
 
-export default defineConfig({
+/** The tests in tests/NAME, which `vitest run --project NAME` runs. */
+const suite = (name: string, timeout: number) => ({
   test: {
-    include: ['tests/lib/**/*.test.js'],
-    testTimeout: 120_000,
-    hookTimeout: 120_000,
+    name,
+    include: [`tests/${name}/**/*.test.js`],
+    testTimeout: timeout,
+    hookTimeout: timeout,
     // The tests run the built package as Node itself loads it.
     server: { deps: { external: [/\/dist\//] } },
   },
+});
+
+export default defineConfig({
+  test: { projects: [suite('lib', 120_000), suite('runtimes', 120_000), suite('setup', 600_000)] },
 });

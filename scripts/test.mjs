@@ -16,7 +16,7 @@ const SUITES = {
     await tree.build('tests');
     await run(process.execPath, [join(tree.folder, 'tests', 'cpp', 'tests.cjs')]);
   },
-  lib: () => runLocal('vitest', ['run']),
+  lib: () => runLocal('vitest', ['run', '--project', 'lib']),
   browser: () => playwright([]),
   package: () => playwright(['--config', 'tests/package', '--project', 'quick']),
 };

@@ -36,7 +36,7 @@ async function printed(pattern, program, args) {
   }
 }
 
-export const runPython = async (script, args) =>
+const runPython = async (script, args) =>
   run(await python(['gguf', 'ml_dtypes', 'numpy', 'safetensors']), [
     join(root, 'tests/bench/quality', script),
     ...args,
@@ -72,7 +72,7 @@ export const f16Model = (name, ...flags) =>
 export const quantize = (source, output, type, flags = []) =>
   llama('llama-quantize', [...flags, source, output, type, THREADS]);
 
-export const reading = ({ text, context, chunks }) => [
+const reading = ({ text, context, chunks }) => [
   ...['-f', text, '-c', context, '-b', context, '--chunks', chunks],
   ...['-t', THREADS],
 ];

@@ -1,0 +1,11 @@
+// npm run test:runtimes [-- FILE...]: other programs load and run the files that quantscope writes.
+import { build } from './build/steps.mjs';
+import { main, runLocal } from './setup/process.mjs';
+import { llamaCpp } from './setup/references.mjs';
+
+await main(async () => {
+  await build(['wasm', 'lib']);
+  // Installed here, so that no test spends its time limit on a download.
+  await llamaCpp();
+  await runLocal('vitest', ['run', '--project', 'runtimes', ...process.argv.slice(2)]);
+});

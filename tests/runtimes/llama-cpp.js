@@ -1,0 +1,50 @@
+// Runs llama.cpp's programs.
+import { readFileSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { root } from '../../scripts/setup/process.mjs';
+import { llamaCpp } from '../../scripts/setup/references.mjs';
+import { tensorBytes } from './gguf-bytes.js';
+import { execute, scratchPath } from './support.js';
+
+const TEXT = join(root, 'tests/data/quality/calibration.txt');
+const PROMPT = readFileSync(TEXT, 'utf8').slice(0, 120);
+
+const floats = (bytes) => new Float32Array(Uint8Array.from(bytes).buffer);
+
+/** One thread is the fastest for models this small. */
+export async function llama(program, args, options) {
+  const env = { ...process.env, OMP_NUM_THREADS: '1', MKL_NUM_THREADS: '1' };
+  return execute(join(await llamaCpp(), 'bin', program), args, { env, ...options });
+}
+
+/** The path of the file that llama-quantize makes. */
+export async function llamaQuantize(source, type, flags = []) {
+  const path = scratchPath('theirs.gguf');
+  await llama('llama-quantize', [...flags, source, path, type, 1]);
+  return path;
+}
+
+/** The path of an importance matrix, in the form `gguf` or `dat`. */
+export async function llamaImatrix(source, form) {
+  const path = scratchPath(`imatrix.${form}`);
+  const reading = ['-f', TEXT, '-c', 128, '-b', 128, '--chunks', 2, '-t', 1];
+  await llama('llama-imatrix', ['-m', source, ...reading, '--no-ppl', '--output-format', form, '-o', path]);
+  return path;
+}
+
+// Both results below are read from files, since llama.cpp logs from a thread that can lose its last lines at exit.
+
+/** The logits after every token of a fixed prompt. */
+export async function logits(model, flags = []) {
+  const path = scratchPath('results.gguf');
+  await llama('llama-results', ['-m', model, '-p', PROMPT, '-t', 1, '-o', path, ...flags]);
+  return floats(tensorBytes(readFileSync(path), ['tokens', 'logits']).logits);
+}
+
+/** An encoder's embedding of every token of that prompt. */
+export async function embeddings(model, flags = []) {
+  const path = scratchPath(`llamacpp-${basename(model, '.gguf')}-embeddings.bin`);
+  const saving = ['--embedding', '--pooling', 'none', '--save-logits', '--logits-output-dir', dirname(path)];
+  await llama('llama-debug', ['-m', model, '-p', PROMPT, '-t', 1, ...saving, ...flags]);
+  return floats(readFileSync(path));
+}
