@@ -1,6 +1,6 @@
 // Finds or installs Emscripten.
 import { createHash } from 'node:crypto';
-import { readFileSync, realpathSync } from 'node:fs';
+import { mkdirSync, readFileSync, realpathSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { cached, isInstalled } from './cache.mjs';
 import { cmakeAndNinja } from './cpp-tools.mjs';
@@ -13,6 +13,9 @@ const VERSION = '4.0.9';
 const OLDEST_MAJOR = 4;
 /** The files that hold the link options. */
 const OPTIONS = ['cpp/bindings/link-options.cmake', 'cpp/quantscope/CMakeLists.txt'];
+
+/** @param {string[]} parts */
+const shortHash = (parts) => createHash('sha256').update(parts.join('\0')).digest('hex').slice(0, 8);
 
 /** @returns {Promise<Env>} an environment with an em++ on its PATH that has passed the trial link */
 export async function emscripten() {
@@ -48,8 +51,7 @@ export function compilerIn(env) {
  */
 async function trialLink(env, { cmake, ninja }, inputs = []) {
   const { path, version } = compilerIn(env);
-  const id = createHash('sha256').update([path, ...inputs].join('\0'));
-  await cached(`trial-${version}-${id.digest('hex').slice(0, 8)}`, async (folder) => {
+  await cached(`trial-${version}-${shortHash([path, ...inputs])}`, async (folder) => {
     const settings = ['-G', 'Ninja', `-DCMAKE_MAKE_PROGRAM=${ninja}`, '-DCMAKE_BUILD_TYPE=Release'];
     await run('emcmake', [cmake, '-S', join(root, 'scripts', 'setup', 'trial'), '-B', folder, ...settings], { env });
     await run(cmake, ['--build', folder], { env }).catch(() => {
@@ -60,16 +62,36 @@ async function trialLink(env, { cmake, ninja }, inputs = []) {
 }
 
 /**
- * `--emit-tsd` runs `tsc --outFile`, which the project's TypeScript has removed. emsdk comes without a tsc and takes
- * the first on PATH, where npm puts the project's. So the version that Emscripten is developed with goes before it.
+ * Adds the two tools that the link needs and emsdk lacks.
  * @param {Env} env
  */
-const withTypeScript5 = async (env) => withPath(env, join(await npmModules({ typescript: '5.8.3' }), '.bin'));
+async function withLinkTools(env) {
+  // `--emit-tsd` runs `tsc --outFile`, which the project's TypeScript has removed. emsdk takes the first tsc on PATH,
+  // where npm puts the project's, so the version that Emscripten is developed with goes before it.
+  const typescript = await npmModules({ typescript: '5.8.3' });
+  return { ...withPath(env, join(typescript, '.bin')), EM_NODE_JS: await nodeWithRelaxedSimd() };
+}
+
+/**
+ * `-sEMBIND_AOT` runs each binary during its link, and emsdk's Node 20 refuses the one with relaxed SIMD. Node 20 has
+ * the feature behind a flag that neither NODE_OPTIONS nor EM_NODE_JS can carry, so a script passes it.
+ */
+async function nodeWithRelaxedSimd() {
+  if (Number.parseInt(process.versions.node, 10) > 20) return process.execPath;
+  const folder = await cached(`node-relaxed-simd-${shortHash([process.execPath])}`, async (path) => {
+    const node = `'${process.execPath.replaceAll("'", `'\\''`)}'`;
+    mkdirSync(path);
+    writeFileSync(join(path, 'node'), `#!/bin/sh\nexec ${node} --experimental-wasm-relaxed-simd "$@"\n`, {
+      mode: 0o755,
+    });
+  });
+  return join(folder, 'node');
+}
 
 async function fromPath() {
   const { path, version } = compilerIn(process.env);
   if (Number.parseInt(version, 10) < OLDEST_MAJOR) throw new Absent(`${path} is version ${version}, which is too old`);
-  return withTypeScript5(process.env);
+  return withLinkTools(process.env);
 }
 
 /** This package has its own Python, Node and TypeScript. */
@@ -92,7 +114,7 @@ async function fromEmsdk() {
   const script = 'source ./emsdk_env.sh >/dev/null && "$1" -p "JSON.stringify(process.env)"';
   const activated = output('bash', ['-c', script, 'bash', process.execPath], { cwd: emsdk, env });
   if (!activated) throw new Error(`${join(emsdk, 'emsdk_env.sh')} failed`);
-  return withTypeScript5({ ...JSON.parse(activated), PWD: env.PWD });
+  return withLinkTools({ ...JSON.parse(activated), PWD: env.PWD });
 }
 
 /** Each is run, since macOS has stubs named git and python3 that fail until its developer tools are installed. */

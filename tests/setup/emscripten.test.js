@@ -40,15 +40,15 @@ describe('without conda', () => {
     expect(existsSync(join(compilers, 'node_modules', '.bin', 'tsc'))).toBe(false);
     const [cwd] = trialsOf(env);
     const types = readFileSync(join(cwd, 'trial.d.ts'), 'utf8');
-    expect(types).toContain('twice(_0: number): number');
+    expect(types).toContain('square(_0: number): number');
     // This part of the types is tsc's.
     expect(types).toContain('function stackSave(');
     const script = `
       import { readFileSync } from 'node:fs';
       import start from './trial.mjs';
-      console.log(String((await start({ wasmBinary: readFileSync('trial.wasm') })).twice(21)));`;
+      console.log(String((await start({ wasmBinary: readFileSync('trial.wasm') })).square(7)));`;
     const args = ['--input-type=module', '--eval', script];
-    expect(execFileSync(process.execPath, args, { cwd, encoding: 'utf8' })).toBe('42\n');
+    expect(execFileSync(installed.result.EM_NODE_JS, args, { cwd, encoding: 'utf8' })).toBe('49\n');
   });
 
   test('a second run installs and links nothing', () => {

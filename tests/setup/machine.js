@@ -2,10 +2,13 @@
 import { execFileSync, spawnSync } from 'node:child_process';
 import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { basename, delimiter, join } from 'node:path';
+import { oldestNode } from '../../scripts/setup/consumers.mjs';
 import { cmakeAndNinja } from '../../scripts/setup/cpp-tools.mjs';
 import { emscripten } from '../../scripts/setup/emscripten.mjs';
 import { root } from '../../scripts/setup/process.mjs';
 
+/** Node 20, which emsdk 4.0.9 brings, and which has relaxed SIMD only behind a flag. */
+const NODE = await oldestNode();
 const HIDDEN = /^(micromamba|mamba|conda|emcc|em\+\+|emcmake)$/;
 
 /** Fills `to` with links to the entries of `from` that `keep` passes and `to` lacks. */
@@ -31,7 +34,7 @@ export async function emsdkStandIn(folder) {
 
   const settings = ['LLVM_ROOT', 'BINARYEN_ROOT', 'CACHE'].map((key) => `${key} = ${JSON.stringify(setting(key))}`);
   const files = {
-    settings: [...settings, `NODE_JS = ${JSON.stringify(process.execPath)}`].join('\n'),
+    settings: [...settings, `NODE_JS = ${JSON.stringify(NODE)}`].join('\n'),
     emsdk: `#!/bin/sh
       cd "$(dirname "$0")"
       case "$1" in
@@ -85,6 +88,6 @@ export function setUp(env, module, name) {
     import { ${name} } from './scripts/setup/${module}';
     await main(async () => writeSync(3, JSON.stringify(await ${name}())));`;
   const options = { cwd: root, env, encoding: 'utf8', stdio: ['ignore', 'pipe', 'pipe', 'pipe'] };
-  const { status, output } = spawnSync(process.execPath, ['--input-type=module', '--eval', script], options);
+  const { status, output } = spawnSync(NODE, ['--input-type=module', '--eval', script], options);
   return { status, log: output[1] + output[2], result: output[3] && JSON.parse(output[3]) };
 }
