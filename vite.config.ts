@@ -31,7 +31,7 @@ export default defineConfig({
       input: {
         index: fromWeb('app/index.html'),
         embed: fromWeb('app/embed.html'),
-        [ELEMENT]: fromWeb('element/index.ts'),
+        [ELEMENT]: fromWeb('app/quant-scope.ts'),
       },
       output: {
         entryFileNames: ({ name }) => (name === ELEMENT ? '[name].js' : '[name]-[hash].js'),

@@ -34,7 +34,7 @@ await main(async () => {
   });
   const header = encodeHeader(kept, Object.entries({ source: MODEL, license: 'Apache-2.0' }));
   const example = Buffer.concat([header, ...kept.map(({ bytes }) => bytes)]);
-  const path = join(root, 'web/views/example/minilm.safetensors');
+  const path = join(root, 'web/app/example/minilm.safetensors');
   writeFileSync(path, example);
   console.log(`Wrote ${example.length} bytes to ${path}`);
 });

@@ -29,7 +29,7 @@ async function mainPath(page, url) {
   await page.keyboard.press('End');
   await expectCell('int4', 'scale', '0.7143');
 
-  await (await page.$('#chooser')).uploadFile(fromRoot('web/views/example/minilm.safetensors'));
+  await (await page.$('#chooser')).uploadFile(fromRoot('web/app/example/minilm.safetensors'));
   await expectCell('int4', 'rmse', '0.036524');
   await expect.poll(int4Pixels).toBeGreaterThan(20);
   await page.select('.tensor select', 'encoder.layer.5.output.dense.weight[:48]');

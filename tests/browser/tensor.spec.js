@@ -18,7 +18,7 @@ import {
   visit,
 } from '../support/playwright/page.js';
 
-const EXAMPLE = fromRoot('web/views/example/minilm.safetensors');
+const EXAMPLE = fromRoot('web/app/example/minilm.safetensors');
 const title = (page) => view(page).locator('.summary h2');
 const rows = (page) => view(page).locator('tr[data-scheme] code');
 const button = (page, name) => page.getByRole('button', { name, exact: true });

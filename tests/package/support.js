@@ -10,7 +10,7 @@ import { host } from '../support/server.js';
 
 export { expect, root };
 
-export const EXAMPLE = join(root, 'web/views/example/minilm.safetensors');
+export const EXAMPLE = join(root, 'web/app/example/minilm.safetensors');
 
 /** A user's environment: without what `npm run` and Playwright add. */
 const ENV = Object.fromEntries(

@@ -1,4 +1,5 @@
 // The frame around the views: navigation, language, theme, and notices about the link.
+
 import { html, nothing, render } from 'lit';
 import { guard } from 'lit/directives/guard.js';
 import type { Failure } from '../views/compute/protocol.js';
@@ -6,19 +7,20 @@ import { copyButton, dismissButton, failureBox } from '../views/controls.js';
 import { type Language, languageOf } from '../views/messages/language.js';
 import type { TensorState } from '../views/tensor/state.js';
 import { mount, type ViewClass } from '../views/view.js';
+import { compute } from './compute/client.js';
 import { watchDrops } from './drops.js';
-import { Journey } from './journey.js';
 import { shellMessages } from './messages.js';
-import { hashOf, type Place } from './place.js';
-import type { TabProps } from './tab.js';
+import { hashOf, type PageState } from './page-state.js';
+import { Router } from './router.js';
 import { TAB_NAMES, type TabName, tabOf } from './tabs/index.js';
+import type { TabProps } from './tabs/types.js';
 
 const LOGO = html`<svg viewBox="0 0 24 24" aria-hidden="true"><path d="M2 20h5v-5.3h5V9.3h5V4h5" /></svg>`;
 const HALF_MOON = html`<svg viewBox="0 0 16 16" aria-hidden="true"><circle cx="8" cy="8" r="6.5" /><path d="M8 1.5a6.5 6.5 0 0 1 0 13z" /></svg>`;
 
 export class Shell {
   readonly #root: HTMLElement;
-  readonly #journey = new Journey(() => this.#draw());
+  readonly #router = new Router(() => this.#draw());
   readonly #prefersDark = matchMedia('(prefers-color-scheme: dark)');
   /** A tab that has been opened stays alive while hidden, so that its work goes on. Undefined while it loads. */
   readonly #views = new Map<TabName, ViewClass<TabProps<unknown>> | undefined>();
@@ -40,33 +42,33 @@ export class Shell {
     this.#draw();
   }
 
-  get #place(): Place {
-    return this.#journey.place;
+  get #page(): PageState {
+    return this.#router.page;
   }
 
   get #language(): Language {
-    return this.#place.language ?? languageOf(navigator.language);
+    return this.#page.language ?? languageOf(navigator.language);
   }
 
-  #go(patch: Partial<Place>, gesture?: string): void {
-    const moved = patch.view !== undefined && patch.view !== this.#place.view;
-    this.#journey.go({ ...this.#place, ...patch }, gesture);
+  #go(patch: Partial<PageState>, gesture?: string): void {
+    const moved = patch.view !== undefined && patch.view !== this.#page.view;
+    this.#router.go({ ...this.#page, ...patch }, gesture);
     if (moved) scrollTo(0, 0);
   }
 
-  #withState(name: TabName, state: unknown): Pick<Place, 'states'> {
-    return { states: { ...this.#place.states, [name]: state } };
+  #withState(name: TabName, state: unknown): Pick<PageState, 'states'> {
+    return { states: { ...this.#page.states, [name]: state } };
   }
 
   #open(files: File[]): void {
-    const view = tabOf(this.#place.view).drop ? this.#place.view : 'tensor';
-    this.#go({ view, ...this.#withState(view, tabOf(view).drop?.(this.#place.states[view], files)) });
+    const view = tabOf(this.#page.view).drop ? this.#page.view : 'tensor';
+    this.#go({ view, ...this.#withState(view, tabOf(view).drop?.(this.#page.states[view], files)) });
   }
 
   readonly #openTensor = (patch: Partial<TensorState>) =>
     this.#go({
       view: 'tensor',
-      ...this.#withState('tensor', { ...this.#place.states.tensor, focus: undefined, ...patch }),
+      ...this.#withState('tensor', { ...this.#page.states.tensor, focus: undefined, ...patch }),
     });
 
   async #load(name: TabName): Promise<void> {
@@ -83,7 +85,7 @@ export class Shell {
     this.#embedFailure = undefined;
     try {
       const { openEmbedDialog } = await import('./embed/dialog.js');
-      await openEmbedDialog(this.#language, this.#place);
+      await openEmbedDialog(this.#language, this.#page);
     } catch (error) {
       this.#embedFailure = { code: 'NETWORK', message: String(error) };
     }
@@ -91,11 +93,12 @@ export class Shell {
   }
 
   #panel(name: TabName) {
-    const { view, states } = this.#place;
+    const { view, states } = this.#page;
     const Kind = this.#views.get(name);
     if (name === view) {
       this.#given.set(name, {
         language: this.#language,
+        compute,
         state: states[name],
         onChange: (state, gesture) => this.#go(this.#withState(name, state), gesture),
         tensor: states.tensor,
@@ -111,12 +114,12 @@ export class Shell {
     const visit = (view: TabName) => (event: MouseEvent) => {
       if (event.ctrlKey || event.metaKey || event.shiftKey) return;
       event.preventDefault();
-      if (view !== this.#place.view) this.#go({ view });
+      if (view !== this.#page.view) this.#go({ view });
     };
     return html`<nav aria-label=${shellMessages[this.#language].views}>
       ${TAB_NAMES.map(
         (view) =>
-          html`<a href=${hashOf({ ...this.#place, view })} aria-current=${view === this.#place.view ? 'page' : nothing}
+          html`<a href=${hashOf({ ...this.#page, view })} aria-current=${view === this.#page.view ? 'page' : nothing}
             @click=${visit(view)}>${tabOf(view).label[this.#language]}</a>`,
       )}
     </nav>`;
@@ -126,7 +129,7 @@ export class Shell {
     const language = this.#language;
     const t = shellMessages[language];
     const other = language === 'en' ? 'zh' : 'en';
-    const dark = this.#place.theme ? this.#place.theme === 'dark' : this.#prefersDark.matches;
+    const dark = this.#page.theme ? this.#page.theme === 'dark' : this.#prefersDark.matches;
     const theme = dark ? 'light' : 'dark';
     const chooser = () => this.#root.querySelector<HTMLInputElement>('#chooser') as HTMLInputElement;
     const chosen = () => {
@@ -137,7 +140,7 @@ export class Shell {
     return html`<div class="actions">
         <input id="chooser" type="file" multiple hidden @change=${chosen} />
         <button type="button" class="primary" @click=${() => chooser().click()}>${t.open}</button>
-        ${copyButton(language, t.copyLink, () => this.#journey.link)}
+        ${copyButton(language, t.copyLink, () => this.#router.link)}
         <button type="button" aria-haspopup="dialog" @click=${() => this.#embed()}>${t.embed}</button>
       </div>
       <div class="settings">
@@ -148,11 +151,11 @@ export class Shell {
 
   #notice() {
     const t = shellMessages[this.#language];
-    const { version, local, damaged = [] } = this.#journey.trouble ?? {};
+    const { version, local, damaged = [] } = this.#router.trouble ?? {};
     const lines = [version && t.version, local && t.local, damaged.length > 0 && t.damaged(damaged.join(', '))];
     if (!lines.some(Boolean)) return nothing;
     const dismiss = () => {
-      this.#journey.trouble = undefined;
+      this.#router.trouble = undefined;
       this.#draw();
     };
     return html`<div class="notice" role="alert">
@@ -161,16 +164,16 @@ export class Shell {
   }
 
   #draw(): void {
-    const { view, theme } = this.#place;
+    const { view, theme } = this.#page;
     const language = this.#language;
     const t = shellMessages[language];
     if (!this.#views.has(view)) void this.#load(view);
-    const page = document.documentElement;
+    const root = document.documentElement;
     const [lang, title] = [language === 'zh' ? 'zh-Hans' : 'en', `quantscope: ${t.tagline}`];
     // Setting one of these to the value that it has would still restyle the whole page.
-    if (page.lang !== lang) page.lang = lang;
+    if (root.lang !== lang) root.lang = lang;
     if (document.title !== title) document.title = title;
-    if (page.style.colorScheme !== (theme ?? '')) page.style.colorScheme = theme ?? '';
+    if (root.style.colorScheme !== (theme ?? '')) root.style.colorScheme = theme ?? '';
     render(
       html`<header><h1>${LOGO}quantscope</h1>${this.#navigation()}${this.#actions()}</header>
         <main class="page-${view}">

@@ -4,9 +4,9 @@ import { QuantscopeError, wrongArgument } from '../core/errors.js';
 import type { Tensor } from '../core/types.js';
 import type { DataSource } from '../views/compute/protocol.js';
 import { DISTRIBUTIONS, GENERATOR_LIMITS, generated, LESSON_OUTLIER, OUTLIER_KINDS } from '../views/compute/sources.js';
-import { INITIAL_OUTLIER } from '../views/learn/outlier.js';
+import { INITIAL_OUTLIER } from '../views/lessons/outlier-view.js';
 import type { Attributes } from './attributes.js';
-import { called, readChoice, readNumber, toNumber } from './read.js';
+import { called, readChoice, readNumber, toNumber } from './parse.js';
 
 function readShape({ shape }: Attributes): number[] | undefined {
   if (shape === undefined) return undefined;

@@ -1,18 +1,20 @@
 // What is inside a started element: the view that its attributes ask for, or else why there is none.
+
 import { html } from 'lit';
 import { QuantscopeError, toQuantscopeError } from '../core/errors.js';
+import type { Compute } from '../views/compute/client.js';
 import type { DataSource, Failure } from '../views/compute/protocol.js';
-import type { Result, Studies } from '../views/compute/studies.js';
+import type { Result, StudyClient } from '../views/compute/study-client.js';
 import { failureBox } from '../views/controls.js';
-import { LessonView } from '../views/learn/lesson.js';
-import { OutlierView } from '../views/learn/outlier.js';
+import { LessonView } from '../views/lessons/lesson-view.js';
+import { OutlierView } from '../views/lessons/outlier-view.js';
 import { type Language, languageOf } from '../views/messages/language.js';
 import css from '../views/styles/views.css?inline';
-import { TensorView } from '../views/tensor/tensor.js';
+import { TensorView } from '../views/tensor/view.js';
 import { mount, View } from '../views/view.js';
 import { type Attributes, DATA_ATTRIBUTES } from './attributes.js';
+import { readConfig, type ViewConfig } from './config.js';
 import { readSource } from './data.js';
-import { readScene, type Scene } from './scene.js';
 import type { QuantScopeEvents } from './types.js';
 
 export const styles = new CSSStyleSheet();
@@ -24,14 +26,14 @@ type Data = { value: unknown } | undefined;
 const same = (a: unknown, b: unknown) => a === b || (Array.isArray(a) && Array.isArray(b) && a.join() === b.join());
 
 /** What the reader changed stays, except where the author has changed the same thing since. */
-function merged(shown: Scene, before: Scene, now: Scene): Scene {
-  const lessons = [before, now].map((scene) => (scene.kind === 'lesson' ? scene.state.lesson : scene.kind));
+function merged(shown: ViewConfig, before: ViewConfig, now: ViewConfig): ViewConfig {
+  const lessons = [before, now].map((config) => (config.kind === 'lesson' ? config.state.lesson : config.kind));
   if (lessons[0] !== lessons[1]) return now;
   const changed = Object.entries(now.state).filter(([key, value]) => !same(value, Reflect.get(before.state, key)));
   // A position that the reader picked means nothing in other data.
   const moved = now.kind === 'tensor' && changed.some(([key]) => key === 'source');
   const focus = moved ? { focus: now.state.focus } : {};
-  return { ...now, state: { ...shown.state, ...Object.fromEntries(changed), ...focus } } as Scene;
+  return { ...now, state: { ...shown.state, ...Object.fromEntries(changed), ...focus } } as ViewConfig;
 }
 
 /** The schemes that could not be applied. */
@@ -41,27 +43,29 @@ const unfitOf = ({ outcomes }: Result): Failure[] =>
   );
 
 export class Figure extends View<{ language: Language }> {
+  readonly #compute: Compute;
   readonly #emit: Emit;
   /** Kept while its inputs stay, since the same source object is not computed or fetched again. */
   #source?: { inputs: unknown[]; source: DataSource };
   /** As the attributes have it, and as the reader has changed it. */
-  #asked?: Scene;
-  #shown?: Scene;
+  #asked?: ViewConfig;
+  #shown?: ViewConfig;
   /** Stands in place of the view, so that old figures are never taken for those of the new attributes. */
   #failure?: Failure;
   #unfit: Failure[] = [];
 
-  constructor(container: HTMLElement, emit: Emit) {
+  constructor(container: HTMLElement, compute: Compute, emit: Emit) {
     super(container);
+    this.#compute = compute;
     this.#emit = emit;
   }
 
   show(attributes: Attributes, data: Data): void {
     this.set({ language: languageOf(attributes.lang ?? '') });
     try {
-      const scene = readScene(attributes, () => this.#sourceOf(attributes, data));
-      this.#shown = this.#asked && this.#shown ? merged(this.#shown, this.#asked, scene) : scene;
-      this.#asked = scene;
+      const config = readConfig(attributes, () => this.#sourceOf(attributes, data));
+      this.#shown = this.#asked && this.#shown ? merged(this.#shown, this.#asked, config) : config;
+      this.#asked = config;
       this.#failure = undefined;
     } catch (error) {
       this.#failure = toQuantscopeError(error);
@@ -81,7 +85,7 @@ export class Figure extends View<{ language: Language }> {
     this.#emit('quantscope-error', new QuantscopeError(code, message));
   }
 
-  readonly #settled = ({ result, failure }: Pick<Studies, 'result' | 'failure'>): void => {
+  readonly #settled = ({ result, failure }: Pick<StudyClient, 'result' | 'failure'>): void => {
     this.redraw();
     this.#unfit = [];
     if (failure) {
@@ -108,18 +112,18 @@ export class Figure extends View<{ language: Language }> {
 
   readonly #change = (patch: object): void => {
     if (!this.#shown || this.#failure) return;
-    this.#shown = { ...this.#shown, state: { ...this.#shown.state, ...patch } } as Scene;
+    this.#shown = { ...this.#shown, state: { ...this.#shown.state, ...patch } } as ViewConfig;
     this.redraw();
   };
 
   protected template() {
     const { language } = this.props;
-    const scene = this.#shown;
-    if (this.#failure || !scene) return failureBox(language, this.#failure);
-    const shared = { language, onChange: this.#change, onSettled: this.#settled };
-    const { controls } = scene;
-    if (scene.kind === 'tensor') {
-      const { state, panels } = scene;
+    const config = this.#shown;
+    if (this.#failure || !config) return failureBox(language, this.#failure);
+    const shared = { language, compute: this.#compute, onChange: this.#change, onSettled: this.#settled };
+    const { controls } = config;
+    if (config.kind === 'tensor') {
+      const { state, panels } = config;
       const props = { ...shared, state, panels, controls: controls.filter((name) => name !== 'text') };
       // The table says why a scheme is unfit, in that scheme's row.
       const unfit = (panels.includes('table') ? [] : this.#unfit).map(({ message }) =>
@@ -130,15 +134,15 @@ export class Figure extends View<{ language: Language }> {
     }
     const has = {
       text: controls.includes('text'),
-      control: controls.includes('options') || (scene.kind === 'outlier' && controls.includes('outlier')),
+      control: controls.includes('options') || (config.kind === 'outlier' && controls.includes('outlier')),
       save: controls.includes('save'),
     };
     const without = (['text', 'control', 'save'] as const).filter((part) => !has[part]);
-    if (scene.kind === 'outlier') {
-      const { state } = scene;
+    if (config.kind === 'outlier') {
+      const { state } = config;
       return html`<div ${mount(OutlierView, { ...shared, without, state, schemes: state.schemes })}></div>`;
     }
-    const { lesson, setting: state } = scene.state;
+    const { lesson, setting: state } = config.state;
     const onChange = (setting: number) => this.#change({ setting });
     return html`<div ${mount(LessonView, { ...shared, without, lesson, state, onChange })}></div>`;
   }

@@ -1,6 +1,6 @@
-// Defines <quant-scope>, unless there is no document or another copy of this script has done so.
-import { elementClass } from './element.js';
+// 'quantscope/element'. Bundlers disagree on how a dependency's worker and its lazy chunks are found, and some fail the
+// whole build on one, so here the service runs on the page's thread, in slices.
+import { createClient } from '../views/compute/client.js';
+import { defineElement } from './define.js';
 
-if (typeof customElements !== 'undefined' && !customElements.get('quant-scope')) {
-  customElements.define('quant-scope', elementClass());
-}
+defineElement(createClient(() => import('../views/compute/service.js')));

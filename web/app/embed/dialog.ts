@@ -2,14 +2,14 @@
 import { html, nothing } from 'lit';
 import { ref } from 'lit/directives/ref.js';
 import { ATTRIBUTES } from '../../element/attributes.js';
-import '../../element/index.js';
+import '../quant-scope.js';
 import { copyButton, dismissButton, selectField, toggle } from '../../views/controls.js';
-import { LESSON_NAMES, type LessonName } from '../../views/learn/lessons.js';
+import { LESSON_NAMES, type LessonName } from '../../views/lessons/definitions.js';
 import type { Language } from '../../views/messages/language.js';
 import { learnMessages } from '../../views/messages/learn.js';
 import { PANELS, type Panel } from '../../views/tensor/state.js';
 import { View } from '../../views/view.js';
-import { hashOf, type Place } from '../place.js';
+import { hashOf, type PageState } from '../page-state.js';
 import './dialog.css';
 import { embedMessages } from './messages.js';
 import {
@@ -30,7 +30,7 @@ const LOOPBACK = /^(localhost|127\.\d+\.\d+\.\d+|\[::1\])$/;
 
 interface EmbedProps {
   language: Language;
-  place: Place;
+  page: PageState;
   /** The current tensor's attributes. */
   data: Settings;
   close(): void;
@@ -57,18 +57,18 @@ class EmbedView extends View<EmbedProps> {
   }
 
   #settings(): Settings {
-    const { place, data, language } = this.props;
+    const { page, data, language } = this.props;
     const content =
-      place.view === 'learn'
-        ? lessonSettings(place.states.learn, this.#lesson)
-        : { ...data, ...tensorSettings(place.states.tensor, this.#panels) };
-    return { ...content, lang: language === 'en' ? undefined : language, theme: place.theme };
+      page.view === 'learn'
+        ? lessonSettings(page.states.learn, this.#lesson)
+        : { ...data, ...tensorSettings(page.states.tensor, this.#panels) };
+    return { ...content, lang: language === 'en' ? undefined : language, theme: page.theme };
   }
 
   #chooser() {
-    const { language, place } = this.props;
+    const { language, page } = this.props;
     const t = embedMessages[language];
-    if (place.view === 'learn') {
+    if (page.view === 'learn') {
       const names = ['outlier', ...LESSON_NAMES] as const;
       const choices = names.map((name) => [name, learnMessages[language][name].title] as const);
       return selectField(t.lesson, choices, this.#lesson, (lesson) => {
@@ -98,13 +98,13 @@ class EmbedView extends View<EmbedProps> {
   }
 
   protected template() {
-    const { language, place, close } = this.props;
+    const { language, page, close } = this.props;
     const t = embedMessages[language];
     const settings = this.#settings();
     const local = settings.src === PLACEHOLDER;
-    const wholePage = place.view !== 'learn' && place.view !== 'tensor';
+    const wholePage = page.view !== 'learn' && page.view !== 'tensor';
     const frame = wholePage
-      ? frameSnippet(new URL(hashOf(place), location.href).href, USUAL_HEIGHT)
+      ? frameSnippet(new URL(hashOf(page), location.href).href, USUAL_HEIGHT)
       : frameSnippet(frameAddress(settings), this.#height);
     const notices = [
       wholePage && t.wholePage,
@@ -127,8 +127,8 @@ class EmbedView extends View<EmbedProps> {
   }
 }
 
-export async function openEmbedDialog(language: Language, place: Place): Promise<void> {
-  const data = place.view === 'learn' ? {} : await dataSettings(place.states.tensor.source);
+export async function openEmbedDialog(language: Language, page: PageState): Promise<void> {
+  const data = page.view === 'learn' ? {} : await dataSettings(page.states.tensor.source);
   if (document.querySelector('dialog.embed')) return;
   const dialog = document.createElement('dialog');
   dialog.className = 'qs embed';
@@ -142,7 +142,7 @@ export async function openEmbedDialog(language: Language, place: Place): Promise
     view.dispose();
     dialog.remove();
   });
-  view.set({ language, place, data, close });
+  view.set({ language, page, data, close });
   document.body.append(dialog);
   // After the first render, so that the focus has somewhere to go.
   queueMicrotask(() => dialog.showModal());

@@ -1,6 +1,6 @@
 // The page for an iframe: one element, whose attributes are the parameters of the address.
 import { ATTRIBUTES } from '../../element/attributes.js';
-import '../../element/index.js';
+import '../quant-scope.js';
 import './frame.css';
 
 function follow(): void {

@@ -1,13 +1,12 @@
 // The page's state as an element's attributes, and those as HTML.
 import { type Attribute, toText } from '../../element/attributes.js';
 import type { DataSource } from '../../views/compute/protocol.js';
-import exampleUrl from '../../views/example/minilm.safetensors?url&no-inline';
-import type { LearnState } from '../../views/learn/learn.js';
-import type { LessonName } from '../../views/learn/lessons.js';
-import { INITIAL_OUTLIER } from '../../views/learn/outlier.js';
-import type { TableState } from '../../views/table.js';
+import type { LessonName } from '../../views/lessons/definitions.js';
+import { INITIAL_OUTLIER } from '../../views/lessons/outlier-view.js';
+import type { TableState } from '../../views/scheme-table.js';
 import { INITIAL_TENSOR, type Panel, type TensorState } from '../../views/tensor/state.js';
-import { encodeLink } from '../link.js';
+import type { LearnState } from '../learn/view.js';
+import { encodeLink } from '../links/parameters.js';
 
 export type Settings = Partial<Record<Attribute, string | number>>;
 
@@ -27,7 +26,7 @@ function shortest(value: number): number {
 }
 
 async function pasted(text: string, tensor?: string): Promise<Settings | undefined> {
-  const { open } = await import('../../models/readers/open.js');
+  const { open } = await import('../../models/index.js');
   const model = await open({ text });
   try {
     const { data, shape } = await model.read(tensor ?? model.tensors[0]?.name ?? '');
@@ -48,7 +47,7 @@ export async function dataSettings(source: DataSource): Promise<Settings> {
       return { generator: distribution, shape: `${rows}x${columns}`, seed, ...disturbance };
     }
     case 'example':
-      return { src: new URL(exampleUrl, import.meta.url).href, tensor: source.tensor };
+      return { src: source.url, tensor: source.tensor };
     case 'url':
       return {
         src: URL.canParse(source.url, document.baseURI) ? onThisSite(source.url) : source.url,

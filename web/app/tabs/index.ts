@@ -1,8 +1,8 @@
-import type { Tab } from '../tab.js';
 import { learnTab } from './learn.js';
 import { matmulTab } from './matmul.js';
 import { modelTab } from './model.js';
 import { tensorTab } from './tensor.js';
+import type { Tab } from './types.js';
 
 /** In the order of the navigation. A key is the link's `view`. */
 export const TABS = { learn: learnTab, tensor: tensorTab, model: modelTab, matmul: matmulTab };

@@ -1,9 +1,9 @@
 import { LESSON_OUTLIER } from '../../views/compute/sources.js';
-import { INITIAL_LEARN, type LearnState, LearnView } from '../../views/learn/learn.js';
-import { LESSON_NAMES, LESSONS } from '../../views/learn/lessons.js';
-import { OUTLIER_COLUMNS, OUTLIER_SCHEMES } from '../../views/learn/outlier.js';
-import type { Tab } from '../tab.js';
-import { readTable, writeTable } from './table.js';
+import { LESSON_NAMES, LESSONS } from '../../views/lessons/definitions.js';
+import { OUTLIER_COLUMNS, OUTLIER_SCHEMES } from '../../views/lessons/outlier-view.js';
+import { INITIAL_LEARN, type LearnState, LearnView } from '../learn/view.js';
+import { readTable, writeTable } from '../links/table-state.js';
+import type { Tab } from './types.js';
 
 export const learnTab: Tab<LearnState> = {
   label: { en: 'Learn', zh: '入门' },

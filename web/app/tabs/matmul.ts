@@ -1,6 +1,6 @@
 import { DISTRIBUTIONS } from '../../views/compute/sources.js';
-import { INITIAL_MATMUL, MATMUL_LIMITS, type MatmulState } from '../../views/matmul/state.js';
-import type { Tab } from '../tab.js';
+import { INITIAL_MATMUL, MATMUL_LIMITS, type MatmulState } from '../matmul/state.js';
+import type { Tab } from './types.js';
 
 /** The names differ from a generated tensor's, which share the link. */
 export const matmulTab: Tab<MatmulState> = {
@@ -14,5 +14,5 @@ export const matmulTab: Tab<MatmulState> = {
     spikeSize: link.number('spikeSize', MATMUL_LIMITS.spikeSize, INITIAL_MATMUL.spikeSize),
   }),
   write: (state) => ({ ...state, schemes: state.schemes.join(' ') }),
-  load: async () => (await import('../../views/matmul/matmul.js')).MatmulView,
+  load: async () => (await import('../matmul/view.js')).MatmulView,
 };

@@ -1,14 +1,8 @@
-import {
-  FORMATS,
-  LIST_COLUMNS,
-  type ModelSource,
-  type ModelState,
-  type Pin,
-  withSource,
-} from '../../views/model/state.js';
-import type { LinkReader } from '../link.js';
-import type { Tab } from '../tab.js';
-import { writeSource } from './source.js';
+import { exampleSource } from '../example/index.js';
+import { writeSource } from '../links/data-source.js';
+import type { LinkReader } from '../links/parameters.js';
+import { FORMATS, LIST_COLUMNS, type ModelSource, type ModelState, type Pin, withSource } from '../model/state.js';
+import type { Tab } from './types.js';
 
 const BYTES = { min: 0, max: Number.MAX_SAFE_INTEGER, step: 1 };
 
@@ -18,7 +12,7 @@ function readModelSource(link: LinkReader): ModelSource | undefined {
   link.local = kind === 'local' || link.choice('imatrix', ['local'], undefined) !== undefined;
   if (kind === 'url' && !url) link.damaged.add('url');
   if (kind === 'url' && url) return { kind, url };
-  return kind === 'example' ? { kind } : undefined;
+  return kind === 'example' ? exampleSource() : undefined;
 }
 
 /** A pin is a scheme, a space and a pattern, and each has a line. A scheme holds no space. */
@@ -55,5 +49,5 @@ export const modelTab: Tab<ModelState> = {
     descending: state.descending || undefined,
   }),
   drop: (state, files) => withSource(state, { kind: 'files', files }),
-  load: async () => (await import('../../views/model/model.js')).ModelView,
+  load: async () => (await import('../model/view.js')).ModelView,
 };

@@ -1,9 +1,9 @@
 import { LAYERS } from '../../views/charts/heat.js';
-import { COLUMN_NAMES } from '../../views/table.js';
+import { COLUMN_NAMES } from '../../views/scheme-table.js';
 import { INITIAL_TENSOR, type TensorState } from '../../views/tensor/state.js';
-import type { Tab } from '../tab.js';
-import { readSource, writeSource } from './source.js';
-import { readTable, writeTable } from './table.js';
+import { readSource, writeSource } from '../links/data-source.js';
+import { readTable, writeTable } from '../links/table-state.js';
+import type { Tab } from './types.js';
 
 const POSITION = { min: 0, max: Number.MAX_SAFE_INTEGER, step: 1 };
 
@@ -32,5 +32,5 @@ export const tensorTab: Tab<TensorState> = {
     focus: state.focus,
   }),
   drop: (state, files) => ({ ...state, source: { kind: 'files', files }, focus: undefined }),
-  load: async () => (await import('../../views/tensor/tensor.js')).TensorView,
+  load: async () => (await import('../tensor/view.js')).PageTensorView,
 };

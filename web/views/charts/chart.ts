@@ -14,7 +14,7 @@ import {
   Tooltip,
 } from 'chart.js';
 import annotation from 'chartjs-plugin-annotation';
-import { brief } from '../format.js';
+import { brief } from '../number-text.js';
 import type { Palette } from '../theme.js';
 
 Chart.register(BarController, BarElement, LineController, LineElement, PointElement);

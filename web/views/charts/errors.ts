@@ -1,14 +1,14 @@
 // Line charts of each scheme's errors: sorted, and against the value.
 import type { Measured, Study } from '../compute/protocol.js';
-import { type Drawn, inputsOf } from '../drawn.js';
-import { brief, percent } from '../format.js';
 import { common } from '../messages/common.js';
 import type { Language } from '../messages/language.js';
+import { brief, percent } from '../number-text.js';
 import { colourOf, dashOf, type Palette } from '../theme.js';
 import { axis, chartOptions, type Point } from './chart.js';
 import type { Figure } from './figure.js';
+import { inputsOf, type SchemeSeries } from './series.js';
 
-function lines(palette: Palette, drawn: readonly Drawn[], points: (outcome: Measured) => Point[]) {
+function lines(palette: Palette, drawn: readonly SchemeSeries[], points: (outcome: Measured) => Point[]) {
   return drawn.map(({ label, slot, outcome }) => ({
     label,
     data: points(outcome),
@@ -25,7 +25,7 @@ function lines(palette: Palette, drawn: readonly Drawn[], points: (outcome: Meas
 /** A logarithmic axis has no place for an error of 0. */
 const height = (error: number, log: boolean) => (log && error === 0 ? Number.NaN : error);
 
-export function sortedErrors(language: Language, drawn: readonly Drawn[], log: boolean): Figure {
+export function sortedErrors(language: Language, drawn: readonly SchemeSeries[], log: boolean): Figure {
   const t = common[language].sorted;
   const points = ({ sorted }: Measured) =>
     Array.from(sorted, (error, rank) => ({ x: rank / Math.max(1, sorted.length - 1), y: height(error, log) }));
@@ -60,9 +60,9 @@ export function sortedErrors(language: Language, drawn: readonly Drawn[], log: b
 export function errorAgainstValue(
   language: Language,
   study: Study,
-  drawn: readonly Drawn[],
+  drawn: readonly SchemeSeries[],
   log: boolean,
-  chosen?: Drawn,
+  chosen?: SchemeSeries,
 ): Figure {
   const t = common[language].byValue;
   const { min, max, count } = study.stats;

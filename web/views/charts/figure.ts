@@ -1,4 +1,5 @@
 // A chart with its title, legend, text alternative and PNG button.
+
 import { html, nothing } from 'lit';
 import { AsyncDirective, directive, type ElementPart } from 'lit/async-directive.js';
 import { common } from '../messages/common.js';
@@ -6,11 +7,7 @@ import type { Language } from '../messages/language.js';
 import { type Palette, paletteOf, swatch } from '../theme.js';
 import { Chart, type Config } from './chart.js';
 import { savePng } from './png.js';
-
-export interface Series {
-  label: string;
-  slot: number;
-}
+import type { Series } from './series.js';
 
 export interface Figure {
   /** Names the saved file, and is the element's `data-figure`. */

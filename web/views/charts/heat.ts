@@ -2,13 +2,13 @@
 import type { ChartEvent } from 'chart.js';
 import type { HeatMap } from '../../core/chart-data/profile.js';
 import type { Study } from '../compute/protocol.js';
-import type { Drawn } from '../drawn.js';
-import { asMatrix, brief, count } from '../format.js';
 import { common } from '../messages/common.js';
 import type { Language } from '../messages/language.js';
+import { asMatrix, brief, count } from '../number-text.js';
 import type { Palette } from '../theme.js';
 import { axis, type Chart, canvasFont, chartOptions, type Painter } from './chart.js';
 import type { Figure } from './figure.js';
+import type { SchemeSeries } from './series.js';
 
 export const LAYERS = ['errors', 'magnitudes', 'widths'] as const;
 export type Layer = (typeof LAYERS)[number];
@@ -64,7 +64,7 @@ function cellAt({ rowStep, columnStep, columns }: HeatMap, row: number, column: 
   return Math.floor(row / rowStep) * columns + Math.floor(column / columnStep);
 }
 
-export function heatMap(language: Language, study: Study, drawn: Drawn, settings: HeatSettings): Figure {
+export function heatMap(language: Language, study: Study, drawn: SchemeSeries, settings: HeatSettings): Figure {
   const t = common[language].heat;
   const { heat } = drawn.outcome;
   const { layer, mark, pick } = settings;

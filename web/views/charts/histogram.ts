@@ -1,13 +1,13 @@
 // The distribution of the values, with the levels that they are rounded to.
 import type { ChartOptions } from 'chart.js';
 import type { Study } from '../compute/protocol.js';
-import { type Drawn, inputsOf } from '../drawn.js';
-import { brief, count } from '../format.js';
 import { common } from '../messages/common.js';
 import type { Language } from '../messages/language.js';
+import { brief, count } from '../number-text.js';
 import { colourOf } from '../theme.js';
 import { axis, chartOptions, type Painter, type Point } from './chart.js';
 import type { Figure } from './figure.js';
+import { inputsOf, type SchemeSeries } from './series.js';
 
 const RULER = 12;
 /** Levels that are closer than this many pixels are marked on the ruler alone. */
@@ -60,7 +60,7 @@ function barsOf({ stats }: Study): { bars: Point[]; width: number } {
   return { bars: [0, middle, 0].map((y, i) => ({ x: min + (i - 1) * step, y })), width: step };
 }
 
-export function histogram(language: Language, study: Study, drawn: readonly Drawn[], log: boolean): Figure {
+export function histogram(language: Language, study: Study, drawn: readonly SchemeSeries[], log: boolean): Figure {
   const t = common[language].histogram;
   const { min, max } = study.stats;
   const grids = drawn.flatMap(({ outcome, ...series }) => {

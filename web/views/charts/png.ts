@@ -1,15 +1,21 @@
 import { saveBlob } from '../save.js';
 import { colourOf, dashOf, paletteOf } from '../theme.js';
 import { canvasFont } from './chart.js';
-import type { Figure } from './figure.js';
+import type { Series } from './series.js';
 
 const MARGIN = 16;
 const TITLE = 28;
 const LINE = 20;
 const KEY = 28;
 
+interface Caption {
+  name: string;
+  title: string;
+  legend?: readonly Series[];
+}
+
 /** Saves a chart on an opaque ground, with the title and legend that the page shows as text around it. */
-export function savePng(chart: HTMLCanvasElement, { name, title, legend = [] }: Figure): void {
+export function savePng(chart: HTMLCanvasElement, { name, title, legend = [] }: Caption): void {
   const palette = paletteOf(chart);
   const picture = document.createElement('canvas');
   const pen = picture.getContext('2d');

@@ -1,19 +1,19 @@
 // A matrix laid over the whole tiles that store it.
 import type { Study } from '../compute/protocol.js';
-import type { Drawn } from '../drawn.js';
-import { asMatrix, percent } from '../format.js';
 import { common } from '../messages/common.js';
 import type { Language } from '../messages/language.js';
 import { learnMessages } from '../messages/learn.js';
+import { asMatrix, percent } from '../number-text.js';
 import { colourOf } from '../theme.js';
 import { axis, chartOptions } from './chart.js';
 import type { Figure } from './figure.js';
+import type { SchemeSeries } from './series.js';
 
 /** `widest` fixes the axis, so that tiles keep their size as the matrix grows. */
 export function tiles(
   language: Language,
   study: Study,
-  drawn: Drawn,
+  drawn: SchemeSeries,
   [tileRows, tileColumns]: readonly [number, number],
   widest: number,
 ): Figure {

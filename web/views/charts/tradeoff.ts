@@ -1,18 +1,18 @@
 // Error against size.
 import type { Measurement } from '../../core/types.js';
-import { type Drawn, inputsOf } from '../drawn.js';
-import { brief } from '../format.js';
 import type { Language } from '../messages/language.js';
 import { tensorMessages } from '../messages/tensor.js';
+import { brief } from '../number-text.js';
 import { colourOf } from '../theme.js';
 import { axis, canvasFont, chartOptions, type Painter } from './chart.js';
 import type { Figure } from './figure.js';
+import { inputsOf, type SchemeSeries } from './series.js';
 
 const beats = (a: Measurement, b: Measurement) =>
   a.bitsPerValue <= b.bitsPerValue && a.rmse <= b.rmse && (a.bitsPerValue < b.bitsPerValue || a.rmse < b.rmse);
 
 /** Those that no other matches in both size and RMSE and beats in one. */
-const bestTradeOffs = (drawn: readonly Drawn[]): Drawn[] =>
+const bestTradeOffs = (drawn: readonly SchemeSeries[]): SchemeSeries[] =>
   drawn.filter((one) => !drawn.some((other) => beats(other.outcome.report, one.outcome.report)));
 
 /** Names each point on whichever side is free. The annotation plugin lets labels overlap. */
@@ -48,13 +48,13 @@ const names: Painter = {
   },
 };
 
-export function tradeOff(language: Language, drawn: readonly Drawn[]): Figure {
+export function tradeOff(language: Language, drawn: readonly SchemeSeries[]): Figure {
   const t = tensorMessages[language].tradeOff;
   const best = bestTradeOffs(drawn);
   const errors = drawn.map(({ outcome }) => outcome.report.rmse).filter((rmse) => rmse > 0);
   // A lossless scheme sits on the floor of the logarithmic axis.
   const floor = errors.length > 0 ? Math.min(...errors) / (errors.length < drawn.length ? 10 : 1.6) : 1e-9;
-  const pointOf = ({ outcome: { report } }: Drawn) => ({ x: report.bitsPerValue, y: report.rmse || floor });
+  const pointOf = ({ outcome: { report } }: SchemeSeries) => ({ x: report.bitsPerValue, y: report.rmse || floor });
   const bits = drawn.map((one) => pointOf(one).x);
   return {
     name: 'tradeoff',

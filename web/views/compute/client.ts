@@ -1,30 +1,24 @@
-// The one connection to the compute service that all views share.
-import { wrap } from 'comlink';
+// How a view calls a service, on whichever thread that runs. The page or the element hands each view its `Compute`.
 import type { Answer } from './protocol.js';
-import type { Service } from './service.js';
+import type { ViewService } from './service.js';
 
-let connection: Promise<{ service: Service }> | undefined;
-
-function startWorker(): Promise<{ service: Service }> {
-  return new Promise((resolve, reject) => {
-    const worker = new Worker(new URL('./worker.ts', import.meta.url), { type: 'module' });
-    worker.addEventListener('error', reject, { once: true });
-    // Boxed, because a promise would ask the proxy for a `then`.
-    worker.addEventListener('message', () => resolve({ service: wrap(worker) as unknown as Service }), { once: true });
-  });
-}
+/** Makes one call to a service. It never rejects. */
+export type Compute<Service = ViewService> = <T>(call: (service: Service) => Promise<Answer<T>>) => Promise<Answer<T>>;
 
 /**
- * Calls the service: in a worker, or on this thread where a worker is refused (a script from another origin, or a
- * policy against workers). It never rejects.
+ * Connects on the first call, and again on the next one if that failed. The service is boxed, because a promise would
+ * ask a worker's proxy for a `then`.
  */
-export async function compute<T>(call: (service: Service) => Promise<Answer<T>>): Promise<Answer<T>> {
-  connection ??= startWorker().catch(() => import('./service.js'));
-  try {
-    return await call((await connection).service);
-  } catch (error) {
-    const started = await connection?.catch(() => undefined);
-    if (!started) connection = undefined;
-    return { failure: { code: started ? 'INTERNAL' : 'NETWORK', message: String(error) } };
-  }
+export function createClient<Service>(connect: () => Promise<{ service: Service }>): Compute<Service> {
+  let connection: Promise<{ service: Service }> | undefined;
+  return async (call) => {
+    connection ??= connect();
+    try {
+      return await call((await connection).service);
+    } catch (error) {
+      const started = await connection?.catch(() => undefined);
+      if (!started) connection = undefined;
+      return { failure: { code: started ? 'INTERNAL' : 'NETWORK', message: String(error) } };
+    }
+  };
 }

@@ -15,6 +15,7 @@ export class Latest<T> {
   readonly #interrupt?: () => void;
   #key?: string;
   #waiting?: () => Promise<Answer<T>>;
+  #closed = false;
 
   /** `interrupt` asks the request in flight to end early. */
   constructor(settled: () => void, interrupt?: () => void) {
@@ -29,7 +30,7 @@ export class Latest<T> {
     this.failure = undefined;
     if (this.busy && !this.#waiting) this.#interrupt?.();
     this.#waiting = request;
-    if (!this.busy) void this.#work();
+    if (!this.busy) void this.#run();
   }
 
   /** Lets the last request be made again. */
@@ -37,12 +38,18 @@ export class Latest<T> {
     this.#key = undefined;
   }
 
-  async #work(): Promise<void> {
+  /** No request leaves, and no answer is reported, after this. */
+  close(): void {
+    this.#closed = true;
+  }
+
+  async #run(): Promise<void> {
     this.busy = true;
-    while (this.#waiting) {
+    while (this.#waiting && !this.#closed) {
       const request = this.#waiting;
       this.#waiting = undefined;
       const answer = await request();
+      if (this.#closed) return;
       if (!answer.failure) this.value = answer.value;
       if (!this.#waiting) {
         this.failure = answer.failure;
@@ -50,7 +57,8 @@ export class Latest<T> {
         this.#settled();
         return;
       }
-      this.#settled();
+      // Drawn after the next request has left, so that the two threads work at once.
+      if (!answer.failure) setTimeout(() => this.#closed || this.#settled());
     }
   }
 }

@@ -1,11 +1,10 @@
 // Turns a DataSource into values, on the service's side.
 import { sizeOf, toTensor } from '../../core/arguments.js';
 import { disturb, drawValues, lessonValues } from '../../core/chart-data/generator.js';
-import type { ToolsEngine } from '../../core/engine/tools-engine.js';
+import { loadToolsEngine, type ToolsEngine } from '../../core/engine/tools-engine.js';
 import { QuantscopeError } from '../../core/errors.js';
 import type { Tensor } from '../../core/types.js';
 import type { Model, Source, TensorInfo } from '../../models/types/model.js';
-import exampleUrl from '../example/minilm.safetensors?url&no-inline';
 import type { Catalog, DataSource, KeyedSource } from './protocol.js';
 
 /** A tensor of up to this many values is read once and kept. A larger one is read again for each pass. */
@@ -28,15 +27,15 @@ type Stored = Extract<DataSource, { kind: 'text' | 'example' | 'url' | 'files' }
 
 const held = ({ data, shape }: Tensor) => ({ shape, pieces: () => [data] });
 
-export async function openModel(source: Stored, signal: AbortSignal): Promise<Model> {
+/** What `open` takes for this source. */
+export function toModelSource(source: Stored): Source | Source[] {
+  if (source.kind === 'text') return { text: source.text };
+  return source.kind === 'files' ? [...source.files] : source.url;
+}
+
+async function openModel(source: Stored, signal: AbortSignal): Promise<Model> {
   const { open } = await import('../../models/readers/open.js');
-  const sources: Record<Stored['kind'], () => Source | Source[]> = {
-    text: () => ({ text: (source as { text: string }).text }),
-    example: () => new URL(exampleUrl, import.meta.url),
-    url: () => (source as { url: string }).url,
-    files: () => [...(source as { files: readonly File[] }).files],
-  };
-  return open(sources[source.kind](), { signal });
+  return open(toModelSource(source), { signal });
 }
 
 async function readTensor(model: Model, info: TensorInfo, signal: AbortSignal): Promise<Omit<Loaded, 'key'>> {
@@ -82,11 +81,8 @@ export class Loader {
   #origin?: Origin;
   #loaded?: Loaded;
 
-  async load(
-    engine: ToolsEngine,
-    { source, origin: originKey, key }: KeyedSource,
-    signal: AbortSignal,
-  ): Promise<Loaded> {
+  async load({ source, origin: originKey, key }: KeyedSource, signal: AbortSignal): Promise<Loaded> {
+    const engine = await loadToolsEngine();
     if (this.#loaded?.key === key) return this.#loaded;
     const origin = this.#origin?.key === originKey ? this.#origin : { key: originKey };
     try {

@@ -17,7 +17,8 @@ export type DataSource =
   | ({ kind: 'generator' } & Generator)
   | { kind: 'values'; values: Tensor }
   | { kind: 'text'; text: string; tensor?: string }
-  | { kind: 'example'; tensor?: string }
+  /** A file that comes with the site, whose address is neither shown nor put in a link. */
+  | { kind: 'example'; url: string; tensor?: string }
   | { kind: 'url'; url: string; tensor?: string }
   | { kind: 'files'; files: readonly File[]; tensor?: string };
 

@@ -1,14 +1,12 @@
-// Everything that views have computed for them. It runs in a worker, or on the main thread where there is none.
+// All that the shared views need computed. It runs in a worker or on the main thread, as its owner chooses.
 
 import { loadToolsEngine } from '../../core/engine/tools-engine.js';
 import { QuantscopeError, toQuantscopeError } from '../../core/errors.js';
 import { canonicalScheme, formats } from '../../core/schemes.js';
-import type { MatmulState } from '../matmul/state.js';
-import type { Desk } from '../model/desk.js';
 import type { Answer, KeyedSource, Trial } from './protocol.js';
-import { Session } from './session.js';
+import { StudyRunner } from './study-runner.js';
 
-const sessions = new Map<number, Session>();
+const runners = new Map<number, StudyRunner>();
 
 export async function answer<T>(work: () => T | Promise<T>): Promise<Answer<T>> {
   try {
@@ -23,18 +21,18 @@ export async function answer<T>(work: () => T | Promise<T>): Promise<Answer<T>> 
 export const service = {
   study: (channel: number, source: KeyedSource, trials: readonly Trial[]) =>
     answer(() => {
-      const session = sessions.get(channel) ?? new Session();
-      sessions.set(channel, session);
-      return session.study(source, trials);
+      const runner = runners.get(channel) ?? new StudyRunner();
+      runners.set(channel, runner);
+      return runner.study(source, trials);
     }),
 
   /** Says that the running study has a successor. */
-  interrupt: (channel: number) => answer(() => sessions.get(channel)?.interrupt()),
+  interrupt: (channel: number) => answer(() => runners.get(channel)?.interrupt()),
 
   release: (channel: number) =>
     answer(() => {
-      sessions.get(channel)?.close();
-      sessions.delete(channel);
+      runners.get(channel)?.close();
+      runners.delete(channel);
     }),
 
   formats: () => answer(async () => formats(await loadToolsEngine())),
@@ -47,17 +45,6 @@ export const service = {
       const engine = await loadToolsEngine();
       return schemes.map((scheme) => canonicalScheme(engine, scheme));
     }),
-
-  /** Calls a method of the Model view's desk. model/work.ts gives it its types. */
-  model: (name: keyof Desk, given: unknown[]) =>
-    answer(
-      async (): Promise<unknown> => Reflect.apply((await import('../model/desk.js')).desk[name], undefined, given),
-    ),
-
-  matmul: (source: KeyedSource, state: MatmulState) =>
-    answer(async () => (await import('../matmul/bench.js')).multiply(source, state)),
-
-  endMatmul: (how: 'stop' | 'close') => answer(async () => (await import('../matmul/bench.js'))[how]()),
 };
 
-export type Service = typeof service;
+export type ViewService = typeof service;

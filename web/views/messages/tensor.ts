@@ -4,39 +4,12 @@ import { defineMessages } from './language.js';
 
 const en = {
   source: {
-    title: 'Data',
-    kinds: { example: 'Example', generator: 'Generate', text: 'Paste', files: 'File', url: 'URL' },
     names: {
       lesson: 'The outlier lesson’s values',
       generator: 'Generated values',
       values: 'Values',
       text: 'Pasted values',
     },
-    credit: 'Real weights from sentence-transformers/all-MiniLM-L6-v2, under the Apache License 2.0.',
-    licence: 'Licence and credit',
-    distribution: 'Distribution',
-    distributions: {
-      normal: 'Normal',
-      uniform: 'Uniform',
-      laplace: 'Laplace',
-      student: 'Student’s t',
-      relu: 'After a ReLU',
-    },
-    rows: 'Rows',
-    columns: 'Columns',
-    seed: 'Seed',
-    shift: 'Shift',
-    outliers: 'Outliers',
-    outlierKind: 'Outliers are',
-    outlierKinds: { values: 'Single values', rows: 'Rows', columns: 'Columns' },
-    text: 'Numbers, CSV or JSON',
-    useText: 'Use these numbers',
-    choose: 'Choose files',
-    fileHint: 'Or drop them anywhere: safetensors, GGUF, NumPy, CSV or JSON. They stay on this device.',
-    url: 'Address of a file',
-    urlHint:
-      'The host must allow requests from other sites. Where it serves ranges, only the chosen tensor is fetched.',
-    open: 'Open',
     tensor: (count: string) => `Tensor (${count})`,
   },
   picker: {
@@ -127,27 +100,7 @@ const en = {
 
 export const tensorMessages = defineMessages(en, {
   source: {
-    title: '数据',
-    kinds: { example: '示例', generator: '生成', text: '粘贴', files: '文件', url: '网址' },
     names: { lesson: '离群值一课的数据', generator: '生成的数据', values: '数据', text: '粘贴的数据' },
-    credit: '来自 sentence-transformers/all-MiniLM-L6-v2 的真实权重，采用 Apache 2.0 许可证。',
-    licence: '许可证与署名',
-    distribution: '分布',
-    distributions: { normal: '正态', uniform: '均匀', laplace: '拉普拉斯', student: 't 分布', relu: 'ReLU 之后' },
-    rows: '行数',
-    columns: '列数',
-    seed: '随机种子',
-    shift: '偏移',
-    outliers: '离群个数',
-    outlierKind: '离群方式',
-    outlierKinds: { values: '单个值', rows: '整行', columns: '整列' },
-    text: '数字、CSV 或 JSON',
-    useText: '使用这些数字',
-    choose: '选择文件',
-    fileHint: '也可以拖到页面任意位置：safetensors、GGUF、NumPy、CSV 或 JSON。文件不会离开本机。',
-    url: '文件地址',
-    urlHint: '对方须允许跨站请求。若支持分段下载，则只获取所选的张量。',
-    open: '打开',
     tensor: (count) => `张量（${count}）`,
   },
   picker: {

@@ -3,19 +3,19 @@ import { html, nothing } from 'lit';
 import { guard } from 'lit/directives/guard.js';
 import { ref } from 'lit/directives/ref.js';
 import type { Inspection } from '../../core/chart-data/profile.js';
+import type { SchemeSeries } from '../charts/series.js';
 import type { Study } from '../compute/protocol.js';
 import { numberField, scroller } from '../controls.js';
-import type { Drawn } from '../drawn.js';
-import { asMatrix, brief, count, decimals, exact } from '../format.js';
 import { common } from '../messages/common.js';
 import type { Language } from '../messages/language.js';
 import { tensorMessages } from '../messages/tensor.js';
+import { asMatrix, brief, count, decimals, exact } from '../number-text.js';
 import { saveCsv } from '../save.js';
 
 export interface InspectorProps {
   language: Language;
   study: Study;
-  chosen: Drawn;
+  chosen: SchemeSeries;
   /** The position that was last asked for, which the block on screen may not have reached yet. */
   focus?: number;
   saving: boolean;

@@ -4,14 +4,14 @@ import { errorAgainstValue, sortedErrors } from '../charts/errors.js';
 import { type Figure, figure } from '../charts/figure.js';
 import { heatMap, LAYERS } from '../charts/heat.js';
 import { histogram } from '../charts/histogram.js';
+import { type SchemeSeries, seriesOf } from '../charts/series.js';
 import { tradeOff } from '../charts/tradeoff.js';
-import type { Result } from '../compute/studies.js';
+import type { Result } from '../compute/study-client.js';
 import { failureBox, segmented, toggle } from '../controls.js';
-import { type Drawn, drawnOf } from '../drawn.js';
 import { common } from '../messages/common.js';
 import type { Language } from '../messages/language.js';
 import { tensorMessages } from '../messages/tensor.js';
-import { COLUMN_NAMES, schemeTable } from '../table.js';
+import { COLUMN_NAMES, schemeTable } from '../scheme-table.js';
 import { inspector } from './inspector.js';
 import type { Control, Panel, TensorState } from './state.js';
 import { codePanel, summary } from './summary.js';
@@ -38,13 +38,13 @@ function obstacle({ language, study: { stats, outcomes } }: PanelProps) {
 export function panels(props: PanelProps) {
   const { language, study, state, controls, change } = props;
   const t = tensorMessages[language];
-  const { slots, drawn, chosen } = drawnOf(study, state.chosen);
+  const { slots, drawn, chosen } = seriesOf(study, state.chosen);
   const [saving, options] = [controls.includes('save'), controls.includes('options')];
   const pick = options ? (focus?: number) => change({ focus }) : undefined;
   const blocked = obstacle(props);
 
   const panel = (name: Panel, content: () => unknown) => (props.panels.includes(name) ? content() : nothing);
-  const detail = (name: Panel, content: (one: Drawn) => unknown) =>
+  const detail = (name: Panel, content: (one: SchemeSeries) => unknown) =>
     chosen && !blocked ? panel(name, () => content(chosen)) : nothing;
   const chart = (spec: Figure, tools?: unknown) => figure(spec, { language, saving, tools: options ? tools : nothing });
   const log = (key: 'logCounts' | 'logErrors') =>
@@ -61,7 +61,7 @@ export function panels(props: PanelProps) {
       saving,
       sizing: options,
     });
-  const heat = (one: Drawn) => {
+  const heat = (one: SchemeSeries) => {
     const layers = LAYERS.filter((name) => one.outcome.heat[name].length > 0);
     const layer = layers.includes(state.layer) ? state.layer : 'errors';
     const mark = props.panels.includes('inspector') ? one.outcome.inspection?.position : undefined;

@@ -1,7 +1,7 @@
 // What the Tensor view shows. It is apart from the view so that reading a link need not load the view.
 import type { Layer } from '../charts/heat.js';
 import type { DataSource } from '../compute/protocol.js';
-import type { TableState } from '../table.js';
+import type { TableState } from '../scheme-table.js';
 
 export interface TensorState extends TableState {
   source: DataSource;
@@ -14,8 +14,7 @@ export interface TensorState extends TableState {
   focus?: number;
 }
 
-export const INITIAL_TENSOR: TensorState = {
-  source: { kind: 'example' },
+export const INITIAL_TENSOR: Omit<TensorState, 'source'> = {
   schemes: ['int8', 'int4', 'int4:axis=0', 'int4:block=32', 'nf4'],
   chosen: 'int4:axis=0',
   billions: 7,
@@ -38,8 +37,8 @@ export const PANELS = [
 export type Panel = (typeof PANELS)[number];
 
 /**
- * `source` is the whole data form. `outlier` and `tensor` are its slider and its list of tensors, alone. `options` are
- * the controls within panels, and `save` their PNG and CSV buttons.
+ * `outlier` is the slider of the outlier's size, and `tensor` the list of a file's tensors. `options` are the controls
+ * within panels, and `save` their PNG and CSV buttons.
  */
-export const CONTROLS = ['source', 'outlier', 'tensor', 'schemes', 'options', 'save'] as const;
+export const CONTROLS = ['outlier', 'tensor', 'schemes', 'options', 'save'] as const;
 export type Control = (typeof CONTROLS)[number];

@@ -1,10 +1,10 @@
 // What the tensor is, and the code that repeats what the view did with it.
 import { html, nothing } from 'lit';
-import type { Result } from '../compute/studies.js';
+import type { Result } from '../compute/study-client.js';
 import { copyButton, scroller } from '../controls.js';
-import { brief, count, percent, shapeText } from '../format.js';
 import type { Language } from '../messages/language.js';
 import { tensorMessages } from '../messages/tensor.js';
+import { brief, count, percent, shapeText } from '../number-text.js';
 
 export function summary(language: Language, { request: { source }, shape, stats, info, catalog }: Result) {
   const {

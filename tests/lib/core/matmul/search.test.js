@@ -101,7 +101,7 @@ describe('search', () => {
   });
 
   test('the example saves, reloads and searches real vectors', () => {
-    const file = 'web/views/example/minilm.safetensors';
+    const file = 'web/app/example/minilm.safetensors';
     const output = execFileSync(
       process.execPath,
       ['examples/embeddings.js', file, 'encoder.layer.0.attention.output.dense.weight'],

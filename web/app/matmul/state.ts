@@ -1,0 +1,30 @@
+// What the Matmul view shows. It is apart from the view so that reading a link need not load the view.
+import type { Distribution } from '../../core/chart-data/generator.js';
+import { GENERATOR_LIMITS, type Limits } from '../../views/compute/sources.js';
+
+/** The made-up activations, whose rows are as long as the tensor's. */
+export interface Activations {
+  batch: number;
+  inputs: Distribution;
+  /** How many columns are larger than the rest, and how many times. */
+  spikes: number;
+  spikeSize: number;
+}
+
+export interface MatmulState extends Activations {
+  schemes: readonly string[];
+}
+
+export const MATMUL_LIMITS = {
+  batch: { min: 1, max: 512, step: 1 },
+  spikes: GENERATOR_LIMITS.outliers,
+  spikeSize: GENERATOR_LIMITS.outlierSize,
+} satisfies Record<string, Limits>;
+
+export const INITIAL_MATMUL: MatmulState = {
+  schemes: ['int8', 'int8:axis=0', 'int4:block=32', 'q4_0'],
+  batch: 32,
+  inputs: 'normal',
+  spikes: 0,
+  spikeSize: 20,
+};

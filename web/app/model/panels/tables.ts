@@ -1,0 +1,127 @@
+// The short tables: each scheme over the whole model, and the tensors that lose most.
+import { html, nothing } from 'lit';
+import { live } from 'lit/directives/live.js';
+import type { Total } from '../../../models/index.js';
+import { scroller } from '../../../views/controls.js';
+import { common } from '../../../views/messages/common.js';
+import { bytes, count, decimals } from '../../../views/number-text.js';
+import { type Cell, saveCsv } from '../../../views/save.js';
+import { slotsOf, swatch } from '../../../views/theme.js';
+import { modelMessages } from '../messages.js';
+import { type AnalysisSummary, nameFor } from '../protocol.js';
+import { decibels, isEstimate, type PanelProps, type Shown, schemeAt, schemeLabel, sqnrAt } from './common.js';
+
+const WORST = 8;
+
+/** `name` ends the file's name. */
+export const csvButton = ({ language, opened }: PanelProps, title: string, name: string, rows: () => Cell[][]) =>
+  html`<button type="button" class="small" aria-label=${modelMessages[language].saveCsv(title)}
+    @click=${() => saveCsv(rows(), nameFor(opened.name, name))}>CSV</button>`;
+
+export const headings = (labels: readonly string[]) =>
+  html`<thead><tr>${labels.map((label) => html`<th scope="col">${label}</th>`)}</tr></thead>`;
+
+/** The positions of the lowest few figures, lowest first. */
+function lowest(figures: Float64Array): number[] {
+  const found: number[] = [];
+  const at = (index?: number) => figures[index ?? -1] ?? Number.POSITIVE_INFINITY;
+  for (let index = 0; index < figures.length; index++) {
+    if (!(at(index) < at(found[WORST - 1]))) continue;
+    found.push(index);
+    found.sort((a, b) => at(a) - at(b)).splice(WORST);
+  }
+  return found;
+}
+
+export function worstTensors(props: PanelProps, shown: Shown) {
+  const { language, opened, inspect } = props;
+  const { worst: t, list, subject } = modelMessages[language];
+  const { assignment } = shown;
+  const worst = lowest(assignment.sqnrDb).map((index) => ({ index, name: opened.tensors[index]?.name ?? '' }));
+  const title = t.title(subject(shown.scheme, shown.estimate));
+  const rows = () => [
+    ['tensor', 'scheme', 'sqnrDb', 'estimate'],
+    ...worst.map(({ index, name }) => [
+      name,
+      schemeAt(assignment, index),
+      assignment.sqnrDb[index],
+      `${isEstimate(shown, index)}`,
+    ]),
+  ];
+  const row = ({ index, name }: (typeof worst)[number]) => html`<tr>
+    <th scope="row">
+      <button type="button" class="name" title=${name} @click=${() => inspect(index)}><bdi>${name || '""'}</bdi></button>
+    </th>
+    <td>${schemeLabel(language, schemeAt(assignment, index))}</td><td>${sqnrAt(shown, index)}</td>
+  </tr>`;
+  return html`<div class="card worst">
+    <div class="caption">
+      <h3 class="title">${title}</h3><span class="tools">${csvButton(props, title, 'worst', rows)}</span>
+      <span class="note">${worst.length > 0 ? t.note : t.none}</span>
+    </div>
+    ${
+      worst.length > 0
+        ? scroller(
+            title,
+            html`<table>${headings([list.columns.name, list.columns.scheme, 'SQNR'])}<tbody>${worst.map(row)}</tbody></table>`,
+          )
+        : nothing
+    }
+  </div>`;
+}
+
+export interface TotalActions {
+  canSave(total: Total): boolean;
+  save(total: Total): void;
+}
+
+const SAVED = ['scheme', 'bytes', 'bitsPerValue', 'sqnrDb', 'rmse', 'maxError', 'fallbacks', 'unfit', 'worst'] as const;
+
+export function totalsTable(
+  props: PanelProps,
+  { totals, schemes, estimate }: AnalysisSummary,
+  { canSave, save }: TotalActions,
+) {
+  const { language, shown, change } = props;
+  const t = modelMessages[language].totals;
+  const slots = slotsOf(schemes);
+  const rows = () => [
+    [...SAVED, 'estimate'],
+    ...totals.map((total) => [...SAVED.map((key) => total[key]), String(total.estimate === true)]),
+  ];
+  const row = (total: Total) => {
+    const { scheme } = total;
+    const chosen = scheme === shown?.scheme;
+    return html`<tr data-scheme=${scheme} class=${chosen ? 'chosen' : ''}>
+      <th scope="row">
+        <label>
+          <input type="radio" name="total" .checked=${live(chosen)} @change=${() => change({ chosen: scheme })} />
+          ${swatch(slots.get(scheme) ?? 0)}<code>${scheme}</code>
+        </label>
+      </th>
+      <td data-column="bytes">${bytes(total.bytes)}</td>
+      <td data-column="bitsPerValue">${decimals(total.bitsPerValue, 2)}</td>
+      <td data-column="sqnrDb">${total.quantized > 0 ? decibels(total.sqnrDb, total.estimate) : '–'}</td>
+      <td data-column="fallbacks">${count(total.fallbacks)}</td>
+      <td data-column="unfit">${count(total.unfit)}</td>
+      <td>
+        <button type="button" class="small" aria-label=${t.saveAs(scheme)} ?disabled=${!canSave(total)}
+          @click=${() => save(total)}>${t.save}</button>
+      </td>
+    </tr>`;
+  };
+  const { bitsPerValue, sqnrDb } = common[language].columns;
+  const columns = [t.size, [bitsPerValue[0], t.bits], sqnrDb, t.fallbacks, t.unfit];
+  const labels = [common[language].table.scheme, ...columns.map(([label = '']) => label), t.file];
+  return html`<div class="card schemes totals">
+    <div class="caption">
+      <h3 class="title">${t.title}</h3><span class="tools">${csvButton(props, t.title, 'schemes', rows)}</span>
+      <span class="note">${t.note} ${estimate ? modelMessages[language].estimates : ''}</span>
+    </div>
+    ${scroller(t.title, html`<table>${headings(labels)}<tbody>${totals.map(row)}</tbody></table>`)}
+    <details>
+      <summary>${common[language].table.glossary}</summary>
+      <dl class="glossary">${columns.map(([label, meaning]) => html`<div><dt>${label}</dt><dd>${meaning}</dd></div>`)}</dl>
+    </details>
+  </div>`;
+}

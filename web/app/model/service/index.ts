@@ -1,0 +1,202 @@
+// The Model view's side of the service. It holds the open model, its analyses and its plan.
+
+import { QuantscopeError } from '../../../core/index.js';
+import * as models from '../../../models/index.js';
+import { toModelSource } from '../../../views/compute/loader.js';
+import type { KeyedSource } from '../../../views/compute/protocol.js';
+import { service as shared } from '../../../views/compute/service.js';
+import {
+  type AnalysisRequest,
+  type AnalysisSummary,
+  type ExportName,
+  type ModelSummary,
+  nameFor,
+  type PlanRequest,
+  type PlanSummary,
+  type SaveRequest,
+} from '../protocol.js';
+import type { ModelSource } from '../state.js';
+import { addTensor, emptyAnalysis, summariseModel, summarisePlan } from './summaries.js';
+
+/** Without a budget, the plan gets about what llama.cpp's usual 4-bit files take. */
+const USUAL_BITS = 5;
+/** So that Back, or turning an option off again, needs no second look at the weights. */
+const MOST_ANALYSES = 3;
+
+interface Analysed {
+  analysis: models.Analysis;
+  findings: AnalysisSummary;
+  importance?: models.Importance;
+  importanceName?: string;
+  /** The budgets worth asking for, with the last format and pins. */
+  bounds?: { key: string; range: models.Plan['range'] };
+}
+
+interface Held {
+  model: models.Model;
+  opened: ModelSummary;
+  analyses: Map<string, Analysed>;
+  analysed?: Analysed;
+  planned?: { plan: models.Plan; from: Analysed };
+}
+
+type Task = 'open' | 'analyze' | 'save';
+
+const running = new Map<Task, AbortController>();
+let held: Held | undefined;
+let lastId = 0;
+let underWay: AnalysisSummary | undefined;
+let saving: Promise<unknown> = Promise.resolve();
+let savedFraction = 0;
+
+function start(task: Task): AbortSignal {
+  const controller = new AbortController();
+  running.set(task, controller);
+  return controller.signal;
+}
+
+/** The view asks in order, so this fails only for a request that a newer model has overtaken. */
+function needed<T>(value: T | undefined): T {
+  if (value === undefined) throw new QuantscopeError('ABORTED', 'Another model has been opened');
+  return value;
+}
+
+/** A file that is being saved from the old model is finished first. */
+function hold(next?: Held): void {
+  const old = held;
+  held = next;
+  running.get('analyze')?.abort();
+  void saving.then(() => old?.model.close());
+}
+
+async function canonical(schemes: readonly string[]): Promise<string[]> {
+  const { value, failure } = await shared.canonical(schemes.join(' '));
+  if (failure) throw new QuantscopeError(failure.code, failure.message);
+  return [...new Set(value)];
+}
+
+async function measure({ model, opened }: Held, request: AnalysisRequest, signal: AbortSignal): Promise<Analysed> {
+  const schemes = await canonical(request.schemes);
+  const importance = request.importance && (await models.readImportance(request.importance, { signal }));
+  const positions = new Map(model.tensors.map(({ name }, index) => [name, index]));
+  const findings = emptyAnalysis(++lastId, opened, schemes);
+  underWay = findings;
+  const onProgress = ({ fraction, tensorsDone, tensor }: models.AnalysisProgress) => {
+    Object.assign(findings, { fraction, tensorsDone });
+    if (tensor) addTensor(findings, positions.get(tensor.name) as number, tensor);
+  };
+  const analysis = await models.analyze(model, schemes, { signal, onProgress, importance, sample: !request.exact });
+  findings.totals = analysis.totals;
+  return { analysis, findings, importance, importanceName: request.importance?.name };
+}
+
+function exported({ opened, planned }: Held): models.PlanExport {
+  const { plan, from } = needed(planned);
+  return models.exportPlan(plan, {
+    source: opened.name,
+    output: nameFor(opened.name, 'plan.gguf'),
+    tensorTypes: nameFor(opened.name, 'tensor-types.txt'),
+    imatrix: from.importanceName,
+  });
+}
+
+/** Each piece becomes a blob at once, which lets the browser move it out of memory. */
+async function gather(stream: ReadableStream<Uint8Array>): Promise<Blob> {
+  const parts: Blob[] = [];
+  await stream.pipeTo(new WritableStream({ write: (piece) => void parts.push(new Blob([piece as BlobPart])) }));
+  return new Blob(parts, { type: 'application/octet-stream' });
+}
+
+/** A stream that fails or is stopped leaves nothing in the file. */
+async function store(stream: ReadableStream<Uint8Array>, target: FileSystemFileHandle): Promise<undefined> {
+  try {
+    await stream.pipeTo(await target.createWritable());
+  } catch (error) {
+    if (error instanceof QuantscopeError) throw error;
+    throw new QuantscopeError('IO', `Cannot write ${target.name}: ${(error as Error).message}`, { cause: error });
+  }
+}
+
+export const modelService = {
+  /** A source that fails leaves the model before it open. */
+  async open({ source, key }: KeyedSource): Promise<ModelSummary> {
+    if (held?.opened.key === key) return held.opened;
+    const model = await models.open(toModelSource(source as ModelSource), { signal: start('open') });
+    const opened = { id: ++lastId, key, ...summariseModel(model) };
+    hold({ model, opened, analyses: new Map() });
+    return opened;
+  },
+
+  /** `key` names the request. */
+  async analyze(key: string, request: AnalysisRequest): Promise<AnalysisSummary> {
+    const on = needed(held);
+    underWay = undefined;
+    const analysed = on.analyses.get(key) ?? (await measure(on, request, start('analyze')));
+    on.analyses.delete(key);
+    on.analyses = new Map([...on.analyses, [key, analysed] as const].slice(-MOST_ANALYSES));
+    on.analysed = analysed;
+    return analysed.findings;
+  },
+
+  /** A budget outside the range gets the plan at that end of it. */
+  async plan({ format, budget, pins: pin }: PlanRequest): Promise<PlanSummary> {
+    const on = needed(held);
+    const from = needed(on.analysed);
+    const within = (maxBytes: number) => models.plan(on.model, from.analysis, { maxBytes, format, pin });
+    const key = JSON.stringify([format, pin]);
+    if (from.bounds?.key !== key) from.bounds = { key, range: (await within(Number.POSITIVE_INFINITY)).range };
+    const { range } = from.bounds;
+    const usual = Number(Math.max((on.opened.values * USUAL_BITS) / 8, 1.1 * range.min).toPrecision(2));
+    const asked = budget ?? Math.min(Math.round(usual), range.max);
+    const plan = await within(Math.max(asked, range.min));
+    on.planned = { plan, from };
+    const warnings = models.checkWritable(on.model, format);
+    return {
+      ...{ id: ++lastId, model: on.opened.id, format, budget: asked, bytes: plan.bytes, range, error: plan.error },
+      ...{ estimate: from.findings.estimate, weighted: plan.importance },
+      ...summarisePlan(plan),
+      notices: plan.notices.filter((notice) => !warnings.includes(notice)),
+      command: format === 'gguf' ? exported(on).command : undefined,
+    };
+  },
+
+  /** Gives the file, unless it went to a target. */
+  async save({ format, scheme, target }: SaveRequest): Promise<Blob | undefined> {
+    const { model, analysed, planned } = needed(held);
+    savedFraction = 0;
+    const stream = models.write(model, scheme ?? needed(planned).plan, {
+      format,
+      signal: start('save'),
+      importance: (scheme === undefined ? planned?.from : analysed)?.importance,
+      onProgress: ({ fraction }) => {
+        savedFraction = fraction;
+      },
+    });
+    const result = target ? store(stream, target) : gather(stream);
+    saving = result.catch(() => {});
+    return result;
+  },
+
+  export(kind: ExportName): Blob {
+    const on = needed(held);
+    const texts: Record<ExportName, () => string> = {
+      'analysis.json': () => JSON.stringify(needed(on.analysed).analysis),
+      'analysis.csv': () => `\uFEFF${models.analysisToCsv(needed(on.analysed).analysis)}`,
+      'plan.json': () => JSON.stringify(needed(on.planned).plan),
+      'tensor-types.txt': () => exported(on).tensorTypes,
+    };
+    return new Blob([texts[kind]()], { type: 'application/octet-stream' });
+  },
+
+  /** A copy, since on the main thread nothing else would make one. */
+  analysisSoFar: (): AnalysisSummary | undefined => structuredClone(underWay),
+  savedSoFar: (): number => savedFraction,
+  stop: (task: Task): void => running.get(task)?.abort(),
+
+  close(): void {
+    running.get('open')?.abort();
+    hold();
+  },
+};
+
+export type ModelService = typeof modelService;
