@@ -1,11 +1,11 @@
 // What the Matmul view shows. It is apart from the view so that reading a link need not load the view.
-import type { Distribution } from '../../core/chart-data/generator.js';
+import type { Generator } from '../../views/compute/protocol.js';
 import { GENERATOR_LIMITS, type Limits } from '../../views/compute/sources.js';
 
 /** The made-up activations, whose rows are as long as the tensor's. */
 export interface Activations {
   batch: number;
-  inputs: Distribution;
+  inputs: Generator['distribution'];
   /** How many columns are larger than the rest, and how many times. */
   spikes: number;
   spikeSize: number;

@@ -65,7 +65,8 @@ export class Pipeline {
 
   /** What can be written, whatever was asked for. */
   get format(): PlanFormat {
-    return this.opened?.isGguf ? (this.#state?.format ?? 'gguf') : 'safetensors';
+    const outputs = this.opened?.outputs ?? [];
+    return outputs.find((format) => format === this.#state?.format) ?? outputs[0] ?? 'safetensors';
   }
 
   get schemes(): readonly string[] {

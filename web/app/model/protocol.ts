@@ -1,5 +1,6 @@
 // What the Model view gets from its side of the service. Figures for each tensor are in typed arrays, in the model's
 // order, because those reach the main thread at almost no cost.
+import type { FormatInfo } from '../../core/index.js';
 import type { KeepReason, PlanFormat, TensorInfo, Total } from '../../models/index.js';
 import type { Pin } from './state.js';
 
@@ -39,11 +40,18 @@ export interface ModelSummary {
   grid: Grid;
   values: number;
   bytes: number;
-  isGguf: boolean;
+  /** The formats that it can be written in, the usual one first. */
+  outputs: readonly PlanFormat[];
   quantized: boolean;
   notices: readonly string[];
   ladders: Record<PlanFormat, string[]>;
+  /** What `formats()` gives. */
+  formatTable: readonly FormatInfo[];
 }
+
+/** The table's row for a scheme, which is a format's name with any keys after a colon. */
+export const formatOf = ({ formatTable }: ModelSummary, scheme: string): FormatInfo | undefined =>
+  formatTable.find(({ name }) => name === scheme.split(':')[0]);
 
 /** A scheme for each tensor, and what it does there. */
 export interface Assignment {

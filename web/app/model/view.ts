@@ -21,7 +21,7 @@ import { bitsMap, errorMap } from './panels/maps.js';
 import { totalsTable, worstTensors } from './panels/tables.js';
 import { TensorList } from './panels/tensor-list.js';
 import { type ModelCalls, Pipeline } from './pipeline.js';
-import { type ModelSummary, UNFIT } from './protocol.js';
+import { formatOf, type ModelSummary, UNFIT } from './protocol.js';
 import { Saver } from './saver.js';
 import { type ModelSource, type ModelState, withSource } from './state.js';
 
@@ -31,6 +31,15 @@ export interface ModelProps extends ViewProps<ModelState> {
 }
 
 const CONVERT = 'python convert_hf_to_gguf.py MODEL_FOLDER --outtype f16';
+
+/** The position of the 4-bit scheme whose format spends most on its scales, or else 0. */
+function largestFourBit(model: ModelSummary, schemes: readonly string[]): number {
+  const sizes = schemes.map((scheme) => {
+    const format = formatOf(model, scheme);
+    return format?.bits === 4 ? (format.bitsPerValue ?? 0) : 0;
+  });
+  return sizes.indexOf(Math.max(...sizes));
+}
 
 /** A whole model: what each scheme does to each tensor, and the best file for a size. */
 export class ModelView extends View<ModelProps> {
@@ -83,19 +92,13 @@ export class ModelView extends View<ModelProps> {
 
   /** Until there is a plan, a 4-bit scheme stands in for it. */
   #shown(): Shown | undefined {
-    const { planned } = this.#pipeline;
+    const { opened, planned } = this.#pipeline;
     const findings = this.#pipeline.findings ?? this.#pipeline.partial;
-    if (!findings) return undefined;
+    if (!opened || !findings) return undefined;
     const { schemes, assignments, marks, estimate } = findings;
     const chosen = schemes.indexOf(this.props.state.chosen ?? '');
     if (chosen < 0 && planned) return { ...planned, marks };
-    const index =
-      chosen < 0
-        ? Math.max(
-            0,
-            schemes.findIndex((scheme) => /^(q4|int4)/.test(scheme)),
-          )
-        : chosen;
+    const index = chosen < 0 ? largestFourBit(opened, schemes) : chosen;
     const assignment = assignments[index];
     return assignment && { scheme: schemes[index], assignment, marks, estimate };
   }
@@ -173,7 +176,7 @@ export class ModelView extends View<ModelProps> {
             : nothing
         }
       </div>
-      ${state.format === 'gguf' && !opened.isGguf ? warning(html`${t.needsGguf} <code>${CONVERT}</code>`, other) : nothing}
+      ${state.format === 'gguf' && !opened.outputs.includes('gguf') ? warning(html`${t.needsGguf} <code>${CONVERT}</code>`, other) : nothing}
       ${opened.quantized ? warning(t.quantized) : nothing}`;
   }
 

@@ -5,7 +5,7 @@ import { segmented, selectField, toggle, valueOfEvent } from '../../../views/con
 import type { Language } from '../../../views/messages/language.js';
 import { sourceMessages } from '../../tensor/messages.js';
 import { modelMessages } from '../messages.js';
-import type { ModelSummary } from '../protocol.js';
+import { formatOf, type ModelSummary } from '../protocol.js';
 import { FORMATS, type ModelSource, type Pin } from '../state.js';
 import { FORMAT_NAMES } from './budget.js';
 import type { PanelProps } from './common.js';
@@ -68,7 +68,7 @@ export class Forms {
 
   format({ language, state, opened, change }: FormProps) {
     const t = modelMessages[language].output;
-    const format = state.format ?? (opened && (opened.isGguf ? 'gguf' : 'safetensors'));
+    const format = state.format ?? opened?.outputs[0];
     const named = FORMATS.map((name) => [name, FORMAT_NAMES[name]] as const);
     const choices = opened ? named : [[undefined, t.automatic] as const, ...named];
     return html`<div class="field"><span aria-hidden="true">${t.format}</span>
@@ -93,8 +93,11 @@ export class Forms {
   pins({ language, state: { pins }, opened, change }: FormProps, schemes: readonly string[]) {
     const t = modelMessages[language].pins;
     const names = [...new Set([...schemes, 'keep'])];
-    const scheme = () =>
-      names.find((name) => name === this.#pinScheme) ?? names.find((name) => /^q8_0/.test(name)) ?? 'keep';
+    const isEightBitGguf = (name: string) => {
+      const format = opened && formatOf(opened, name);
+      return format?.family === 'gguf' && format.bits === 8;
+    };
+    const scheme = () => names.find((name) => name === this.#pinScheme) ?? names.find(isEightBitGguf) ?? 'keep';
     const set = (to: readonly Pin[]) => change({ pins: to, chosen: undefined });
     const add = () => {
       const pattern = this.#typed.pattern.trim();
@@ -104,7 +107,7 @@ export class Forms {
     const choose = (name: string) => {
       this.#pinScheme = name;
     };
-    const example = opened?.isGguf ? 'blk.*.attn_v.weight' : '*embed*';
+    const example = opened?.outputs[0] === 'gguf' ? 'blk.*.attn_v.weight' : '*embed*';
     return html`<form class="card stack tight pins" @submit=${onSubmit(add)}>
       <h2 class="title">${t.title}</h2>
       <p class="note">${t.note}</p>

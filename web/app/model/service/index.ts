@@ -3,7 +3,7 @@
 import { QuantscopeError } from '../../../core/index.js';
 import * as models from '../../../models/index.js';
 import { toModelSource } from '../../../views/compute/loader.js';
-import type { KeyedSource } from '../../../views/compute/protocol.js';
+import type { Answer, KeyedSource } from '../../../views/compute/protocol.js';
 import { service as shared } from '../../../views/compute/service.js';
 import {
   type AnalysisRequest,
@@ -69,14 +69,15 @@ function hold(next?: Held): void {
   void saving.then(() => old?.model.close());
 }
 
-async function canonical(schemes: readonly string[]): Promise<string[]> {
-  const { value, failure } = await shared.canonical(schemes.join(' '));
+/** The value of a call to the shared service. Its failure is thrown. */
+async function unwrap<T>(call: Promise<Answer<T>>): Promise<T> {
+  const { value, failure } = await call;
   if (failure) throw new QuantscopeError(failure.code, failure.message);
-  return [...new Set(value)];
+  return value;
 }
 
 async function measure({ model, opened }: Held, request: AnalysisRequest, signal: AbortSignal): Promise<Analysed> {
-  const schemes = await canonical(request.schemes);
+  const schemes = [...new Set(await unwrap(shared.canonical(request.schemes.join(' '))))];
   const importance = request.importance && (await models.readImportance(request.importance, { signal }));
   const positions = new Map(model.tensors.map(({ name }, index) => [name, index]));
   const findings = emptyAnalysis(++lastId, opened, schemes);
@@ -121,8 +122,10 @@ export const modelService = {
   /** A source that fails leaves the model before it open. */
   async open({ source, key }: KeyedSource): Promise<ModelSummary> {
     if (held?.opened.key === key) return held.opened;
-    const model = await models.open(toModelSource(source as ModelSource), { signal: start('open') });
-    const opened = { id: ++lastId, key, ...summariseModel(model) };
+    const signal = start('open');
+    const formatTable = await unwrap(shared.formats());
+    const model = await models.open(toModelSource(source as ModelSource), { signal });
+    const opened = { id: ++lastId, key, formatTable, ...summariseModel(model) };
     hold({ model, opened, analyses: new Map() });
     return opened;
   },

@@ -16,7 +16,7 @@ import {
 } from '../protocol.js';
 import { gridOf } from './grid.js';
 
-export function summariseModel(model: Model): Omit<ModelSummary, 'id' | 'key'> {
+export function summariseModel(model: Model): Omit<ModelSummary, 'id' | 'key' | 'formatTable'> {
   const contents = contentsOf(model);
   const reasons = keepReasons(contents);
   const tensors = model.tensors.map(
@@ -30,7 +30,7 @@ export function summariseModel(model: Model): Omit<ModelSummary, 'id' | 'key'> {
     grid: gridOf(tensors),
     values: tensors.reduce((sum, { values, kept }) => sum + (kept === 'scale' ? 0 : values), 0),
     bytes: tensors.reduce((sum, { byteLength }) => sum + byteLength, 0),
-    isGguf: contents.container === 'gguf',
+    outputs: contents.container === 'gguf' ? ['gguf', 'safetensors'] : ['safetensors'],
     quantized: checkWritable(model, 'safetensors').length > 0,
     notices: model.notices,
     ladders: { gguf: planSchemes('gguf'), safetensors: planSchemes('safetensors') },
