@@ -1,3 +1,6 @@
+import { readFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { binary as modelsBinary } from '../../dist/lib/core/wasm/models.js';
 import {
   asSafetensors,
   cell,
@@ -20,6 +23,16 @@ test('the first view is at most 350 KB gzipped, with one copy of the wasm', asyn
   const files = await firstViewFiles(page, site);
   expect(files.filter(({ name }) => /^(tools|simd|relaxed)-(?!engine)/.test(name))).toHaveLength(1);
   expect(files.reduce((sum, { size }) => sum + size, 0)).toBeLessThanOrEqual(350_000);
+});
+
+test('the wasm for whole models loads with the first model, and not with the first view', async ({ page, site }) => {
+  // Other chunks may share its name, so it is known by its bytes.
+  const holdsIt = (name) => readFileSync(join(site.folder, name), 'utf8').includes(modelsBinary);
+  const files = await firstViewFiles(page, site);
+  expect(files.map(({ name }) => name).filter(holdsIt)).toEqual([]);
+  const loaded = page.waitForRequest((request) => /\.js$/.test(request.url()) && holdsIt(basename(request.url())));
+  await visit(page, 'view=model&source=example');
+  await loaded;
 });
 
 test('a link restores the view', async ({ page, context }) => {

@@ -146,7 +146,7 @@ export function schemeTable(props: TableProps) {
       isMeasured(outcome) ? outcome.report.fallback : '',
       outcome.report.error,
     ]);
-    void saveCsv([['scheme', ...columns, 'fallback', 'error'], ...rows], 'quantscope-schemes');
+    saveCsv([['scheme', ...columns, 'fallback', 'error'], ...rows], 'quantscope-schemes');
   };
   // The form keeps this table's radio buttons apart from another's.
   return html`<form class="card schemes" @submit=${(event: Event) => event.preventDefault()}>

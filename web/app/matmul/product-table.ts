@@ -65,7 +65,7 @@ export function productTable(language: Language, result: Products, slots: Readon
       const error = 'error' in row ? row.error : '';
       return [row.scheme, result.m, result.n, result.k, ...COLUMNS.map((name) => figures?.[name]), error];
     });
-    void saveCsv([['scheme', 'm', 'n', 'k', ...COLUMNS, 'error'], ...rows], 'quantscope-matmul');
+    saveCsv([['scheme', 'm', 'n', 'k', ...COLUMNS, 'error'], ...rows], 'quantscope-matmul');
   };
   const words = COLUMNS.map((name) => t.columns[name]);
   return html`<div class="card schemes">

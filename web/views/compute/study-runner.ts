@@ -4,6 +4,7 @@ import { passes } from '../../core/engine/jobs.js';
 import { loadToolsEngine, type ToolsEngine } from '../../core/engine/tools-engine.js';
 import { QuantscopeError } from '../../core/errors.js';
 import { stats as statsInMemory } from '../../core/measure.js';
+import { pause } from '../../core/pool/pause.js';
 import { throwIfAborted } from '../../core/signals.js';
 import type { Stats } from '../../core/types.js';
 import type { Job, ProfileJob } from '../../core/wasm/tools.js';
@@ -17,15 +18,6 @@ const SLICE = 2 ** 16;
 const STRETCH = typeof document === 'undefined' ? 40 : 8;
 /** An interrupted study may run this long in all, so that a dragged slider shows results on its way. */
 const GRACE = 200;
-
-/** Lets waiting messages and frames through. A timer would be slowed to once a second in a hidden tab. */
-export function pause(): Promise<void> {
-  const { port1, port2 } = new MessageChannel();
-  return new Promise((resolve) => {
-    port1.onmessage = () => resolve(port1.close());
-    port2.postMessage(null);
-  });
-}
 
 /** Lets waiting messages and frames through, and throws if one of them has stopped the work. */
 export async function pauseOrAbort(signal: AbortSignal): Promise<void> {

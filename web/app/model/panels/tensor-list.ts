@@ -144,7 +144,7 @@ export class TensorList extends View<PanelProps> {
       return [...stored, scheme, figure(bytes?.[index]), figure(sqnrDb?.[index]), estimate];
     });
     const header = ['tensor', 'shape', 'dtype', 'storedBytes', 'kept', 'scheme', 'bytes', 'sqnrDb', 'estimate'];
-    void saveCsv([header, ...rows], nameFor(opened.name, 'tensors'));
+    saveCsv([header, ...rows], nameFor(opened.name, 'tensors'));
   };
 
   protected template() {

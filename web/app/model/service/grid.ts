@@ -1,20 +1,14 @@
-// Sorts a model's tensors by layer and kind, from their names.
+// Sorts a model's tensors by layer and kind.
+import type { Outline } from '../../../models/index.js';
 import type { Grid, GridCell, ListedTensor } from '../protocol.js';
 
 const MOST_KINDS = 24;
 const MOST_COLUMNS = 128;
 
-/** The first number between separators is the layer. Later ones, such as an expert's, do not make another kind. */
-function placeOf(name: string): { stack: string; layer?: number; kind: string } {
-  const parts = name.replace(/[./]weight$/, '').split(/[./]/);
-  const at = parts.findIndex((part) => /^\d{1,9}$/.test(part));
-  if (at < 0) return { stack: '', kind: parts.join('.') };
-  const rest = parts.slice(at + 1).map((part) => (/^\d+$/.test(part) ? '*' : part));
-  return { stack: parts.slice(0, at).join('.'), layer: Number(parts[at]), kind: rest.join('.') };
-}
-
-export function gridOf(tensors: readonly ListedTensor[]): Grid {
-  const places = tensors.flatMap(({ name, kept, values }, index) => (kept ? [] : { ...placeOf(name), index, values }));
+export function gridOf(tensors: readonly ListedTensor[], outlined: Outline['tensors']): Grid {
+  const places = outlined.flatMap((tensor, index) =>
+    tensor.kept ? [] : { ...tensor, index, values: tensors[index]?.values ?? 0 },
+  );
   const layered = places.filter(({ layer }) => layer !== undefined);
   // An encoder's layers and a decoder's share their numbers, so there the stack is part of the kind.
   const severalStacks = new Set(layered.map(({ stack }) => stack)).size > 1;

@@ -1,10 +1,6 @@
 // Boils a model, an analysis and a plan down to what the view shows.
-import { sizeOf } from '../../../core/arguments.js';
-import { keepReasons } from '../../../models/architectures/keep.js';
-import type { Model, Plan, TensorAnalysis } from '../../../models/index.js';
-import { planSchemes } from '../../../models/plan/plan.js';
-import { contentsOf } from '../../../models/tensors/tensor.js';
-import { checkWritable } from '../../../models/writers/gguf.js';
+
+import { type Model, outline, type Plan, planSchemes, type TensorAnalysis } from '../../../models/index.js';
 import {
   type AnalysisSummary,
   type Assignment,
@@ -17,21 +13,21 @@ import {
 import { gridOf } from './grid.js';
 
 export function summariseModel(model: Model): Omit<ModelSummary, 'id' | 'key' | 'formatTable'> {
-  const contents = contentsOf(model);
-  const reasons = keepReasons(contents);
-  const tensors = model.tensors.map(
-    (tensor, index): ListedTensor => ({ ...tensor, values: sizeOf(tensor.shape), rank: 0, kept: reasons[index] }),
-  );
+  const { files, formats, quantized, tensors: outlined } = outline(model);
+  const tensors = model.tensors.map((tensor, index): ListedTensor => {
+    const values = tensor.shape.reduce((product, size) => product * size, 1);
+    return { ...tensor, values, rank: 0, kept: outlined[index]?.kept };
+  });
   const { compare } = new Intl.Collator('en', { numeric: true });
   for (const [rank, tensor] of tensors.toSorted((a, b) => compare(a.name, b.name)).entries()) tensor.rank = rank;
   return {
-    name: contents.files[0]?.name ?? 'model',
+    name: files[0]?.name ?? 'model',
     tensors,
-    grid: gridOf(tensors),
+    grid: gridOf(tensors, outlined),
     values: tensors.reduce((sum, { values, kept }) => sum + (kept === 'scale' ? 0 : values), 0),
     bytes: tensors.reduce((sum, { byteLength }) => sum + byteLength, 0),
-    outputs: contents.container === 'gguf' ? ['gguf', 'safetensors'] : ['safetensors'],
-    quantized: checkWritable(model, 'safetensors').length > 0,
+    outputs: formats,
+    quantized,
     notices: model.notices,
     ladders: { gguf: planSchemes('gguf'), safetensors: planSchemes('safetensors') },
   };
