@@ -26,7 +26,7 @@ export interface Lesson {
   initial: number;
   shown?(value: number): string;
   request(value: number): Request;
-  present(scene: LessonInput): { figure: Figure; finding: string };
+  present(input: LessonInput): { figure: Figure; finding: string };
 }
 
 export const figuresOf = ({ outcome: { report, scheme } }: SchemeSeries): Figures => ({
