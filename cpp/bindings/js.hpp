@@ -49,6 +49,9 @@ void copyOut(std::span<T> from, const val& array, std::size_t first) {
 template <class T>
 struct Scratch {
   explicit Scratch(std::size_t count) : owner(std::make_unique_for_overwrite<T[]>(count)), items(owner.get(), count) {}
+  /// A copy of a typed array.
+  explicit Scratch(const val& array) : Scratch(lengthOf(array)) { copyIn(array, 0, items); }
+
   std::unique_ptr<T[]> owner;
   std::span<T> items;
 };

@@ -25,7 +25,8 @@ endfunction()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 file(GLOB_RECURSE relaxed_sources CONFIGURE_DEPENDS kernels/*_relaxed.cpp)
-file(GLOB_RECURSE hot_sources CONFIGURE_DEPENDS kernels/*.cpp schemes/grouped/integer.cpp stream/packed.cpp)
+file(GLOB_RECURSE hot_sources CONFIGURE_DEPENDS kernels/*.cpp schemes/grouped/integer.cpp stream/packed.cpp
+  schemes/stored/bit_fields.cpp schemes/stored/patches.cpp)
 list(REMOVE_ITEM hot_sources ${relaxed_sources})
 list(REMOVE_ITEM sources ${hot_sources} ${relaxed_sources})
 if(NOT EMSCRIPTEN)

@@ -4,30 +4,15 @@
 #include "../quantized.hpp"
 #include "quantscope/schemes/formats.hpp"
 #include "quantscope/schemes/quantized.hpp"
-#include "quantscope/schemes/stored/patches.hpp"
 
 namespace quantscope::js {
 namespace {
 
 void decodeInto(const String& dtype, const Bytes& bytes, double first, const Floats& out) {
-  const Scratch<std::uint8_t> stored(lengthOf(bytes));
+  const Scratch<std::uint8_t> stored(bytes);
   const Scratch<float> values(lengthOf(out));
-  copyIn(bytes, 0, stored.items);
   decodeElements(dtype.as<std::string>(), stored.items, static_cast<Index>(first), values.items);
   copyOut(values.items, out, 0);
-}
-
-/// `layout` is the fields of Patches in order, and `scales` all the tensor's. `floats` must not be empty.
-void scaleInPlace(const Dims& layout, const Floats& scales, double start, const Floats& floats) {
-  const auto field = [&](int index) { return static_cast<Index>(layout[index].as<double>()); };
-  const Patches patches{.columns = field(0), .period = field(1), .patchRows = field(2), .patchColumns = field(3)};
-  const auto first = static_cast<Index>(start);
-  std::vector<float> values = toVector<float>(floats);
-  const Index base = patches.firstScaleAt(first);
-  std::vector<float> needed(toSize(patches.firstScaleAt(first + values.size() - 1) + patches.across() - base));
-  copyIn(scales, toSize(base), std::span(needed));
-  applyScales(patches, needed, first, values);
-  copyOut(std::span(values), floats, 0);
 }
 
 /// Decodes a Quantized a slab at a time, so that its values are never all in memory.
@@ -57,7 +42,6 @@ class SlabDecoder {
 
 EMSCRIPTEN_BINDINGS(dtypes) {
   emscripten::function("decodeElements", &decodeInto);
-  emscripten::function("applyScales", &scaleInPlace);
   emscripten::class_<SlabDecoder>("SlabDecoder")
       .constructor<const String&, const Dims&, const JsPacked&>()
       .function("next", &SlabDecoder::next);

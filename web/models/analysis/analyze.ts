@@ -8,13 +8,14 @@ import { keepReasons } from '../architectures/keep.js';
 import { toImportance } from '../importance/weights.js';
 import { inTensor } from '../tensors/chunks.js';
 import { contentsOf } from '../tensors/contents.js';
+import { quantizedTypes } from '../tensors/dtypes.js';
 import type { Analysis, AnalysisProgress, AnalyzeOptions, TensorAnalysis } from '../types/analysis.js';
 import type { Model } from '../types/model.js';
 import type { Measured } from '../workers/measure.js';
 import { createWorkerPool, isShareable, type ModelPool, toCallback, toWorkers } from '../workers/model-pool.js';
 import { type Subject, toFindings } from './findings.js';
 import { sampleRows, toSample } from './sample.js';
-import { totalOf } from './totals.js';
+import { partBytes, totalOf } from './totals.js';
 
 const OPTION_KEYS = ['signal', 'onProgress', 'workers', 'sample', 'importance'];
 
@@ -76,10 +77,18 @@ export async function analyze(model: Model, schemes: Schemes, options?: AnalyzeO
   const encoded = names.filter((scheme) => scheme !== 'keep');
 
   const reasons = keepReasons(contents);
+  const parts = partBytes(contents.tensors);
   const works = contents.tensors.map((tensor, index): Work => {
     const selection = sample && !tensor.unreadable ? sampleRows(tensor.name, tensor.shape, sample) : undefined;
     const values = tensor.unreadable ? 0 : sizeOf((selection ?? tensor).shape);
-    return { tensor, kept: reasons[index], selection, values, importance: weights.get(tensor.name)?.columns };
+    return {
+      tensor,
+      partBytes: parts.get(tensor.name) ?? 0,
+      kept: reasons[index],
+      selection,
+      values,
+      importance: weights.get(tensor.name)?.columns,
+    };
   });
   const allValues = sum(works.map(({ values }) => values));
   const pool = await createWorkerPool(contents, allValues * Math.max(encoded.length, 1), { workers, signal });
@@ -115,13 +124,17 @@ export async function analyze(model: Model, schemes: Schemes, options?: AnalyzeO
     pool.release();
   }
 
+  const quantized = quantizedTypes(contents.tensors);
   return {
     format: 'quantscope-analysis',
     version: 1,
     schemes: names,
     source: {
-      values: sum(tensors.map(({ shape, scaleOf }) => (scaleOf === undefined ? sizeOf(shape) : 0))),
+      values: sum(
+        tensors.map(({ shape, scaleOf, uncounted }) => (scaleOf === undefined && !uncounted ? sizeOf(shape) : 0)),
+      ),
       bytes: sum(tensors.map(({ byteLength }) => byteLength)),
+      ...(quantized.length > 0 && { quantized }),
     },
     ...(tensors.some(({ estimate }) => estimate) && { estimate: true }),
     ...(sample && { sample }),

@@ -1,32 +1,33 @@
 // Turns what was measured on a tensor, or on a sample of it, into its entry in an analysis.
 import { sizeOf } from '../../core/arguments.js';
 import type { ModelsEngine } from '../../core/engine/models-engine.js';
-import { elementBits } from '../../core/format-table.js';
 import { layoutOf } from '../../core/schemes.js';
 import type { Measurement, Report } from '../../core/types.js';
-import { storedScheme } from '../tensors/dtypes.js';
+import { codeBits, isUncounted } from '../tensors/dtypes.js';
 import type { StoredTensor } from '../tensors/tensor.js';
 import type { Flag, KeepReason, TensorAnalysis } from '../types/analysis.js';
 import type { Measured, Outliers } from '../workers/measure.js';
 import { type Selection, sourceRow } from './sample.js';
+import { shortRowsAdvice } from './short-rows.js';
 
 export interface Subject {
   tensor: StoredTensor;
+  /** What a packed weight's scales and other parts take. */
+  partBytes: number;
   kept?: KeepReason;
   selection?: Selection;
 }
 
 const perValue = (bytes: number, shape: readonly number[]) => (sizeOf(shape) > 0 ? (8 * bytes) / sizeOf(shape) : 0);
 
-/** The report of `keep`, which copies the stored bytes whatever they hold. */
-function asStored(engine: ModelsEngine, tensor: StoredTensor): Measurement {
-  const { dtype, shape, byteLength: bytes } = tensor;
-  const scheme = storedScheme(tensor);
-  const bits = elementBits(dtype) ?? (scheme ? layoutOf(engine, scheme, shape).bits : 0);
+/** The report of `keep`, which copies the stored bytes whatever they hold. A packed weight's other parts have
+ * reports of their own, so they count in its bits but not in its bytes. */
+function asStored(tensor: StoredTensor, partBytes: number): Measurement {
+  const { shape, byteLength: bytes } = tensor;
   return {
-    ...{ scheme: 'keep', bytes, bitsPerValue: perValue(bytes, shape) },
+    ...{ scheme: 'keep', bytes, bitsPerValue: perValue(bytes + partBytes, shape) },
     ...{ maxError: 0, meanError: 0, rmse: 0, cosine: 1, sqnrDb: null, clipped: 0, padding: 0 },
-    ...{ levels: 2 ** Math.min(bits || 32, 32), levelsUsed: null },
+    ...{ levels: 2 ** Math.min(codeBits(tensor) || 32, 32), levelsUsed: null },
   };
 }
 
@@ -70,7 +71,7 @@ function reportFlags(report: Report, columns: number): Flag[] {
 /** `measured.reports` follows `schemes` without `keep`. */
 export function toFindings(
   engine: ModelsEngine,
-  { tensor, kept, selection }: Subject,
+  { tensor, partBytes, kept, selection }: Subject,
   schemes: readonly string[],
   measured: Measured,
 ): TensorAnalysis {
@@ -90,16 +91,19 @@ export function toFindings(
   }
   let next = 0;
   const reports = schemes.map((scheme): Report => {
-    if (scheme === 'keep') return asStored(engine, tensor);
+    if (scheme === 'keep' && !isUncounted(tensor)) return asStored(tensor, partBytes);
     if (fault) return { scheme, ...fault };
     const report = measured.reports[next++] as Report;
     if (!kept) flags.push(...reportFlags(report, shape.at(-1) ?? 1));
+    const advice = !kept && report.error === undefined && shortRowsAdvice(engine, scheme, shape);
+    if (advice) flags.push({ kind: 'short-rows', scheme, message: advice });
     return selection && report.error === undefined ? scaledUp(engine, report, shape, selection) : report;
   });
   return {
     ...{ name, shape: [...shape], dtype, byteLength },
     ...(kept && { kept }),
     ...(scaleOf !== undefined && { scaleOf }),
+    ...(isUncounted(tensor) && { uncounted: true }),
     ...(selection && { estimate: true }),
     stats: description?.stats ?? null,
     reports,

@@ -73,6 +73,7 @@ const tensor = record({
   byteLength: count,
   kept: v.optional(text),
   scaleOf: v.optional(text),
+  uncounted: mark,
   estimate: mark,
   stats: v.nullable(stats),
   reports: list(report),
@@ -96,7 +97,7 @@ const total = record({
 
 const versionOne = record({
   schemes: list(text),
-  source: record({ values: count, bytes: count }),
+  source: record({ values: count, bytes: count, quantized: v.optional(list(text)) }),
   estimate: mark,
   sample: v.optional(record({ rows: v.optional(count), share: v.optional(magnitude), seed: v.optional(number) })),
   weighted: mark,

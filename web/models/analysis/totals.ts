@@ -2,21 +2,33 @@
 import { sizeOf } from '../../core/arguments.js';
 import type { TensorAnalysis, Total } from '../types/analysis.js';
 
+/** By the name of a packed weight, what its parts take besides its codes. */
+export function partBytes(tensors: readonly Pick<TensorAnalysis, 'scaleOf' | 'byteLength'>[]): Map<string, number> {
+  const bytes = new Map<string, number>();
+  for (const { scaleOf, byteLength } of tensors) {
+    if (scaleOf !== undefined) bytes.set(scaleOf, (bytes.get(scaleOf) ?? 0) + byteLength);
+  }
+  return bytes;
+}
+
 /** The total of the scheme at `index` in every tensor's reports. Tensors are added in the model's order. */
 export function totalOf(tensors: readonly TensorAnalysis[], scheme: string, index: number): Total {
   const counts = { quantized: 0, fallbacks: 0, kept: 0, unfit: 0 };
   let [bytes, values, quantizedValues, maxError, signal, noise] = [0, 0, 0, 0, 0, 0];
   let worst: { name: string; sqnrDb: number } | undefined;
   let estimated = false;
-  const scaleBytes = new Map(tensors.map(({ scaleOf, byteLength }) => [scaleOf, byteLength]));
-  for (const { name, shape, byteLength, kept, scaleOf, estimate, stats, reports } of tensors) {
+  const scaleBytes = partBytes(tensors);
+  let uncountedBytes = 0;
+  for (const { name, shape, byteLength, kept, scaleOf, uncounted, estimate, stats, reports } of tensors) {
     if (scaleOf !== undefined) continue;
-    const size = sizeOf(shape);
+    const size = uncounted ? 0 : sizeOf(shape);
     const report = reports[index];
     const copied = kept || scheme === 'keep';
     values += size;
     if (copied || !stats || !report || report.error !== undefined) {
-      bytes += byteLength + (scaleBytes.get(name) ?? 0);
+      const stored = byteLength + (scaleBytes.get(name) ?? 0);
+      bytes += stored;
+      if (uncounted) uncountedBytes += stored;
       counts[copied ? 'kept' : 'unfit']++;
       continue;
     }
@@ -33,7 +45,7 @@ export function totalOf(tensors: readonly TensorAnalysis[], scheme: string, inde
   return {
     scheme,
     bytes,
-    bitsPerValue: values > 0 ? (8 * bytes) / values : 0,
+    bitsPerValue: values > 0 ? (8 * (bytes - uncountedBytes)) / values : 0,
     maxError,
     rmse: noise > 0 ? Math.sqrt(noise / quantizedValues) : 0,
     sqnrDb: noise > 0 && signal > 0 ? 10 * Math.log10(signal / noise) : null,

@@ -4,6 +4,7 @@ import type { ModelsEngine } from '../../core/engine/models-engine.js';
 import { QuantscopeError, toQuantscopeError } from '../../core/errors.js';
 import { canonicalScheme, layoutOf, resolveScheme } from '../../core/schemes.js';
 import type { Measurement } from '../../core/types.js';
+import { partBytes } from '../analysis/totals.js';
 import { quoted } from '../limits.js';
 import type { TensorAnalysis } from '../types/analysis.js';
 import type { Writer } from '../writers/writer.js';
@@ -16,9 +17,9 @@ export interface Candidate {
   sqnrDb: number | null;
 }
 
-/** An FP8 weight's companion scale is written only if the weight is kept, so its bytes count as the weight's. */
+/** A packed weight's scales are written only if the weight is kept, so their bytes count as the weight's. */
 export function withScalesFolded(tensors: readonly TensorAnalysis[]): TensorAnalysis[] {
-  const scaleBytes = new Map(tensors.map(({ scaleOf, byteLength }) => [scaleOf, byteLength]));
+  const scaleBytes = partBytes(tensors);
   return tensors.map((tensor) => ({
     ...tensor,
     byteLength: tensor.scaleOf === undefined ? tensor.byteLength + (scaleBytes.get(tensor.name) ?? 0) : 0,

@@ -12,7 +12,7 @@ import type { StoredTensor } from '../tensors/tensor.js';
 import type { Model, OpenOptions, Source } from '../types/model.js';
 import { readJson } from './encoding.js';
 import { FOREIGN_EXTENSIONS } from './foreign.js';
-import { attachScales } from './packed/fp8.js';
+import { unpackWeights } from './packed/index.js';
 import { type Context, extensionOf, inBatches, type Reader } from './reader.js';
 import { recognise, type Verdict } from './recognise.js';
 import { checkLooseShards, openIndex } from './shards.js';
@@ -82,15 +82,13 @@ class Files implements Context {
   }
 
   /** A model need not have one, and many servers answer for a missing file with a refusal or a web page. */
-  async readConfig(): Promise<unknown> {
+  async readConfig(name: string): Promise<unknown> {
     try {
-      const config = await this.find(this.used[0] as Input, 'config.json');
+      const config = await this.find(this.used[0] as Input, name);
       return config && (await readJson(config, this.signal));
     } catch (error) {
       throwIfAborted(this.signal);
-      this.notices.push(
-        `Took FP8 blocks to be 128×128, for want of a config.json. ${toQuantscopeError(error).message}.`,
-      );
+      this.notices.push(`Could not use ${name}. ${toQuantscopeError(error).message}.`);
       return undefined;
     }
   }
@@ -169,7 +167,7 @@ async function openModel(source: unknown, signal?: AbortSignal): Promise<Model> 
   const sources = (await inBatches(Array.isArray(source) ? source : [source], expandFolder)).flat();
   if (sources.length === 0) throw new QuantscopeError('INVALID_ARGUMENT', 'The list of files to open is empty');
   const files = new Files(await inBatches(sources, (each) => locate(each, signal)), signal);
-  const contents = await attachScales(merge(await openParts(files)), () => files.readConfig());
+  const contents = await unpackWeights(merge(await openParts(files)), (name) => files.readConfig(name), signal);
   const skipped = [...files.unused.keys()]
     .map(({ location }) => location.name)
     .filter((name) => name !== 'config.json');

@@ -10,6 +10,7 @@ import type { ByteRange } from '../sources/location.js';
 import { readArranged } from './byte-order.js';
 import { readSaved } from './own-format.js';
 import { matrixOf, type Span, type StoredTensor } from './tensor.js';
+import { readView, type SourceReader } from './views.js';
 
 export interface ChunkOptions {
   /** Only these rows of `matrixOf(shape)`, in the order given. */
@@ -23,24 +24,6 @@ export interface ChunkOptions {
 export const CHUNK_VALUES = 2 ** 18;
 const COPY_BYTES = 2 ** 22;
 
-/** Gives the floats of whole blocks that start at position `first`. They are valid until its next call. */
-async function decoderOf(
-  { dtype, shape, scale }: StoredTensor,
-  signal?: AbortSignal,
-): Promise<(bytes: Uint8Array, first: number, count: number) => Float32Array> {
-  const engine = await loadModelsEngine();
-  const scales = scale && (await readValues(scale.tensor, { signal }));
-  const buffer = new Float32Array(Math.min(CHUNK_VALUES, sizeOf(shape)));
-  return (bytes, first, count) => {
-    const values = buffer.subarray(0, count);
-    engine.call((wasm) => {
-      wasm.decodeElements(dtype, bytes, first, values);
-      if (scales) wasm.applyScales([matrixOf(shape)[1], scale.period, ...scale.patch], scales, first, values);
-    });
-    return values;
-  };
-}
-
 async function* readElements(tensor: StoredTensor, spans: Span[], signal?: AbortSignal): AsyncGenerator<Chunk> {
   const { dtype } = tensor;
   const { blockValues = 1, blockBytes = 1 } = storedType(dtype) ?? {};
@@ -53,16 +36,17 @@ async function* readElements(tensor: StoredTensor, spans: Span[], signal?: Abort
     for await (const bytes of pieces) yield { bytes, dtype };
     return;
   }
-  const decode = await decoderOf(tensor, signal);
+  const engine = await loadModelsEngine();
+  let buffer = new Float32Array();
   let [span, done] = [0, 0];
   for await (const bytes of pieces) {
     const [start, end] = spans[span] as Span;
     const first = start - (start % blockValues) + done;
     const count = (bytes.length / blockBytes) * blockValues;
-    yield {
-      bytes: bytesOf(decode(bytes, first, count).subarray(Math.max(start - first, 0), end - first)),
-      dtype: 'F32',
-    };
+    if (buffer.length < count) buffer = new Float32Array(count);
+    const values = buffer.subarray(0, count);
+    engine.call((wasm) => wasm.decodeElements(dtype, bytes, first, values));
+    yield { bytes: bytesOf(values.subarray(Math.max(start - first, 0), end - first)), dtype: 'F32' };
     [span, done] = first + count < end ? [span, done + count] : [span + 1, 0];
   }
 }
@@ -87,6 +71,27 @@ function spansOf({ shape }: StoredTensor, { rows, values }: ChunkOptions): Span[
   return spans.filter(([start, end]) => end > start);
 }
 
+/** Gives the start of `into`, with the chunk's values in it. */
+async function widen(chunk: Chunk, into: Float32Array): Promise<Float32Array> {
+  const values = into.subarray(0, valuesIn(chunk));
+  if (chunk.dtype === 'F32') bytesOf(values).set(chunk.bytes);
+  else (await loadModelsEngine()).call((wasm) => wasm.decodeElements(chunk.dtype, chunk.bytes, 0, values));
+  return values;
+}
+
+const sourceReader = (signal?: AbortSignal): SourceReader => ({
+  pieceValues: CHUNK_VALUES,
+  signal,
+  values: (tensor, span) => readValues(tensor, { values: span && [span], signal }),
+  async *pieces(tensor, span) {
+    let buffer = new Float32Array();
+    for await (const chunk of readChunks(tensor, { values: [span], signal })) {
+      if (buffer.length < valuesIn(chunk)) buffer = new Float32Array(valuesIn(chunk));
+      yield widen(chunk, buffer);
+    }
+  },
+});
+
 /** The values in order. No chunk is empty, and none spans two ranges. Other dtypes are decoded to F32. */
 export async function* readChunks(tensor: StoredTensor, options: ChunkOptions = {}): AsyncGenerator<Chunk> {
   const { signal } = options;
@@ -94,9 +99,13 @@ export async function* readChunks(tensor: StoredTensor, options: ChunkOptions = 
     throwIfAborted(signal);
     checkReadable(tensor);
     const spans = spansOf(tensor, options);
-    if (!tensor.saved) yield* readElements(tensor, spans, signal);
-    else
-      for await (const values of readSaved(tensor.saved, spans, signal)) yield { bytes: bytesOf(values), dtype: 'F32' };
+    const { view, saved } = tensor;
+    const computed = view ? readView(view, spans, sourceReader(signal)) : saved && readSaved(saved, spans, signal);
+    if (!computed) return yield* readElements(tensor, spans, signal);
+    for await (const values of computed) {
+      throwIfAborted(signal);
+      yield { bytes: bytesOf(values), dtype: 'F32' };
+    }
   } catch (error) {
     throw inTensor(tensor.name, error);
   }
@@ -107,18 +116,13 @@ export async function readValues(tensor: StoredTensor, options: ChunkOptions = {
   checkReadable(tensor);
   const values = new Float32Array(spansOf(tensor, options).reduce((sum, [start, end]) => sum + end - start, 0));
   let filled = 0;
-  for await (const { bytes, dtype } of readChunks(tensor, options)) {
-    const part = values.subarray(filled, filled + valuesIn({ bytes, dtype }));
-    if (dtype === 'F32') bytesOf(part).set(bytes);
-    else (await loadModelsEngine()).call((wasm) => wasm.decodeElements(dtype, bytes, 0, part));
-    filled += part.length;
-  }
+  for await (const chunk of readChunks(tensor, options)) filled += (await widen(chunk, values.subarray(filled))).length;
   return values;
 }
 
 /**
- * The `byteLength` stored bytes, little-endian and row-major, in pieces that the caller may keep or transfer. For a
- * tensor that quantscope saved, copy each of `saved.parts` instead.
+ * The `byteLength` stored bytes, little-endian and row-major, in pieces that the caller may keep or transfer. To
+ * copy a tensor, read each of `entriesOf(tensor)`.
  */
 export async function* readStored(
   tensor: StoredTensor,

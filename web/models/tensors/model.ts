@@ -12,6 +12,7 @@ import type { Model } from '../types/model.js';
 import { readArranged } from './byte-order.js';
 import { inTensor, readValues } from './chunks.js';
 import { type Contents, contentsOf, openModels } from './contents.js';
+import { isUncounted } from './dtypes.js';
 import { readAsStored } from './read-quantized.js';
 import { matrixOf, type Span, type StoredTensor } from './tensor.js';
 
@@ -36,9 +37,17 @@ async function readTensor(tensor: StoredTensor, rows: unknown, signal: AbortSign
   return { data, shape: [...shape, 2] };
 }
 
+/** A packed weight's codes can be read as they are stored, unless their name is that of a weight. */
+function asNamed(tensor: StoredTensor, name: string): StoredTensor {
+  const isCodes = name !== tensor.name || (isUncounted(tensor) && !name.endsWith('.weight'));
+  return (isCodes && tensor.entry) || tensor;
+}
+
 // The methods reach the sources only through `contentsOf`, so a closed model no longer keeps them alive.
 export function createModel(contents: Contents, files: Location[]): Model {
-  const positions = new Map(contents.tensors.map(({ name }, position) => [name, position]));
+  const positions = new Map<string, number>();
+  for (const [position, { name, entry }] of contents.tensors.entries())
+    positions.set(name, position).set(entry?.name ?? name, position);
   const closing = new AbortController();
   const reads = new Set<AbortController>();
 
@@ -59,7 +68,7 @@ export function createModel(contents: Contents, files: Location[]): Model {
     const link = linkSignals(stopper.signal, toSignal(signal));
     reads.add(stopper);
     try {
-      return await read(tensor, link.signal);
+      return await read(asNamed(tensor, name), link.signal);
     } catch (error) {
       throw inTensor(name, error);
     } finally {

@@ -13,6 +13,6 @@ export async function readAsStored(tensor: StoredTensor, signal?: AbortSignal): 
   const scheme = storedScheme(tensor);
   if (!scheme) throw new QuantscopeError('UNSUPPORTED', `no scheme is stored as ${tensor.dtype}. Use read() instead`);
   const data = await gather(readStored(tensor, { signal }), new Uint8Array(tensor.byteLength));
-  const scales = tensor.scale && (await readValues(tensor.scale.tensor, { signal }));
+  const scales = tensor.view && (await readValues(tensor.view.sources[1], { signal }));
   return { scheme, shape: [...tensor.shape], data, ...(scales && { scales }) };
 }

@@ -7,6 +7,33 @@ import type { TensorInfo } from '../types/model.js';
 /** Rows or flat positions from `start` up to, but not including, `end`. */
 export type Span = readonly [start: number, end: number];
 
+/** In the order of C++'s enums. schemes/stored/bit_fields.hpp and patches.hpp have the contracts. */
+export const FIELD_ORDERS = ['lowFirst', 'highFirst', 'down', 'downEvenFirst'] as const;
+export const OPERATIONS = ['multiply', 'divide', 'add', 'subtract'] as const;
+
+/** Codes in the bytes of one tensor, each of which stands for one of the levels in another. */
+export interface FieldsView {
+  kind: 'fields';
+  sources: readonly [packed: StoredTensor, levels: StoredTensor];
+  order: (typeof FIELD_ORDERS)[number];
+  bits: number;
+  columns: number;
+  rowBytes: number;
+}
+
+/** One tensor's values, each combined with the operand of its patch. Patches start afresh after `period` rows. */
+export interface PatchesView {
+  kind: 'patches';
+  /** `groups` gives each column's patch, where those of a patch are not neighbours. */
+  sources: readonly [values: StoredTensor, operands: StoredTensor, ...groups: StoredTensor[]];
+  operation: (typeof OPERATIONS)[number];
+  columns: number;
+  period: number;
+  patch: readonly [rows: number, columns: number];
+}
+
+export type View = FieldsView | PatchesView;
+
 /** One tensor, and all that reading it takes. It survives structuredClone; send `forWorker(tensor)`. */
 export interface StoredTensor extends TensorInfo {
   /** The stored bytes. For a tensor that quantscope saved, only its codes. */
@@ -17,12 +44,11 @@ export interface StoredTensor extends TensorInfo {
   readonly bigEndian?: boolean;
   /** Where `data` is not row-major and dense: for each axis, how many elements apart its neighbours are. */
   readonly strides?: readonly number[];
-  /**
-   * On an FP8 weight: the companion that multiplies it, with one value for each patch of rows and columns. Patches
-   * start afresh after every `period` rows.
-   */
-  readonly scale?: { tensor: StoredTensor; patch: readonly [rows: number, columns: number]; period: number };
-  /** On such a companion: the weight's name. Keep it as it is if the weight is kept, and drop it otherwise. */
+  /** Set if its values are computed from other tensors. `data` is then only the chief of the bytes behind them. */
+  readonly view?: View;
+  /** On a packed weight: its codes, as the file names and shapes them. They are what is copied if it is kept. */
+  readonly entry?: StoredTensor;
+  /** On a packed weight's other parts: the weight's name. Keep them if the weight is kept, and drop them otherwise. */
   readonly scaleOf?: string;
   /** On a tensor that quantscope saved, but for a cast: its entries, and its metadata with the version. `dtype` is its scheme. */
   readonly saved?: {
@@ -49,12 +75,25 @@ function narrowed(extent: Extent): Extent {
 }
 
 /** The same tensor, cheap to post: cloning a view of a file in memory would copy the whole file. */
-export function forWorker(tensor: StoredTensor): StoredTensor {
-  const { scale, saved } = tensor;
-  return {
-    ...tensor,
-    data: narrowed(tensor.data),
-    ...(scale && { scale: { ...scale, tensor: forWorker(scale.tensor) } }),
-    ...(saved && { saved: { ...saved, parts: saved.parts.map(forWorker) } }),
-  };
+export function forWorker(root: StoredTensor): StoredTensor {
+  const extents = new Map<Extent, Extent>();
+  function lighten(tensor: StoredTensor): StoredTensor {
+    const { data, view, entry, saved } = tensor;
+    if (!extents.has(data)) extents.set(data, narrowed(data));
+    return {
+      ...tensor,
+      data: extents.get(data) as Extent,
+      ...(view && { view: { ...view, sources: view.sources.map(lighten) } as unknown as View }),
+      ...(entry && { entry: lighten(entry) }),
+      ...(saved && { saved: { ...saved, parts: saved.parts.map(lighten) } }),
+    };
+  }
+  return lighten(root);
 }
+
+/** The tensors whose own bytes give this one's values. */
+export const leavesOf = (tensor: StoredTensor): StoredTensor[] => tensor.view?.sources.flatMap(leavesOf) ?? [tensor];
+
+/** The entries of a file that are copied if the tensor is kept. */
+export const entriesOf = (tensor: StoredTensor): readonly StoredTensor[] =>
+  tensor.saved?.parts ?? [tensor.entry ?? tensor];

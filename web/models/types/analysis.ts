@@ -40,7 +40,7 @@ export interface AnalyzeOptions {
 
 /**
  * Why a tensor stays as it is stored, whatever the scheme. `role` is a GGUF tensor that llama.cpp needs unquantized,
- * and `scale` is the companion of an FP8 weight.
+ * and `scale` is any part of a packed weight besides its codes.
  */
 export type KeepReason = 'integer' | 'vector' | 'norm' | 'role' | 'scale' | 'empty' | 'unreadable';
 
@@ -58,6 +58,7 @@ export type Flag = { message: string } & (
       channels: number[];
     }
   | { kind: 'fallback'; scheme: string; fallback: string }
+  | { kind: 'short-rows'; scheme: string }
   | { kind: 'unfit'; scheme: string }
   | { kind: 'unreadable' }
 );
@@ -70,8 +71,10 @@ export interface TensorAnalysis {
   byteLength: number;
   /** Set if `write` and the totals leave the tensor as it is. Its reports still say what each scheme would do. */
   kept?: KeepReason;
-  /** On an FP8 weight's companion scale: the weight's name. The scale is dropped if the weight is quantized. */
+  /** On a packed weight's scales, zero points and other parts: its name. They are dropped if it is quantized. */
   scaleOf?: string;
+  /** Set on codes in an unknown packing. Their shape is not the weight's, so no count of values includes them. */
+  uncounted?: true;
   /** Set if only some rows were read. `stats` then describes those rows, errors are estimates, and sizes are whole. */
   estimate?: true;
   /** Null if the tensor's type cannot be decoded. */
@@ -86,8 +89,9 @@ export interface Total {
   scheme: string;
   /** Of every tensor, with fallbacks, and with kept and unfit tensors as stored. A file adds its header. */
   bytes: number;
+  /** Over the tensors whose values can be counted. 0 if there are none. */
   bitsPerValue: number;
-  /** These three cover the quantized tensors. */
+  /** These three cover the quantized tensors, and say nothing if `quantized` is 0. */
   maxError: number;
   rmse: number;
   /** Null when nothing was lost. */
@@ -108,8 +112,8 @@ export interface Analysis {
   version: 1;
   /** Canonical, in the order of every `reports` and of `totals`. */
   schemes: string[];
-  /** The model as it is stored. */
-  source: { values: number; bytes: number };
+  /** The model as it is stored. `quantized` lists any types that have been through a quantizer already. */
+  source: { values: number; bytes: number; quantized?: string[] };
   /** Set if any tensor's figures are estimates. */
   estimate?: true;
   sample?: Sample;

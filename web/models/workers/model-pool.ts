@@ -6,7 +6,7 @@ import { isNode } from '../../core/pool/protocol.js';
 import { linkSignals, throwIfAborted } from '../../core/signals.js';
 import type { Location } from '../sources/location.js';
 import type { OpenContents } from '../tensors/contents.js';
-import { forWorker, type Span, type StoredTensor } from '../tensors/tensor.js';
+import { forWorker, leavesOf, type Span, type StoredTensor } from '../tensors/tensor.js';
 import { script } from '../worker-address.js';
 import type { Portion } from './portion.js';
 import { tasks } from './tasks.js';
@@ -32,8 +32,9 @@ const isBlob = (location: Location): boolean =>
   location.kind === 'blob' || (location.kind === 'deflated' && isBlob(location.compressed.location));
 
 /** Whether several tasks can each read a part of the tensor without paying for the whole. */
-export const isShareable = ({ data, saved, strides }: StoredTensor): boolean =>
-  data.location.kind !== 'bytes' && data.location.kind !== 'deflated' && !saved && !strides;
+export const isShareable = (tensor: StoredTensor): boolean =>
+  tensor.data.location.kind !== 'bytes' &&
+  leavesOf(tensor).every(({ data, saved, strides }) => data.location.kind !== 'deflated' && !saved && !strides);
 
 export interface ModelPool {
   run: Pool<ModelsEngine, typeof tasks>['run'];

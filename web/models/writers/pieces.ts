@@ -8,7 +8,7 @@ import type { Packed } from '../../core/types.js';
 import { toImportance, type Weights } from '../importance/weights.js';
 import { inTensor, readStored } from '../tensors/chunks.js';
 import { contentsOf } from '../tensors/contents.js';
-import { matrixOf, type Span, type StoredTensor } from '../tensors/tensor.js';
+import { entriesOf, matrixOf, type Span, type StoredTensor } from '../tensors/tensor.js';
 import type { Model } from '../types/model.js';
 import type { EncodeStep } from '../workers/encode.js';
 import { createWorkerPool, isShareable, type ModelPool } from '../workers/model-pool.js';
@@ -59,7 +59,7 @@ function* segmentsOf(index: number, tensor: StoredTensor, scheme: string, weight
 
 async function* copy(tensor: StoredTensor, signal: AbortSignal): AsyncGenerator<EncodeStep> {
   let copied = 0;
-  for (const part of tensor.saved?.parts ?? [tensor]) {
+  for (const part of entriesOf(tensor)) {
     for await (const data of readStored(part, { signal })) {
       copied += data.length;
       yield { piece: { data }, share: Math.min(copied / tensor.byteLength, 1) };

@@ -31,9 +31,10 @@ interface Settled {
 }
 
 function copiedSlot(engine: ModelsEngine, tensor: StoredTensor): Slot {
-  const { name, dtype, shape, saved } = tensor;
+  const { name, dtype, shape, saved, entry } = tensor;
   const slot = { name, scheme: 'keep' };
   if (saved) return { ...slot, entries: saved.parts, metadata: saved.metadata };
+  if (entry) return { ...slot, entries: [entry], metadata: [] };
   const type = storedType(dtype);
   if (type?.format && type.family === 'gguf') {
     const { entries, metadata } = storedForm(engine, name, type.format, shape);
@@ -75,7 +76,7 @@ async function layOut(model: Model, choices: readonly Choice[], options: EncodeO
     options,
   );
   const slots = tensors
-    // A companion scale is multiplied into its weight's values, so it would be applied twice.
+    // A packed weight's scales are already in its values, so they would be applied twice.
     .filter(({ scaleOf }) => scaleOf === undefined || schemeOf(scaleOf) === 'keep')
     .map((tensor): Slot => {
       const { name, shape } = tensor;
