@@ -6,15 +6,28 @@ import { counted, formatBytes, printable, table } from './terminal.js';
 /** How many tensors and flags are shown unless all are asked for. */
 const SHOWN = 12;
 
-const decibels = (sqnrDb: number | null, estimate?: true): string =>
-  `${estimate ? '~' : ''}${sqnrDb === null ? 'exact' : sqnrDb.toFixed(1)}`;
+function decibels(sqnrDb: number | null, estimate?: true): string {
+  if (sqnrDb === null) return estimate ? 'none seen' : 'exact';
+  return `${estimate ? '~' : ''}${sqnrDb.toFixed(1)}`;
+}
 
 function totalRow(total: Total): string[] {
   const { scheme, bytes, bitsPerValue, sqnrDb, maxError, quantized, fallbacks, unfit, estimate } = total;
-  const notes = [fallbacks && counted(fallbacks, 'fallback'), unfit && `${unfit} unfit`].filter(Boolean).join(', ');
+  const notes = [
+    fallbacks && counted(fallbacks, 'fallback'),
+    unfit && `${unfit} unfit`,
+    quantized === 0 && 'nothing is quantized',
+  ]
+    .filter(Boolean)
+    .join(', ');
   const errors = [decibels(sqnrDb, estimate), `${estimate ? '~' : ''}${maxError.toPrecision(3)}`];
-  const measured = quantized > 0 || unfit === 0;
-  return [scheme, formatBytes(bytes), bitsPerValue.toFixed(2), ...(measured ? errors : ['-', '-']), notes];
+  return [
+    scheme,
+    formatBytes(bytes),
+    bitsPerValue > 0 ? bitsPerValue.toFixed(2) : '-',
+    ...(quantized > 0 ? errors : ['-', '-']),
+    notes,
+  ];
 }
 
 function tensorTable({ schemes, tensors }: Analysis, all: boolean): string {
@@ -34,7 +47,7 @@ function tensorTable({ schemes, tensors }: Analysis, all: boolean): string {
     report.error === undefined ? decibels(report.sqnrDb, estimate) + (report.fallback ? '*' : ' ') : 'unfit ';
   const rows = shown.map(({ name, shape, dtype, kept, estimate, reports }) => [
     ...[name, `[${shape.join(', ')}]`, dtype],
-    ...reports.map((report) => (kept ? 'kept ' : cell(report, estimate))),
+    ...reports.map((report) => (kept || report.scheme === 'keep' ? 'kept ' : cell(report, estimate))),
   ]);
   const title = whole
     ? 'SQNR of each tensor, in dB'
@@ -42,14 +55,14 @@ function tensorTable({ schemes, tensors }: Analysis, all: boolean): string {
   return `${title}:\n${table([['Tensor', 'Shape', 'Type', ...schemes.map((scheme) => `${scheme} `)], ...rows], [0, 1, 2])}`;
 }
 
-/** Fallbacks are counted, since they come by the hundred. Of the other flags, outliers are the least pressing. */
+/** Fallbacks and short rows are counted, since they come by the hundred. Of the other flags, outliers are the least pressing. */
 function flagLines({ tensors }: Analysis, all: boolean): string[] {
   const flags = tensors.flatMap(({ name, flags }) => flags.map((flag) => ({ name, ...flag })));
+  const isCommon = (kind: string) => kind === 'fallback' || kind === 'short-rows';
   const fallbacks = new Map<string, number>();
-  for (const { kind, message } of flags)
-    if (kind === 'fallback') fallbacks.set(message, (fallbacks.get(message) ?? 0) + 1);
+  for (const { kind, message } of flags) if (isCommon(kind)) fallbacks.set(message, (fallbacks.get(message) ?? 0) + 1);
   const urgency = (flag: (typeof flags)[number]) => (flag.kind === 'outliers' ? flag.ratio : Number.MAX_VALUE);
-  const others = flags.filter(({ kind }) => kind !== 'fallback').sort((a, b) => urgency(b) - urgency(a));
+  const others = flags.filter(({ kind }) => !isCommon(kind)).sort((a, b) => urgency(b) - urgency(a));
   const shown = all ? others : others.slice(0, SHOWN);
   return [
     ...[...fallbacks].map(([message, count]) => `* ${message} (${counted(count, 'tensor')})`),
@@ -58,13 +71,23 @@ function flagLines({ tensors }: Analysis, all: boolean): string[] {
   ];
 }
 
+export const quantizedWarning = ({ source: { quantized } }: Analysis): string | undefined =>
+  quantized &&
+  `The source is already quantized (${quantized.join(', ')}). The errors shown come on top of that one, and leave it out.`;
+
 export function summarize(analysis: Analysis, all: boolean): string {
   const { source, tensors, totals, estimate } = analysis;
   const kept = tensors.filter((tensor) => tensor.kept).length;
-  const heading =
+  const unknown = tensors.filter((tensor) => tensor.uncounted).length;
+  const heading = [
     `${counted(tensors.length, 'tensor')}, ${counted(source.values, 'value')}, ${formatBytes(source.bytes)}` +
-    `${kept > 0 ? `. Every scheme keeps ${counted(kept, 'tensor')} as stored, such as vectors and norms` : ''}.\n` +
-    `${estimate ? 'Figures marked ~ are estimates from a sample of rows.\n' : ''}`;
+      `${kept > 0 ? `. Every scheme keeps ${counted(kept, 'tensor')} as stored, such as vectors and norms` : ''}.`,
+    unknown > 0 && `That leaves out the values of ${counted(unknown, 'tensor')} in an unknown packing.`,
+    quantizedWarning(analysis),
+    estimate && 'Figures marked ~ are estimates from a sample of rows.',
+  ]
+    .flatMap((line) => (line ? `${printable(line)}\n` : []))
+    .join('');
   const columns = ['Scheme', 'Size', 'Bits/value', 'SQNR (dB)', 'Max error', ''];
   const flags = flagLines(analysis, all).map((line) => `${printable(line)}\n`);
   return [heading, table([columns, ...totals.map(totalRow)], [0, 5]), tensorTable(analysis, all), flags.join('')]

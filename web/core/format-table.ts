@@ -55,3 +55,9 @@ export function elementBits(dtype: string): number | undefined {
   const type = storedType(dtype);
   return type && type.family !== 'gguf' ? (8 * type.blockBytes) / type.blockValues : undefined;
 }
+
+/** Whether a decodable tensor with this `dtype`, be it a stored type, a scheme or a packing, has been quantized. */
+export function isQuantizedType(dtype: string): boolean {
+  const stored = storedType(dtype)?.family;
+  return stored ? stored === 'gguf' || stored === 'minifloat' : formatOf(dtype)?.family !== 'cast';
+}

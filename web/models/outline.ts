@@ -1,8 +1,9 @@
 // What can be said about a model from its headers, beyond the list of its tensors.
+import { sizeOf } from '../core/arguments.js';
 import { keepReasons } from './architectures/keep.js';
 import { identify } from './architectures/table.js';
 import { contentsOf } from './tensors/contents.js';
-import { isQuantized } from './tensors/dtypes.js';
+import { isQuantized, isUncounted } from './tensors/dtypes.js';
 import type { KeepReason } from './types/analysis.js';
 import type { Model, Place } from './types/model.js';
 import type { PlanFormat } from './types/plan.js';
@@ -13,6 +14,8 @@ export interface Outline {
   files: { name: string; path?: string }[];
   /** What `write` can make of it, the usual one first. */
   formats: PlanFormat[];
+  /** How many values its tensors hold, without the scales of packed weights. Null if an unknown packing hides that. */
+  values: number | null;
   /** Whether any of its tensors has been quantized already. */
   quantized: boolean;
   /** In the order of `model.tensors`. `role` is llama.cpp's name for what it does, such as `attn_q`, if that is known. */
@@ -35,6 +38,9 @@ export function outline(model: Model): Outline {
   return {
     files: contents.files.map((file) => ({ name: file.name, ...(file.kind === 'path' && { path: file.path }) })),
     formats: FORMATS.filter((format) => takes(format, model)),
+    values: contents.tensors.some(isUncounted)
+      ? null
+      : contents.tensors.reduce((sum, { shape, scaleOf }) => sum + (scaleOf === undefined ? sizeOf(shape) : 0), 0),
     quantized: contents.tensors.some(isQuantized),
     tensors: contents.tensors.map(({ name }, index) => {
       const { stack, layer, kind, role } = identify(name);

@@ -1,6 +1,7 @@
 // The small controls that views share.
 import { html, nothing } from 'lit';
 import { live } from 'lit/directives/live.js';
+import { isQuantizedType } from '../core/format-table.js';
 import type { Failure } from './compute/protocol.js';
 import type { Limits } from './compute/sources.js';
 import { common } from './messages/common.js';
@@ -88,3 +89,9 @@ export const dismissButton = (language: Language, dismiss: () => void) =>
 /** Content that may be wider than the view. It takes the focus, so that a keyboard can scroll it. */
 export const scroller = (label: string, content: unknown) =>
   html`<div class="scroller" role="group" aria-label=${label} tabindex="0">${content}</div>`;
+
+/** Says so if the tensor on show has been through a quantizer. `dtype` is undefined for values that came from no file. */
+export const quantizedNotice = (language: Language, dtype?: string) =>
+  dtype !== undefined && isQuantizedType(dtype)
+    ? html`<p class="notice warning quantized">${common[language].quantized(dtype)}</p>`
+    : nothing;

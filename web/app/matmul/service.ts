@@ -38,6 +38,7 @@ export type Product = Timing & Difference & { error?: undefined };
 
 export interface Products {
   name?: string;
+  dtype?: string;
   m: number;
   n: number;
   k: number;
@@ -128,7 +129,17 @@ async function multiply(source: KeyedSource, state: MatmulState): Promise<Produc
     if (failure && signal.aborted) throw new QuantscopeError(failure.code, failure.message);
     products.push(failure ? { scheme, error: failure.message } : value);
   }
-  return { name: tensor.info?.name, m, n, k, rows, kernels: qs.kernels, reference, products };
+  return {
+    name: tensor.info?.name,
+    dtype: tensor.info?.dtype,
+    m,
+    n,
+    k,
+    rows,
+    kernels: qs.kernels,
+    reference,
+    products,
+  };
 }
 
 export const matmulService = {

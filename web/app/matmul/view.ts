@@ -5,7 +5,7 @@ import { Latest } from '../../views/compute/latest.js';
 import type { DataSource } from '../../views/compute/protocol.js';
 import type { ViewService } from '../../views/compute/service.js';
 import { DISTRIBUTIONS, keyed } from '../../views/compute/sources.js';
-import { failureBox, numberField, selectField, slider } from '../../views/controls.js';
+import { failureBox, numberField, quantizedNotice, selectField, slider } from '../../views/controls.js';
 import { common } from '../../views/messages/common.js';
 import { tensorMessages } from '../../views/messages/tensor.js';
 import { count, percent, shapeText } from '../../views/number-text.js';
@@ -105,7 +105,7 @@ export class MatmulView extends View<MatmulProps> {
         <dl>${(Object.keys(facts) as (keyof typeof facts)[]).map(fact)}</dl>
         ${n < rows ? html`<p class="note">${t.cut(count(n), count(rows))}</p>` : nothing}
       </div>
-      ${productTable(language, result, slots, again)}
+      ${quantizedNotice(language, result.dtype)}${productTable(language, result, slots, again)}
       <div class="pair">
         ${figure(channelErrors(language, result, slots), { language, saving: true })}
         ${figure(fillCurve(language, result), { language, saving: true })}

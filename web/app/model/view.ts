@@ -165,7 +165,7 @@ export class ModelView extends View<ModelProps> {
         <h2>${opened.name}</h2>
         ${facts([
           [t.tensors, count(opened.tensors.length)],
-          [t.values, count(opened.values)],
+          [t.values, opened.values > 0 ? count(opened.values) : '–'],
           [t.size, bytes(opened.bytes)],
           [t.types, types.slice(0, 6).join(', ') + (types.length > 6 ? ', …' : '') || '–'],
         ])}

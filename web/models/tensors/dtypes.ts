@@ -1,6 +1,6 @@
 // What a tensor's stored type says about it.
 import { sizeOf } from '../../core/arguments.js';
-import { elementBits, formatOf, storedType } from '../../core/format-table.js';
+import { elementBits, formatOf, isQuantizedType, storedType } from '../../core/format-table.js';
 import type { StoredTensor } from './tensor.js';
 
 /** The scheme that a tensor is stored in, so that `readQuantized` can give it. Integers, F64 and the like have none. */
@@ -24,10 +24,9 @@ export function storedScheme({ dtype, shape, saved, view, unreadable }: StoredTe
 export const holdsReals = ({ dtype }: StoredTensor): boolean => storedType(dtype)?.family !== 'integer';
 
 /** Whether the values have been through a quantizer: they are packed, in blocks, in minifloats or in our schemes. */
-export function isQuantized({ dtype, saved, entry, scaleOf }: StoredTensor): boolean {
+export function isQuantized({ dtype, entry, scaleOf, unreadable }: StoredTensor): boolean {
   if (scaleOf !== undefined) return false;
-  const family = (saved ? formatOf(dtype) : storedType(dtype))?.family;
-  return saved ? family !== 'cast' : entry !== undefined || family === 'gguf' || family === 'minifloat';
+  return entry !== undefined || (isQuantizedType(dtype) && (!unreadable || storedType(dtype) !== undefined));
 }
 
 /** Whether the tensor holds codes in a packing that we do not know, so that its shape does not count its values. */

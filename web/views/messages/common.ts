@@ -7,6 +7,8 @@ const column = (label: string, meaning: string): [label: string, meaning: string
 
 const en = {
   working: 'Working…',
+  quantized: (dtype: string) =>
+    `This tensor is already quantized (${dtype}). The errors here come on top of that one, and leave it out.`,
   copied: 'Copied',
   notCopied: 'The browser refused. Copy it by hand.',
   dismiss: 'Dismiss',
@@ -97,6 +99,7 @@ const en = {
 
 export const common = defineMessages(en, {
   working: '计算中…',
+  quantized: (dtype) => `该张量已经量化过（${dtype}）。这里的误差叠加在原有误差之上，并不包含原有误差。`,
   copied: '已复制',
   notCopied: '浏览器拒绝了复制，请手动复制。',
   dismiss: '关闭',

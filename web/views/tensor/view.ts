@@ -1,6 +1,6 @@
 import { html, nothing } from 'lit';
 import type { DataSource, Failure } from '../compute/protocol.js';
-import { failureBox } from '../controls.js';
+import { failureBox, quantizedNotice } from '../controls.js';
 import { type StudyProps, StudyView } from '../study-view.js';
 import { UNDO, type ViewProps } from '../view.js';
 import { panels } from './panels.js';
@@ -84,7 +84,7 @@ export class TensorView extends StudyView<TensorProps> {
       <div class="stack results">
         ${this.progress()}
         ${alone('outlier') ? outlierSlider(source) : nothing}${alone('tensor') ? tensorList(source) : nothing}
-        ${this.form ? nothing : failure}
+        ${this.form ? nothing : failure}${quantizedNotice(language, result?.info?.dtype)}
         ${
           result
             ? panels({

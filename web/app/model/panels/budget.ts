@@ -95,7 +95,13 @@ export function planCard(props: PanelProps, planned: PlanSummary, saver: Saver, 
           [t.size, html`<data value=${planned.bytes} title="${count(planned.bytes)} B">${bytes(planned.bytes)}</data>`],
           [t.bits, opened.values > 0 ? decimals((8 * planned.bytes) / opened.values, 2) : '–'],
           [t.share, opened.bytes > 0 ? `${brief((100 * planned.bytes) / opened.bytes)}%` : '–'],
-          [planned.weighted ? t.weighted : t.error, decibels(-10 * Math.log10(planned.error), planned.estimate)],
+          [
+            planned.weighted ? t.weighted : t.error,
+            decibels(
+              planned.assignment.sqnrDb.some(Number.isFinite) ? -10 * Math.log10(planned.error) : undefined,
+              planned.estimate,
+            ),
+          ],
         ])}
         <p class="note">${t.proxy}</p>
         ${planned.notices.map((notice) => html`<p class="note" lang="en">${notice}</p>`)}

@@ -39,13 +39,15 @@ export function schemeLabel(language: Language, scheme: string) {
 /** An estimate is marked, and so is the lack of any loss. */
 export function decibels(db: number | null | undefined, estimate?: boolean): string {
   if (db === undefined || Number.isNaN(db)) return '–';
-  return db === null || db === Number.POSITIVE_INFINITY ? '∞' : `${estimate ? '≈ ' : ''}${decimals(db, 1)} dB`;
+  return (estimate ? '≈ ' : '') + (db === null || db === Number.POSITIVE_INFINITY ? '∞' : `${decimals(db, 1)} dB`);
 }
 
 export const isEstimate = ({ marks }: Shown, index: number): boolean => ((marks[index] ?? 0) & MARKS.estimate) !== 0;
 
 export const sqnrAt = (shown: Shown, index: number): string =>
-  decibels(shown.assignment.sqnrDb[index], isEstimate(shown, index));
+  schemeAt(shown.assignment, index) === 'keep'
+    ? '–'
+    : decibels(shown.assignment.sqnrDb[index], isEstimate(shown, index));
 
 export const warning = (text: unknown, action?: unknown) =>
   html`<div class="notice warning" role="alert"><p>${text}</p>${action ?? nothing}</div>`;

@@ -100,7 +100,7 @@ export function totalsTable(
         </label>
       </th>
       <td data-column="bytes">${bytes(total.bytes)}</td>
-      <td data-column="bitsPerValue">${decimals(total.bitsPerValue, 2)}</td>
+      <td data-column="bitsPerValue">${total.bitsPerValue > 0 ? decimals(total.bitsPerValue, 2) : '–'}</td>
       <td data-column="sqnrDb">${total.quantized > 0 ? decibels(total.sqnrDb, total.estimate) : '–'}</td>
       <td data-column="fallbacks">${count(total.fallbacks)}</td>
       <td data-column="unfit">${count(total.unfit)}</td>

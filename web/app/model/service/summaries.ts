@@ -13,7 +13,7 @@ import {
 import { gridOf } from './grid.js';
 
 export function summariseModel(model: Model): Omit<ModelSummary, 'id' | 'key' | 'formatTable'> {
-  const { files, formats, quantized, tensors: outlined } = outline(model);
+  const { files, formats, values: allValues, quantized, tensors: outlined } = outline(model);
   const tensors = model.tensors.map((tensor, index): ListedTensor => {
     const values = tensor.shape.reduce((product, size) => product * size, 1);
     return { ...tensor, values, rank: 0, kept: outlined[index]?.kept };
@@ -24,7 +24,7 @@ export function summariseModel(model: Model): Omit<ModelSummary, 'id' | 'key' | 
     name: files[0]?.name ?? 'model',
     tensors,
     grid: gridOf(tensors, outlined),
-    values: tensors.reduce((sum, { values, kept }) => sum + (kept === 'scale' ? 0 : values), 0),
+    values: allValues ?? 0,
     bytes: tensors.reduce((sum, { byteLength }) => sum + byteLength, 0),
     outputs: formats,
     quantized,

@@ -53,7 +53,7 @@ async function unpackFp8(codes: StoredTensor, checkpoint: Checkpoint): Promise<S
 /** gpt-oss: `NAME_blocks` of [experts, outputs, blocks, 16 bytes], and `NAME_scales`. */
 async function unpackExperts(codes: StoredTensor, checkpoint: Checkpoint): Promise<StoredTensor> {
   const name = codes.name.slice(0, -'_blocks'.length);
-  const scales = needPart(checkpoint, `${codes.name.slice(0, -'blocks'.length)}scales`);
+  const scales = needPart(checkpoint, codes.name.replace(/blocks$/, 'scales'));
   const [leading, blocks] = [scales.shape.slice(0, -1), matrixOf(scales.shape)[1]];
   const values = retyped(checkShape(codes, [...leading, blocks, MX_BLOCK / 2]), 'F4', [...leading, blocks * MX_BLOCK]);
   return {
@@ -96,7 +96,8 @@ export const smallFloats: Packing[] = [
   { title: 'FP8', match: (codes, has) => isFp8(codes.dtype) && scaleNames(codes).some(has), unpack: unpackFp8 },
   {
     title: 'MXFP4',
-    match: ({ name, dtype, shape }) => dtype === 'U8' && shape.length > 2 && /[._]blocks$/.test(name),
+    match: ({ name, dtype }, has) =>
+      dtype === 'U8' && /[._]blocks$/.test(name) && has(name.replace(/blocks$/, 'scales')),
     unpack: unpackExperts,
   },
   {

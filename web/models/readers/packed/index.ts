@@ -127,5 +127,15 @@ export async function unpackWeights(
     2,
   );
   const notices = unpacked.length > 0 ? [`Weights in ${types} are decoded with their scales: ${names}.`] : [];
+  const bare = tensors.filter(
+    ({ dtype, view, unreadable, scaleOf }) => isFp8(dtype) && !view && !unreadable && !scaleOf,
+  );
+  if (bare.length > 0 && unpacked.some(({ dtype }) => isFp8(dtype))) {
+    const some = someOf(
+      bare.map(({ name }) => quoted(name)),
+      2,
+    );
+    notices.push(`Unlike the other FP8 weights, these have no scale here, and may be far too large: ${some}.`);
+  }
   return { ...contents, tensors, notices: [...contents.notices, ...notices, ...assumed] };
 }
