@@ -12,8 +12,15 @@ export const MAX_TEXT_BYTES = 100_000_000;
 export const MAX_TEXT_CELLS = 20_000_000;
 /** Lines, or lists in JSON. */
 export const MAX_TEXT_ROWS = 2_000_000;
-/** Of one array in an .npz. */
+/** Of one compressed file in a zip archive. */
 export const MAX_UNZIPPED_BYTES = 2 ** 34;
+/** Instructions in a pickle. A tensor takes about 30. */
+export const MAX_PICKLE_STEPS = 8_000_000;
+/** Views and ties may make a PyTorch file's tensors this many times the size of their storage, or else 1 GiB. */
+export const MAX_VIEW_GROWTH = 64;
+export const MAX_VIEW_BYTES = 2 ** 30;
+/** Of the stored bytes of a tensor that is not row-major, which are held in one array while it is read. */
+export const MAX_STRIDED_BYTES = 2 ** 32 - 1;
 /** From a server that ignores Range, so that the file has to be held whole. */
 export const MAX_DOWNLOAD_BYTES = 2 ** 31;
 

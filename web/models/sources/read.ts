@@ -70,7 +70,12 @@ async function* readRequests(
       return yield* readPath(location, fileSystem().isMainThread ? large : split(ranges, pieceBytes));
     case 'deflated': {
       const { readDeflated } = await import('./deflated.js');
-      return yield* readDeflated(location, split(ranges, pieceBytes), (...range) => readRanges(...range, signal));
+      return yield* readDeflated(
+        location,
+        split(ranges, pieceBytes),
+        (...range) => readBytes(...range, signal),
+        signal,
+      );
     }
     case 'bytes':
       for (const [offset, length] of split(ranges, pieceBytes)) {

@@ -1,10 +1,13 @@
 // Reads back the quantized tensors that `serialize` and `write` save.
 
-import { loadModelsEngine } from '../../core/engine/models-engine.js';
+import { sizeOf } from '../../core/arguments.js';
+import type { Handle } from '../../core/engine/engine.js';
+import { loadModelsEngine, type ModelsEngine } from '../../core/engine/models-engine.js';
 import { throwIfAborted } from '../../core/signals.js';
 import { restore, savedTensors, storedForm, VERSION_METADATA } from '../../core/storage/entries.js';
 import type { Header } from '../../core/storage/header.js';
 import type { Quantized } from '../../core/types.js';
+import { withCursor } from '../sources/cursors.js';
 import { readBytes } from '../sources/read.js';
 import type { Span, StoredTensor } from './tensor.js';
 
@@ -40,31 +43,57 @@ export async function restoreSaved({ form, parts }: Saved, signal?: AbortSignal)
   return restore(await loadModelsEngine(), form, bytes);
 }
 
-/** Holds the tensor as stored, and decodes it from its start: only decoding finds where a slab's bytes begin. */
+/** Deletes the decoder of a model that was dropped without being closed. */
+const abandoned = new FinalizationRegistry<Handle>((decoder) => decoder.delete());
+
+/** Decodes a tensor from its start, a slab at a time: only decoding finds where a slab's bytes begin. */
+class Slabs {
+  values: Float32Array = new Float32Array(0);
+  /** The position of the first of `values`. */
+  at = 0;
+  private decoder?: Handle & { next(): Float32Array };
+  private readonly engine: ModelsEngine;
+  private readonly q: Quantized;
+
+  constructor(engine: ModelsEngine, q: Quantized) {
+    this.engine = engine;
+    this.q = q;
+  }
+
+  advance(): void {
+    const { engine, q } = this;
+    this.at += this.values.length;
+    this.values = engine.call((wasm) => {
+      if (!this.decoder) {
+        this.decoder = new wasm.SlabDecoder(q.scheme, q.shape, q);
+        abandoned.register(this, this.decoder, this);
+      }
+      return this.decoder.next();
+    });
+  }
+
+  /** Also goes back to the start. */
+  release(): void {
+    abandoned.unregister(this);
+    this.decoder?.delete();
+    [this.decoder, this.values, this.at] = [undefined, new Float32Array(0), 0];
+  }
+}
+
+/** Holds the tensor as stored, until a read reaches its end or its cursor is released. */
 export async function* readSaved(saved: Saved, spans: Span[], signal?: AbortSignal): AsyncGenerator<Float32Array> {
   if (spans.length === 0) return;
-  const engine = await loadModelsEngine();
-  const q = await restoreSaved(saved, signal);
-  const begin = () => engine.call((wasm) => new wasm.SlabDecoder(q.scheme, q.shape, q));
-  let decoder = begin();
-  let slab: Float32Array = new Float32Array(0);
-  let slabAt = 0;
-  try {
+  const begin = async () => new Slabs(await loadModelsEngine(), await restoreSaved(saved, signal));
+  yield* withCursor((saved.parts[0] as StoredTensor).data.location, saved, begin, function* (slabs) {
     for (const [start, end] of spans) {
-      if (start < slabAt) {
-        const spent = decoder;
-        [decoder, slab, slabAt] = [begin(), new Float32Array(0), 0];
-        spent.delete();
-      }
-      for (;;) {
+      if (start < slabs.at) slabs.release();
+      for (; ; slabs.advance()) {
         throwIfAborted(signal);
-        if (start < slabAt + slab.length) yield slab.subarray(Math.max(start - slabAt, 0), end - slabAt);
-        if (end <= slabAt + slab.length) break;
-        slabAt += slab.length;
-        slab = engine.call(() => decoder.next());
+        const { values, at } = slabs;
+        if (start < at + values.length) yield values.subarray(Math.max(start - at, 0), end - at);
+        if (end <= at + values.length) break;
       }
     }
-  } finally {
-    decoder.delete();
-  }
+    return (spans.at(-1) as Span)[1] < sizeOf(saved.form.shape);
+  });
 }
