@@ -6,6 +6,7 @@ import { QuantscopeError, wrongArgument } from '../../core/errors.js';
 import { linkSignals, toSignal } from '../../core/signals.js';
 import type { Tensor } from '../../core/types.js';
 import { quoted, someOf } from '../limits.js';
+import { keepCursors } from '../sources/cursors.js';
 import type { Location } from '../sources/location.js';
 import { gather } from '../sources/read.js';
 import type { Model } from '../types/model.js';
@@ -50,6 +51,7 @@ export function createModel(contents: Contents, files: Location[]): Model {
     positions.set(name, position).set(entry?.name ?? name, position);
   const closing = new AbortController();
   const reads = new Set<AbortController>();
+  keepCursors(contents.tensors, closing.signal);
 
   async function reading<T>(
     name: unknown,
