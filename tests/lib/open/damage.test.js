@@ -10,6 +10,7 @@ import { gguf, ggufArray, ggufEntry, ggufString } from '../../support/gguf.js';
 import { readAll } from '../../support/model-io.js';
 import { npy } from '../../support/npy.js';
 import { rawSafetensors, safetensors } from '../../support/safetensors.js';
+import { torchSample } from '../../support/torch.js';
 import { expectFailure } from '../../support/vitest/matchers.js';
 
 const qs = await load();
@@ -30,7 +31,10 @@ test.each(
     ['m.gguf', '{"error": "Access denied"}', BAD, /text.*Access denied/],
     ['m.npy', '404: Not Found', BAD, /text.*Not Found/],
     ['m.gguf', Buffer.alloc(4096), BAD, /unfinished download/],
-    ['m.pt', zipSync({ 'm/data.pkl': Buffer.of(0x80, 2) }), 'UNSUPPORTED', /pickle.*save_file/],
+    ['m.pt', zipSync({ 'm/data.pkl': Buffer.of(0x80, 2) }), BAD, /data.pkl ends early/],
+    ['m.pt', Buffer.of(1, 2, 3, 0, 0xff), BAD, /does not start as a file of that type/],
+    ['m.bin', Buffer.of(1, 2, 3, 0, 0xff), 'UNSUPPORTED', /not a safetensors, GGUF, PyTorch/],
+    ['m.zip', zipSync({ 'a.txt': Buffer.of(1) }), 'UNSUPPORTED', /only "a.txt". Unpack/],
     ['m.bin', Buffer.of(0x80, 2, 0x8a, 10), 'UNSUPPORTED', /pickle.*save_file/],
     ['m.npy', npy('|O', [1], Buffer.of(0x80)), 'UNSUPPORTED', /pickled/],
     ['m.csv.gz', gzipSync(Buffer.from('1')), 'UNSUPPORTED', /gzip/],
@@ -108,6 +112,7 @@ const BINARY = {
   ),
   npy: array,
   npz: archive,
+  torch: torchSample('views.pt'),
 };
 
 test.each(Object.keys(BINARY))('%s cut at any byte is refused', async (kind) => {
@@ -117,10 +122,28 @@ test.each(Object.keys(BINARY))('%s cut at any byte is refused', async (kind) => 
   }
 });
 
+test("PyTorch's older form, cut at any byte after its magic number, is refused", async () => {
+  const bytes = torchSample('views-legacy.bin');
+  for (let length = 14; length < bytes.length; length++) {
+    await expectFailure(open(bytes.subarray(0, length)), BAD, /truncated/);
+  }
+});
+
 describe('seeded mutations end in values or in a specific error', () => {
   const samples = {
     ...BINARY,
-    ...Object.fromEntries(readdirSync(corpus).map((name) => [name, readFileSync(new URL(name, corpus))])),
+    fortran: npy('>f4', [8, 8], f32(counting(64)), { fortran: true }),
+    ...Object.fromEntries(
+      ['training.ckpt', 'module-4.pt', 'script.pt', 'others.pt', 'views-legacy.bin', 'module-legacy.pt'].map((name) => [
+        name,
+        torchSample(name),
+      ]),
+    ),
+    ...Object.fromEntries(
+      readdirSync(corpus, { withFileTypes: true })
+        .filter((entry) => entry.isFile())
+        .map(({ name }) => [name, readFileSync(new URL(name, corpus))]),
+    ),
     records: Buffer.from('[{"a": 1, "e": [1, 2]}, {"a": 2, "e": tensor([3., 4.], dtype=x)}]'),
   };
   const pieces = [

@@ -2,8 +2,8 @@
 import { startsWith } from './reader.js';
 
 export const PICKLE =
-  'this is a Python pickle, as .pt, .pth, .ckpt and .bin files are. Loading one can run any code, so quantscope ' +
-  "never does. Convert it in Python: safetensors.torch.save_file(torch.load(path, weights_only=True), 'model.safetensors')";
+  'this is a Python pickle that torch.save did not write. Loading one can run any code, so quantscope never does. ' +
+  'Save its arrays with torch.save, safetensors.torch.save_file or numpy.savez';
 
 const UNPACK = 'Unpack it, and open what is inside';
 const OTHER_TYPES: [magic: string, advice: string, at?: number][] = [
@@ -26,5 +26,11 @@ const OTHER_TYPES: [magic: string, advice: string, at?: number][] = [
 export const adviceFor = (head: Uint8Array): string | undefined =>
   OTHER_TYPES.find(([magic, , at]) => startsWith(head, magic, at))?.[1];
 
+/** For a zip archive that holds files of these names. */
+export const adviceForArchive = (names: readonly string[]): string | undefined =>
+  names.includes('xl/workbook.xml') || names.includes('content.xml')
+    ? 'this is a spreadsheet workbook. Save the sheet as CSV'
+    : undefined;
+
 /** The extensions of models that no reader takes. In a folder with nothing else, their refusal is the answer. */
-export const FOREIGN_EXTENSIONS = ['bin', 'pt', 'pth', 'ckpt', 'onnx', 'h5'];
+export const FOREIGN_EXTENSIONS = ['onnx', 'h5'];

@@ -4,7 +4,7 @@ import { damaged, unsupported } from '../limits.js';
 import type { Input } from '../sources/location.js';
 import { decodeText } from './encoding.js';
 import { adviceFor } from './foreign.js';
-import type { Reader } from './reader.js';
+import { extensionOf, type Reader } from './reader.js';
 import { READERS, readerNamed, TEXT, titlesOf } from './table.js';
 
 /** What opens a file; `index` for a list of shards; or the error to give if the file has to be opened. */
@@ -45,7 +45,10 @@ export function recognise(input: Input): Verdict {
   // Its own checks are what can say how such a file is damaged.
   const named = readerNamed(name);
   if (named?.unmarked) return named;
-  if (hasBinaryName(name)) return damaged(name, 'it does not start as a file of that type does');
+  // Programs of every kind name their files .bin.
+  if (hasBinaryName(name) && extensionOf(name) !== 'bin') {
+    return damaged(name, 'it does not start as a file of that type does');
+  }
   const advice = /\.onnx$/i.test(name)
     ? 'this is an ONNX model. Save its initializers with numpy.savez'
     : `this is not a ${titlesOf(READERS)} file`;

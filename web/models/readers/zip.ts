@@ -1,6 +1,14 @@
 // The directory of a zip file. fflate cannot list an archive without reading all of it, so only its inflater is used.
-import { checkLimit, damaged, MAX_HEADER_BYTES, MAX_TENSORS } from '../limits.js';
-import type { Location } from '../sources/location.js';
+import {
+  checkLimit,
+  damaged,
+  MAX_HEADER_BYTES,
+  MAX_TENSORS,
+  MAX_UNZIPPED_BYTES,
+  quoted,
+  unsupported,
+} from '../limits.js';
+import type { Extent, Location } from '../sources/location.js';
 import { readBytes } from '../sources/read.js';
 
 export interface Member {
@@ -23,6 +31,7 @@ const ENTRY = 0x02014b50;
 const LOCAL = 0x04034b50;
 /** In a 32-bit field: the value is in the Zip64 field. */
 const ELSEWHERE = 0xffffffff;
+const MOST_DEFLATE_EXPANDS = 1032;
 
 /** Little-endian fields of a part of the file, where reading past the end means that the file is damaged. */
 async function fieldsAt(location: Location, offset: number, length: number, signal?: AbortSignal) {
@@ -54,6 +63,7 @@ async function findDirectory(location: Location, signal?: AbortSignal) {
   throw damaged(location.name, 'truncated: the zip directory, which ends the file, is missing');
 }
 
+/** Without folders, and the attributes that macOS adds. */
 export async function listMembers(location: Location, signal?: AbortSignal): Promise<Member[]> {
   const { count, length, offset } = await findDirectory(location, signal);
   checkLimit(location.name, count, MAX_TENSORS, 'files');
@@ -90,15 +100,31 @@ export async function listMembers(location: Location, signal?: AbortSignal): Pro
   if (members.reduce((sum, member) => sum + member.compressedSize, 0) > offset) {
     throw damaged(location.name, 'the zip directory claims more bytes than the file has');
   }
-  return members;
+  return members.filter(({ name }) => !/\/$|^__MACOSX\//.test(name));
 }
 
 /** Where a member's bytes begin. */
-export async function dataOffsetOf(location: Location, member: Member, signal?: AbortSignal): Promise<number> {
+async function dataOffsetOf(location: Location, member: Member, signal?: AbortSignal): Promise<number> {
   const { field } = await fieldsAt(location, member.headerOffset, 30, signal);
   const offset = member.headerOffset + 30 + field(26, 2) + field(28, 2);
   if (field(0, 4) !== LOCAL || offset + member.compressedSize > location.size) {
     throw damaged(location.name, 'it is not where the zip directory says it is');
   }
   return offset;
+}
+
+/** A member's bytes as they are when unzipped, in a location that is named after it. */
+export async function locateMember(archive: Location, member: Member, signal?: AbortSignal): Promise<Extent> {
+  const { method, size, compressedSize, crc } = member;
+  const name = `${quoted(member.name)} in ${archive.name}`;
+  if (member.encrypted) throw unsupported(name, 'it is encrypted');
+  if (method !== 0 && method !== 8) throw unsupported(name, `zip method ${method} cannot be read, only deflate`);
+  if (method === 8) checkLimit(name, size, MAX_UNZIPPED_BYTES, 'unzipped bytes');
+  if (method === 0 ? size !== compressedSize : size > MOST_DEFLATE_EXPANDS * compressedSize) {
+    throw damaged(name, `the archive claims that ${compressedSize} bytes unzip to ${size}`);
+  }
+  const offset = await dataOffsetOf({ ...archive, name }, member, signal);
+  if (method === 0) return { location: { ...archive, name }, offset, length: size };
+  const compressed = { location: archive, offset, length: compressedSize };
+  return { location: { kind: 'deflated', name, size, crc, compressed }, offset: 0, length: size };
 }
