@@ -5,6 +5,7 @@ import { load } from 'quantscope';
 import { open } from 'quantscope/models';
 import { describe, expect, test } from 'vitest';
 import { maxError, rmse } from '../../support/arrays.js';
+import { byName, rewritten } from '../../support/model-io.js';
 import { expectSame } from '../../support/vitest/matchers.js';
 
 const dataPath = (name) => fileURLToPath(new URL(`../../data/${name}`, import.meta.url));
@@ -53,8 +54,22 @@ const OPS = {
     for (const [name, { shape, values }] of Object.entries(wanted.tensors ?? {})) {
       const tensor = await model.read(name === '*' ? model.tensors[0].name : name);
       expect(tensor.shape).toEqual(shape);
-      same(tensor.data, values, name);
+      if (!wanted.within) same(tensor.data, values, name);
+      else {
+        // `within` is a share of the largest value.
+        const expected = array(values);
+        expect(tensor.data).toHaveLength(expected.length);
+        expect(maxError(tensor.data, expected)).toBeLessThanOrEqual(
+          wanted.within * Math.max(...expected.map(Math.abs)),
+        );
+      }
     }
+    if ('count' in wanted) expect(model.tensors).toHaveLength(wanted.count);
+    if (wanted.notice) expect(model.notices.join(' ')).toMatch(new RegExp(wanted.notice, 'i'));
+  },
+  async write(_, { files, scheme, expect: wanted }) {
+    const { tensors } = await rewritten(await open(files.map((name) => dataPath(`conformance/files/${name}`))), scheme);
+    expect(byName(tensors, 'dtype')).toMatchObject(wanted.dtypes);
   },
 };
 
@@ -66,6 +81,7 @@ describe.each([
     [group, 'scalar'],
   ]),
   ['conformance/files', 'auto'],
+  ['conformance/checkpoints', 'auto'],
 ])('%s, %s', (group, kernels) => {
   test.each(JSON.parse(readFileSync(dataPath(`${group}.json`), 'utf8')))('$name', async (each) => {
     const run = async () => OPS[each.op](await load({ kernels }), each);

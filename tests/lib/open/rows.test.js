@@ -1,4 +1,5 @@
 // Reading a tensor in consecutive ranges of rows takes no more work than reading it whole.
+import { readFileSync } from 'node:fs';
 import { zipSync } from 'fflate';
 import { load } from 'quantscope';
 import { open } from 'quantscope/models';
@@ -6,6 +7,7 @@ import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { loadModelsEngine } from '../../../dist/lib/core/engine/models-engine.js';
 import { keepCursors, withCursor } from '../../../dist/lib/models/sources/cursors.js';
 import { bytesOf } from '../../support/bytes.js';
+import { fromRoot } from '../../support/folders.js';
 import { npy } from '../../support/npy.js';
 import { dict, torchZip, view } from '../../support/torch.js';
 import { expectFailure } from '../../support/vitest/matchers.js';
@@ -74,6 +76,14 @@ describe.each(Object.entries(FILES))('%s', (_, [bytes, all]) => {
   });
 });
 
+test("a GPTQ weight's transposed parts are read once", async () => {
+  const stored = readFileSync(fromRoot('tests/data/packed/gptq/model.safetensors'));
+  const { model, bytesRead } = await openCounted(stored);
+  for (let row = 0; row < 32; row += 2) await model.read('int8_shuffled.weight', { rows: [row, row + 2] });
+  // The codes, zero points and scales, and g_idx for each of two steps of each read.
+  expect(bytesRead()).toBeLessThanOrEqual(2048 + 2 * 64 + 128 + 16 * 2 * 256);
+});
+
 test('two compressed arrays are read side by side, each once', async () => {
   const bytes = zipSync({ 'x.npy': plain, 'y.npy': plain });
   const { rows, bytesRead } = await openCounted(bytes);
@@ -94,7 +104,7 @@ test('our own files decode each slab once, and close deletes the decoder', async
   expect(deleted).toHaveBeenCalledTimes(2);
 });
 
-test('a model keeps two cursors, and none after a failure or once it is closed', async () => {
+test('a model keeps three cursors, and none after a failure or once it is closed', async () => {
   const [location, closing, released] = [{}, new AbortController(), []];
   keepCursors([{ data: { location } }], closing.signal);
   async function read(name, meanwhile = () => {}) {
@@ -105,9 +115,9 @@ test('a model keeps two cursors, and none after a failure or once it is closed',
     }
     for await (const _ of withCursor(location, { name }, begin, pieces));
   }
-  for (const name of 'abc') await read(name);
+  for (const name of 'abcd') await read(name);
   await expect(read('failed', () => JSON.parse(''))).rejects.toThrow(SyntaxError);
   expect(released).toEqual(['a', 'failed']);
   await read('late', () => closing.abort());
-  expect(released).toEqual(['a', 'failed', 'b', 'c', 'late']);
+  expect(released).toEqual(['a', 'failed', 'b', 'c', 'd', 'late']);
 });

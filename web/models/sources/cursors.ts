@@ -7,8 +7,8 @@ export interface Cursor {
   release?(): void;
 }
 
-/** Of each model. With two, a pair of tensors such as inputs and labels can be read side by side. */
-const MOST_KEPT = 2;
+/** Of each model. Inputs and labels are read side by side, and a GPTQ weight is three transposed arrays. */
+const MOST_KEPT = 3;
 
 /** A model's waiting cursors, the oldest first. */
 interface Shelf {
@@ -26,10 +26,11 @@ function trim({ cursors, closed }: Shelf): void {
   }
 }
 
-/** From now until `closed` aborts, reads of these tensors keep their cursors. Others, as in a worker, keep none. */
+/** From now until `closed` aborts, reads of these tensors keep their cursors. Those that already do stay as they are. */
 export function keepCursors(tensors: readonly { data: Extent }[], closed: AbortSignal): void {
   const shelf: Shelf = { cursors: new Map(), closed };
-  for (const { data } of tensors) if (!shelves.has(data.location)) shelves.set(data.location, shelf);
+  for (const { data } of tensors)
+    if (shelves.get(data.location)?.closed.aborted !== false) shelves.set(data.location, shelf);
   closed.addEventListener('abort', () => trim(shelf), { once: true });
 }
 

@@ -1,10 +1,12 @@
 // Computes the values of a tensor that is a view of others, a band at a time.
 import { loadModelsEngine, type ModelsEngine } from '../../core/engine/models-engine.js';
+import { keepCursors } from '../sources/cursors.js';
 import { gather } from '../sources/read.js';
 import { readArranged } from './byte-order.js';
 import {
   FIELD_ORDERS,
   type FieldsView,
+  leavesOf,
   OPERATIONS,
   type PatchesView,
   type Span,
@@ -70,7 +72,14 @@ export async function* readView(
   reader: SourceReader,
 ): AsyncGenerator<Float32Array> {
   const engine = await loadModelsEngine();
-  for (const band of spans.flatMap((span) => [...cut(span, BAND_VALUES)])) {
-    yield* view.kind === 'fields' ? unpack(engine, view, band, reader) : combine(engine, view, band, reader);
+  // In a worker there is no model to keep the sources' places from one band to the next.
+  const reading = new AbortController();
+  keepCursors(view.sources.flatMap(leavesOf), reading.signal);
+  try {
+    for (const band of spans.flatMap((span) => [...cut(span, BAND_VALUES)])) {
+      yield* view.kind === 'fields' ? unpack(engine, view, band, reader) : combine(engine, view, band, reader);
+    }
+  } finally {
+    reading.abort();
   }
 }
