@@ -48,7 +48,6 @@ test.each(
     ['m', rawSafetensors({ w: entry([-1], [0, 0]) }), BAD, /"w".*shape/],
     ['m', rawSafetensors({ a: entry([1], [0, 4]), b: entry([1], [2, 6]) }, Buffer.alloc(6)), BAD, /"b" overlaps/],
     ['m', rawSafetensors({ a: entry([1], [4, 8]) }, Buffer.alloc(8)), BAD, /"a" follows a gap/],
-    ['m', rawSafetensors({}, Buffer.alloc(3)), BAD, /3 bytes after/],
     ['m', rawSafetensors({ __metadata__: { a: 1 } }), BAD, /"a" must be a string/],
     ['m', rawSafetensors(`{"a":${'['.repeat(1e5)}`), LIMIT, /nesting/],
     ['m', rawSafetensors(`{"a":[${'[],'.repeat(3.1e6)}`), LIMIT, /1000000 tensors/],

@@ -23,6 +23,8 @@ export interface Header {
   /** In the order of their bytes. An entry of an unknown dtype has an unchecked length. */
   entries: Entry[];
   metadata: Map<string, string>;
+  /** How many bytes follow the last tensor. */
+  trailing: number;
 }
 
 /** Gives the error for a fault in the file. */
@@ -94,7 +96,12 @@ function toMetadata(value: unknown, fault: Fault): Map<string, string> {
 }
 
 /** Parses and checks the header of a file of `fileSize` bytes. `bytes` is the file, at least up to `headerEnd`. */
-export function parseHeader(bytes: Uint8Array, fileSize: number, file = 'The safetensors data'): Header {
+export function parseHeader(
+  bytes: Uint8Array,
+  fileSize: number,
+  file = 'The safetensors data',
+  { allowTrailing = false } = {},
+): Header {
   const fault = faultIn(file);
   const dataStart = headerEnd(bytes, fileSize, file);
   let root: unknown;
@@ -126,8 +133,9 @@ export function parseHeader(bytes: Uint8Array, fileSize: number, file = 'The saf
       `truncated inside tensor ${JSON.stringify(cut.name)}: the header describes ${position} bytes, but there are ${fileSize}`,
     );
   }
-  if (position < fileSize) throw fault(`${fileSize - position} bytes after the last tensor belong to no tensor`);
-  return { entries, metadata: toMetadata(root.__metadata__ ?? {}, fault) };
+  const trailing = fileSize - position;
+  if (trailing > 0 && !allowTrailing) throw fault(`${trailing} bytes after the last tensor belong to no tensor`);
+  return { entries, metadata: toMetadata(root.__metadata__ ?? {}, fault), trailing };
 }
 
 /** The start of a file, padded to 8 bytes. The entries' bytes must follow it in the order given, with no gaps. */

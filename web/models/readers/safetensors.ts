@@ -20,7 +20,7 @@ export function whyUnreadable(dtype: string): string | undefined {
 export async function openSafetensors({ location, head }: Input, { signal }: Context): Promise<Contents> {
   const end = headerEnd(head, location.size, location.name);
   const bytes = end <= head.length ? head : await readBytes(location, 0, end, signal);
-  const header = parseHeader(bytes, location.size, location.name);
+  const header = parseHeader(bytes, location.size, location.name, { allowTrailing: true });
   const entries = header.entries.map(
     ({ name, dtype, shape, offset, byteLength }): StoredTensor => ({
       name,
@@ -33,5 +33,8 @@ export async function openSafetensors({ location, head }: Input, { signal }: Con
   );
   const metadata = new Map([...header.metadata].filter(([key]) => !isStorageKey(key)));
   const tensors = metadata.size < header.metadata.size ? await joinSaved(entries, header, location.name) : entries;
-  return { tensors, metadata, notices: [] };
+  const trailing =
+    `Ignored ${header.trailing} trailing bytes after the last tensor of ${location.name}. ` +
+    'Other programs may refuse the file, and if a transfer added them, its values may be wrong.';
+  return { tensors, metadata, notices: header.trailing > 0 ? [trailing] : [] };
 }
