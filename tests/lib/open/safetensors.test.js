@@ -77,6 +77,19 @@ describe('sources', () => {
     await expectFailure(model.read('w'), 'IO', /"w".*changed/);
   });
 
+  test('nor is one that changes in the middle of a tensor', async () => {
+    const bytes = safetensors([['w', 'F32', [2 ** 21], Buffer.alloc(2 ** 23)]]);
+    const path = join(folderWith({ bytes }), 'bytes');
+    const [tensor] = contentsOf(await open(path)).tensors;
+    async function readWhileWriting() {
+      for await (const _ of readChunks(tensor)) {
+        writeFileSync(path, Buffer.alloc(bytes.length, 1));
+        utimesSync(path, 1, 1);
+      }
+    }
+    await expectFailure(readWhileWriting(), 'IO', /changed/);
+  });
+
   test('a tensor beyond 4 GiB is read from its own place', async () => {
     const gap = 5 * 2 ** 30;
     const header = rawSafetensors({

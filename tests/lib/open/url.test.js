@@ -1,5 +1,5 @@
 import { open } from 'quantscope/models';
-import { expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { counting } from '../../support/arrays.js';
 import { bytesOf, f32 } from '../../support/bytes.js';
 import { ggufPart } from '../../support/gguf.js';
@@ -67,7 +67,7 @@ test('a config.json that the server refuses leaves the usual FP8 block, with a n
   });
   const model = await open(`${url}/m`);
   expect((await valuesOf(model, 'w')).slice(127)).toEqual([2, 3]);
-  expect(model.notices[0]).toMatch(/128×128.*config.json was refused/);
+  expect(model.notices.join(' ')).toMatch(/config.json was refused.*128×128/);
 });
 
 test('a redirect is followed once, and again when its target expires', async () => {
@@ -162,4 +162,74 @@ test('a signal ends a request that gets no answer', async () => {
     return true;
   });
   await expectFailure(open(`${url}/m`, { signal: controller.signal }), 'ABORTED', /aborted/);
+});
+
+test('Last-Modified shows a change where no ETag does', async () => {
+  const dated =
+    (headers) =>
+    (reply, { count }) =>
+      Object.assign(reply.headers, headers, { 'Last-Modified': new Date(count * 1e9).toUTCString() });
+  await expectFailure(readAll(`${(await serve({ m: MODEL }, dated({}))).url}/m`), 'NETWORK', /has changed/);
+  await expectLarge(await open(`${(await serve({ m: MODEL }, dated({ ETag: '"1"' }))).url}/m`));
+});
+
+describe.each([
+  ['with its length', (body) => ({ 'Content-Length': body.length })],
+  ['in chunks', () => ({})],
+])('a 206 %s', (_, lengthOf) => {
+  const answering = (change, from) =>
+    serve({ m: MODEL }, (reply, { response, count, whole }) => {
+      if (count < from) return false;
+      const { headers, body } = { ...reply, ...change(reply, whole) };
+      response.writeHead(206, { ...headers, ...lengthOf(body) }).end(body);
+      return true;
+    });
+
+  test.each([
+    ['is the whole file', (_, whole) => ({ body: whole })],
+    ['is the whole file, with no Content-Range', (_, whole) => ({ body: whole, headers: {} })],
+    ['has a byte too many', ({ body }) => ({ body: Buffer.concat([Buffer.of(0), body]) })],
+    ['has a byte too few', ({ body }) => ({ body: body.subarray(1) })],
+    ['is a short message', () => ({ body: Buffer.from('oops') })],
+  ])('is refused if it %s', async (_, change) => {
+    const model = await open(`${(await answering(change, 2)).url}/m`);
+    await expectFailure(model.read('small'), 'NETWORK', /"small".*bytes for a range of 8/);
+  });
+
+  test('is refused as the first answer too', async () => {
+    const { url } = await answering(({ body }) => ({ body: body.subarray(1) }), 1);
+    await expectFailure(open(`${url}/m`), 'NETWORK', /1023 bytes for a range of 1024/);
+  });
+
+  test('may be of less than was asked, if it says so', async () => {
+    const { url } = await answering(({ headers, body }) => {
+      const [start, part] = [Number(/\d+/.exec(headers['Content-Range'])), body.subarray(0, 700_000)];
+      return { body: part, headers: { 'Content-Range': `bytes ${start}-${start + part.length - 1}/${MODEL.length}` } };
+    }, 1);
+    await expectLarge(await open(`${url}/m`));
+  });
+});
+
+describe('a 429', () => {
+  const throttle = (reply, headers) => Object.assign(reply, { status: 429, headers, body: Buffer.alloc(0) });
+
+  test.each([
+    [{ 'Retry-After': '2' }],
+    [{ 'Retry-After': new Date(1e12 + 2000).toUTCString(), Date: new Date(1e12).toUTCString() }],
+    [{ RateLimit: '"api";r=9;t=900, "resolvers";r=0;t=2' }],
+  ])('is waited out as %j says', async (headers) => {
+    let until;
+    const { url, log } = await serve({ m: MODEL }, (reply) => {
+      until ??= Date.now() + 2000;
+      if (Date.now() < until) throttle(reply, headers);
+    });
+    await open(`${url}/m`);
+    expect(log.requests).toBe(2);
+  });
+
+  test('is an error if the wait is too long, and a signal ends a shorter one', async () => {
+    const { url } = await serve({}, (reply, { path }) => throttle(reply, { 'Retry-After': path }));
+    await expectFailure(open(`${url}/3600`), 'NETWORK', /HTTP 429.*wait of 3600 s/);
+    await expectFailure(open(`${url}/300`, { signal: AbortSignal.timeout(200) }), 'ABORTED', /aborted/);
+  });
 });

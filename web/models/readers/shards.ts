@@ -1,11 +1,10 @@
 // A model in shards that an index lists.
 import { isRecord } from '../../core/arguments.js';
-import { inWords } from '../../core/errors.js';
-import { checkLimit, damaged, MAX_SHARDS, MAX_TENSORS, quoted, someOf, unsupported } from '../limits.js';
+import { inWords, type QuantscopeError } from '../../core/errors.js';
+import { checkLimit, damaged, MAX_SHARDS, MAX_TENSORS, quoted, someOf } from '../limits.js';
 import type { Input } from '../sources/location.js';
 import type { Contents } from '../tensors/contents.js';
 import { readJson } from './encoding.js';
-import { PICKLE } from './foreign.js';
 import { type Context, inBatches, missingFiles } from './reader.js';
 import { READERS, titlesOf } from './table.js';
 
@@ -22,7 +21,6 @@ async function readIndex(index: Input, signal?: AbortSignal): Promise<[string, S
       throw damaged(name, `tensor ${quoted(tensor)} must map to a file's name, but maps to ${inWords(shard)}`);
     }
     const file = shard.replace(/^\.\//, '');
-    if (/\.(bin|pth?)$/i.test(file)) throw unsupported(file, PICKLE);
     shards.set(file, (shards.get(file) ?? new Set<string>()).add(tensor));
   }
   if (shards.size === 0) throw damaged(name, 'the index lists no tensors');
@@ -36,8 +34,11 @@ function openShard(shard: Input, context: Context): Promise<Contents> {
   throw damaged(shard.location.name, `this shard is not a ${titlesOf(READERS.filter(({ indexed }) => indexed))} file`);
 }
 
-/** One Contents for each shard. Where two shards hold a tensor, the index decides. */
-export async function openIndex(index: Input, context: Context): Promise<Contents[]> {
+/**
+ * One Contents for each shard. Where two shards hold a tensor, the index decides. If the index does not describe the
+ * files that are there, this gives the error and does not throw it, since the caller may have another copy.
+ */
+export async function openIndex(index: Input, context: Context): Promise<Contents[] | QuantscopeError> {
   const shards = await readIndex(index, context.signal);
   const found = await inBatches(shards, ([file]) => context.find(index, file));
   // A file with no name, or one that a browser renamed, is the shard whose tensors it has.
@@ -49,18 +50,21 @@ export async function openIndex(index: Input, context: Context): Promise<Content
     if (place >= 0) found[place] = context.take(spare);
   }
   const missing = shards.filter((_, i) => !found[i]).map(([file]) => file);
-  if (missing.length > 0) throw missingFiles(index, missing);
+  if (missing.length > 0) return missingFiles(index, missing);
   const opened = await inBatches(found as Input[], (shard) => openShard(shard, context));
 
-  return shards.map(([file, names], i) => {
+  const parts: Contents[] = [];
+  for (const [i, [file, names]] of shards.entries()) {
     const contents = opened[i] as Contents;
     const held = new Set(contents.tensors.map(({ name }) => name));
     const absent = [...names].find((name) => !held.has(name));
-    if (absent !== undefined) throw damaged(file, `it lacks tensor ${quoted(absent)}, which the index says it holds`);
+    if (absent !== undefined) return damaged(file, `it lacks tensor ${quoted(absent)}, which the index says it holds`);
     const extra = [...held].filter((name) => !names.has(name)).map(quoted);
     const notices = extra.length > 0 ? [`Skipped ${someOf(extra)} in ${file}: the index does not list it there.`] : [];
-    return { ...contents, tensors: contents.tensors.filter(({ name }) => names.has(name)), notices };
-  });
+    const tensors = contents.tensors.filter(({ name }) => names.has(name));
+    parts.push({ ...contents, tensors, notices: [...contents.notices, ...notices] });
+  }
+  return parts;
 }
 
 /** Without an index, only their names tell that files are shards. One alone gets a notice, and a gap an error. */

@@ -2,6 +2,7 @@
 
 import { isRecord } from '../../core/arguments.js';
 import { inWords, QuantscopeError, wrongArgument } from '../../core/errors.js';
+import { hubPathOf } from './endpoint.js';
 import { type Input, inMemory, type Location } from './location.js';
 import { inNode } from './node.js';
 import { fileSystem, locatePath } from './path.js';
@@ -17,6 +18,8 @@ export async function toInput(location: Location, signal?: AbortSignal): Promise
 
 const tagOf = (value: unknown): string => Object.prototype.toString.call(value).slice(8, -1);
 
+export const isHubAddress = (text: string): boolean => /^hf:/i.test(text);
+
 /** The path that a source names, if it names one. Refuses a string that is plainly data. */
 export function pathOf(source: unknown): string | undefined {
   if (typeof source !== 'string' && tagOf(source) !== 'URL') return undefined;
@@ -24,7 +27,7 @@ export function pathOf(source: unknown): string | undefined {
   if (/^\s*$|\n./.test(text) || (/[,;[]/.test(text) && /^[-+\d\s.,;e[\]]+$/i.test(text))) {
     throw wrongArgument('source', 'a URL or a path (pass numbers as { text })', source);
   }
-  if (!/^file:/i.test(text)) return inNode && !/^(\w{2,}:\/\/|blob:|data:)/i.test(text) ? text : undefined;
+  if (!/^file:/i.test(text)) return inNode && !/^(\w{2,}:\/\/|blob:|data:|hf:)/i.test(text) ? text : undefined;
   const fs = fileSystem();
   try {
     return fs.fileURLToPath(text);
@@ -47,9 +50,8 @@ function toUrl(text: string): string {
     throw new QuantscopeError('UNSUPPORTED', 'A URL with a user name or a password cannot be fetched');
   }
   // The address bar shows a file's page; the file itself is under resolve/.
-  if (url.hostname === 'huggingface.co')
-    url.pathname = url.pathname.replace(/^((?:\/[^/]+){1,3}?)\/blob\//, '$1/resolve/');
-  return url.href;
+  const page = hubPathOf(url.href);
+  return page ? url.href.replace(page, () => page.replace(/^((?:[^/]+\/){1,3}?)blob\//, '$1resolve/')) : url.href;
 }
 
 export async function locate(source: unknown, signal?: AbortSignal): Promise<Input> {
@@ -57,7 +59,9 @@ export async function locate(source: unknown, signal?: AbortSignal): Promise<Inp
   if (typeof source === 'string' || tag === 'URL') {
     const path = pathOf(source);
     if (path !== undefined) return toInput(await locatePath(path), signal);
-    return locateUrl(toUrl(String(source)), HEAD_BYTES, signal);
+    const text = String(source);
+    const url = isHubAddress(text) ? (await import('./hub.js')).urlOfHubFile(text) : toUrl(text);
+    return locateUrl(url, HEAD_BYTES, signal);
   }
   if (tag === 'File' || tag === 'Blob') {
     const blob = source as Blob & { name?: string };
@@ -86,6 +90,7 @@ export async function locateBeside(input: Input, name: string, signal?: AbortSig
     throw new QuantscopeError('INVALID_FILE', `${location.name} names the file ${inWords(name)}, outside its folder`);
   }
   try {
+    if (input.beside) return await input.beside(name);
     if (location.kind === 'path') {
       const fs = fileSystem();
       return await toInput(await locatePath(fs.join(fs.dirname(location.path), name)), signal);

@@ -3,11 +3,24 @@
 function builtIns() {
   const { basename, dirname, join, resolve } = process.getBuiltinModule('node:path');
   const { open, readdir, stat } = process.getBuiltinModule('node:fs/promises');
-  const { readSync } = process.getBuiltinModule('node:fs');
+  const { fstatSync, readSync } = process.getBuiltinModule('node:fs');
   const { setImmediate } = process.getBuiltinModule('node:timers/promises');
   const { fileURLToPath } = process.getBuiltinModule('node:url');
   const { isMainThread } = process.getBuiltinModule('node:worker_threads');
-  return { basename, dirname, fileURLToPath, isMainThread, join, open, readdir, readSync, resolve, setImmediate, stat };
+  return {
+    basename,
+    dirname,
+    fileURLToPath,
+    fstatSync,
+    isMainThread,
+    join,
+    open,
+    readdir,
+    readSync,
+    resolve,
+    setImmediate,
+    stat,
+  };
 }
 
 export const node = typeof globalThis.process?.getBuiltinModule === 'function' ? builtIns() : undefined;

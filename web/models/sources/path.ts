@@ -1,7 +1,7 @@
 // Files on disk, under Node.
 
 import { QuantscopeError } from '../../core/errors.js';
-import type { ByteRange, Location } from './location.js';
+import { type ByteRange, type Location, noSuchFile } from './location.js';
 import { node } from './node.js';
 
 type PathLocation = Extract<Location, { kind: 'path' }>;
@@ -15,21 +15,36 @@ export function fileSystem(): NonNullable<typeof node> {
 function failure(path: string, error: unknown): QuantscopeError {
   if (error instanceof QuantscopeError) return error;
   const { code, message } = error as NodeJS.ErrnoException;
-  if (code === 'ENOENT' || code === 'ENOTDIR' || code === 'ENAMETOOLONG') {
-    return new QuantscopeError('NOT_FOUND', `${path.slice(0, 500)}: no such file`, { cause: error });
-  }
+  if (code === 'ENOENT' || code === 'ENOTDIR' || code === 'ENAMETOOLONG') return noSuchFile(path, error);
   return new QuantscopeError('IO', `${path} could not be read: ${message}`, { cause: error });
 }
 
-/** The paths in a folder, sorted, or undefined for anything else. */
-export async function listFolder(path: string): Promise<string[] | undefined> {
+/** Deep enough for `snapshots/COMMIT/unet` in Hugging Face's cache, and no search of a whole disk. */
+const MOST_DEPTH = 3;
+const MOST_FOLDERS = 500;
+
+/** The files in a folder and its nearer subfolders, through links too. Undefined for anything but a folder. */
+export async function listFolder(top: string): Promise<string[] | undefined> {
   const fs = fileSystem();
-  try {
-    if (!(await fs.stat(path)).isDirectory()) return undefined;
-    return (await fs.readdir(path)).sort().map((name) => fs.join(path, name));
-  } catch (error) {
-    throw failure(path, error);
+  const stats = await fs.stat(top).catch((error) => Promise.reject(failure(top, error)));
+  if (!stats.isDirectory()) return undefined;
+  const paths: string[] = [];
+  const folders = [''];
+  for (const folder of folders) {
+    const entries = await fs
+      .readdir(fs.join(top, folder), { withFileTypes: true })
+      .catch((error) => (folder ? [] : Promise.reject(failure(top, error))));
+    for (const entry of entries) {
+      const path = folder + entry.name;
+      // A broken link is listed, so that a missing model is not passed over.
+      const kind = entry.isSymbolicLink() ? await fs.stat(fs.join(top, path)).catch(() => entry) : entry;
+      if (!kind.isDirectory()) paths.push(path);
+      else if (!/^\.|^node_modules$/.test(entry.name) && path.split('/').length <= MOST_DEPTH) {
+        if (folders.length < MOST_FOLDERS) folders.push(`${path}/`);
+      }
+    }
   }
+  return paths;
 }
 
 export async function locatePath(path: string): Promise<Location> {
@@ -50,8 +65,6 @@ export async function* readPath(location: PathLocation, pieces: Iterable<ByteRan
   const changed = () => new QuantscopeError('IO', `${location.path} has changed since it was opened. Open it again`);
   const file = await fs.open(location.path).catch((error) => Promise.reject(failure(location.path, error)));
   try {
-    const { size, mtimeMs } = await file.stat();
-    if (size !== location.size || mtimeMs !== location.modified) throw changed();
     let buffer = spare;
     spare = new Uint8Array(0);
     for (const [offset, length] of pieces) {
@@ -64,6 +77,9 @@ export async function* readPath(location: PathLocation, pieces: Iterable<ByteRan
         if (count === 0) throw changed();
         filled += count;
       }
+      // After each read, since the file can be overwritten while it is open, and any piece may be the last one used.
+      const { size, mtimeMs } = fs.fstatSync(file.fd);
+      if (size !== location.size || mtimeMs !== location.modified) throw changed();
       yield buffer.subarray(0, length);
     }
     spare = buffer;

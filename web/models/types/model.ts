@@ -1,7 +1,7 @@
 // The public types of opening files.
 import type { Quantized, Tensor } from '../../core/types.js';
 
-/** A string is a URL or, in Node, the path of a file or a folder. `{ text }` is numbers as text. */
+/** A string is a URL, `hf:owner/name` or, in Node, the path of a file or a folder. `{ text }` is numbers as text. */
 export type Source = Blob | URL | string | ArrayBuffer | ArrayBufferView | { text: string };
 
 export interface OpenOptions {
