@@ -2,6 +2,7 @@
 import { sizeOf, toOptionsRecord } from '../../core/arguments.js';
 import { toSignal } from '../../core/signals.js';
 import { checkLimit, damaged, MAX_TENSORS, quoted } from '../limits.js';
+import { findImportance } from '../readers/folder/files.js';
 import { open } from '../readers/open.js';
 import { locate } from '../sources/locate.js';
 import type { Location } from '../sources/location.js';
@@ -105,10 +106,11 @@ async function fromDat(location: Location, signal?: AbortSignal): Promise<Weight
 /** The `importance` for `analyze` and `write`, from a llama-imatrix file in GGUF or the older .dat form. */
 export async function readImportance(source: Source, options?: OpenOptions): Promise<Map<string, Float32Array>> {
   const signal = toSignal(toOptionsRecord(options, ['signal']).signal);
-  const { location, head } = await locate(source, signal);
+  const file = await findImportance(source, signal);
+  const { location, head } = await locate(file, signal);
   const isGguf = String.fromCharCode(...head.subarray(0, 4)) === 'GGUF';
   if (!isGguf && !looksLikeDat(head)) throw damaged(location.name, NOT_AN_IMATRIX);
-  const weights = await (isGguf ? fromGguf(source, location.name, signal) : fromDat(location, signal));
+  const weights = await (isGguf ? fromGguf(file, location.name, signal) : fromDat(location, signal));
   if (weights.size === 0)
     throw damaged(location.name, 'the importance matrix holds no data. Make it from a longer text');
   return weights;
