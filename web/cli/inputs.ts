@@ -35,7 +35,7 @@ export async function openInputs(
   outputs: readonly (string | undefined)[],
   signal: AbortSignal,
 ) {
-  if (files.length === 0) throw usageError('Name a model: a file, a folder or a URL');
+  if (files.length === 0) throw usageError('Name a model: a file, a folder, a URL or hf:owner/name');
   const [sample, workers] = [toSample(values), toWhole(values.workers, '--workers', 0, MOST_WORKERS)];
   const model = await open(files, { signal });
   const about = outline(model);

@@ -73,7 +73,8 @@ try {
         ? error
         : new QuantscopeError('INTERNAL', `Internal error: ${error instanceof Error ? error.message : error}`);
     const misused = code === 'INVALID_ARGUMENT' || code === 'INVALID_SCHEME';
-    note(`quantscope: ${message}`);
+    // A list of choices has an indented line for each.
+    for (const line of `quantscope: ${message}`.split(/\n(?= {2})/)) note(line);
     if (misused) note(`Run "quantscope ${COMMANDS.has(args[0] ?? '') ? `${args[0]} ` : ''}--help" for usage.`);
     process.exitCode = misused ? MISUSED : FAILED;
   }
