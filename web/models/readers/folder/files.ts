@@ -9,7 +9,7 @@ import type { Source } from '../../types/model.js';
 import { readJson } from '../encoding.js';
 import { type Context, inBatches, type Reader } from '../reader.js';
 import { recognise, type Verdict } from '../recognise.js';
-import { isSidecar, type Sidecar, unshardedName } from './names.js';
+import { isSidecar, unshardedName } from './names.js';
 import type { Selection } from './select.js';
 
 /** One file needs none of it. */
@@ -27,7 +27,7 @@ export class Files implements Context {
   readonly aside: Set<Input>;
   readonly sidecars: Input[];
   readonly #selections: Selection[];
-  readonly #configs = new Map<Sidecar, Promise<unknown>>();
+  readonly #configs = new Map<string, Promise<unknown>>();
   readonly #notices: string[] = [];
 
   constructor(inputs: Input[], selections: Selection[], signal?: AbortSignal) {
@@ -77,7 +77,7 @@ export class Files implements Context {
   }
 
   /** The JSON in a sidecar of the model. Undefined if there is none, or, with a notice, if it cannot be read. */
-  readConfig(name: Sidecar = 'config.json'): Promise<unknown> {
+  readConfig(name = 'config.json'): Promise<unknown> {
     const read = async () => {
       try {
         const sidecar = await this.find(this.used[0] as Input, name);

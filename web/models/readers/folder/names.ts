@@ -3,12 +3,10 @@ import { FOREIGN_EXTENSIONS } from '../foreign.js';
 import { extensionOf } from '../reader.js';
 import { READERS } from '../table.js';
 
-const SIDECARS = ['config.json', 'quantize_config.json', 'quant_config.json', 'hf_quant_config.json'] as const;
+/** Files of settings that say how to read the weights beside them. */
+const SIDECARS = ['config.json', 'quantize_config.json', 'quant_config.json', 'hf_quant_config.json'];
 
-/** A file of settings that say how to read the weights beside it. */
-export type Sidecar = (typeof SIDECARS)[number];
-
-export const isSidecar = (name: string): boolean => SIDECARS.includes(name as Sidecar);
+export const isSidecar = (name: string): boolean => SIDECARS.includes(name);
 
 /**
  * For an index of shards, the name that the model would have as one file: model.safetensors for
