@@ -98,3 +98,21 @@ test('a worker opens a Blob and a relative URL', async ({ page }) => {
   });
   expect(results).toEqual([Q4_K, Q4_K]);
 });
+
+test('a chosen folder opens as its one model, also in a worker', async ({ page }) => {
+  files.set(
+    'notices.js',
+    "import { open } from './models.js'; onmessage = async ({ data }) => postMessage((await open(data)).notices);",
+  );
+  await page.goto(home);
+  await page.evaluate(() => document.querySelector('input').setAttribute('webkitdirectory', ''));
+  await page.setInputFiles('input', fileURLToPath(new URL('checkpoints/beside', corpus)));
+  const notices = await page.evaluate(async () => {
+    const chosen = [...document.querySelector('input').files];
+    const worker = new Worker('/notices.js', { type: 'module' });
+    const posted = new Promise((resolve) => worker.addEventListener('message', ({ data }) => resolve(data)));
+    worker.postMessage(chosen);
+    return [(await (await import('/models.js')).open(chosen)).notices, await posted];
+  });
+  expect(notices).toEqual(Array(2).fill(['Opened model-f16.gguf, and left out mmproj-f16.gguf.']));
+});
