@@ -74,11 +74,26 @@ export function copyButton(language: Language, label: string, text: () => string
 }
 
 /** The cause, as the library words it, and what to do next. */
-export function failureBox(language: Language, failure: Failure | undefined, dismiss?: () => void) {
+/** A message's later lines are models to choose from. With `open`, each that is one address becomes a button. */
+export function failureBox(
+  language: Language,
+  failure: Failure | undefined,
+  dismiss?: () => void,
+  open?: (address: string) => void,
+) {
   if (!failure) return nothing;
   const t = common[language];
+  const [message, ...choices] = failure.message.split('\n  ');
+  const choice = (text: string) =>
+    open && /^hf:\S+$/.test(text)
+      ? html`<button type="button" class="small" @click=${() => open(text)}>${text}</button>`
+      : html`<code>${text}</code>`;
   return html`<div class="notice failure" role="alert">
-    <p><strong lang="en">${failure.message}</strong><br />${t.advice[failure.code] ?? t.otherAdvice}</p>
+    ${
+      choices.length > 0
+        ? html`<div lang="en"><p><strong>${message}</strong></p><ul class="choices">${choices.map((text) => html`<li>${choice(text)}</li>`)}</ul></div>`
+        : html`<p><strong lang="en">${message}</strong><br />${t.advice[failure.code] ?? t.otherAdvice}</p>`
+    }
     ${dismiss ? dismissButton(language, dismiss) : nothing}
   </div>`;
 }

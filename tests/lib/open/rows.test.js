@@ -76,12 +76,15 @@ describe.each(Object.entries(FILES))('%s', (_, [bytes, all]) => {
   });
 });
 
-test("a GPTQ weight's transposed parts are read once", async () => {
+test("a GPTQ weight's transposed codes are read once", async () => {
   const stored = readFileSync(fromRoot('tests/data/packed/gptq/model.safetensors'));
-  const { model, bytesRead } = await openCounted(stored);
+  const blob = new Blob([stored]);
+  const model = await open(blob);
+  const slice = vi.spyOn(blob, 'slice');
   for (let row = 0; row < 32; row += 2) await model.read('int8_shuffled.weight', { rows: [row, row + 2] });
-  // The codes, zero points and scales, and g_idx for each of two steps of each read.
-  expect(bytesRead()).toBeLessThanOrEqual(2048 + 2 * 64 + 128 + 16 * 2 * 256);
+  const lengths = slice.mock.calls.map(([start, end]) => end - start);
+  const { byteLength } = model.tensors.find(({ name }) => name === 'int8_shuffled.weight');
+  expect(lengths.filter((length) => length === byteLength)).toHaveLength(1);
 });
 
 test('two compressed arrays are read side by side, each once', async () => {

@@ -12,7 +12,7 @@ const en = {
     title: 'Fit a model into the size you have',
     text: 'The model is read in pieces, on this device, so it may be far larger than your memory. Nothing is uploaded.',
     steps: [
-      'Open a GGUF, safetensors or NumPy model, with all its shards.',
+      'Open a GGUF, safetensors, PyTorch or NumPy model, with all its shards.',
       'See what each format costs, and which tensors suffer.',
       'Set a size, and save the best file that fits it.',
     ],
@@ -182,7 +182,7 @@ export const modelMessages = defineMessages(en, {
     title: '把模型装进你指定的大小',
     text: '模型在本机分块读取，因此可以远大于内存。不会上传任何内容。',
     steps: [
-      '打开 GGUF、safetensors 或 NumPy 模型及其全部分片。',
+      '打开 GGUF、safetensors、PyTorch 或 NumPy 模型及其全部分片。',
       '查看每种格式的代价，以及哪些张量损失最大。',
       '设定大小，保存不超过它的最佳文件。',
     ],

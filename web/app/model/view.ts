@@ -120,7 +120,7 @@ export class ModelView extends View<ModelProps> {
       this.redraw();
     };
     const busy = this.#pipeline.opening.busy && state.source;
-    return html`${failureBox(language, this.#failure?.failure, dismiss)}
+    return html`${failureBox(language, this.#failure?.failure, dismiss, (url) => this.#open({ kind: 'url', url }))}
       ${busy ? meter(language, modelMessages[language].opening, undefined, () => this.#service('stop', 'open')) : nothing}`;
   }
 

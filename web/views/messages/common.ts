@@ -17,7 +17,8 @@ const en = {
   savePng: (title: string) => `Save “${title}” as PNG`,
   advice: {
     INVALID_SCHEME: 'Correct the scheme, or build one with the lists.',
-    INVALID_FILE: 'Check that the file is complete, and is safetensors, GGUF, NumPy, CSV, JSON or plain numbers.',
+    INVALID_FILE:
+      'Check that the file is complete, and is safetensors, GGUF, PyTorch, NumPy, CSV, JSON or plain numbers.',
     NON_FINITE: 'No scheme can hold NaN or infinity. Remove them, or choose another tensor.',
     OUT_OF_MEMORY: 'Choose a smaller tensor, or close other tabs and try again.',
     NOT_FOUND: 'Check the name or the address, and try again.',
@@ -108,7 +109,7 @@ export const common = defineMessages(en, {
   savePng: (title) => `将“${title}”保存为 PNG`,
   advice: {
     INVALID_SCHEME: '请修改方案，或用下拉列表生成一个。',
-    INVALID_FILE: '请确认文件完整，且格式为 safetensors、GGUF、NumPy、CSV、JSON 或纯数字。',
+    INVALID_FILE: '请确认文件完整，且格式为 safetensors、GGUF、PyTorch、NumPy、CSV、JSON 或纯数字。',
     NON_FINITE: '任何方案都无法表示 NaN 或无穷大。请去掉这些值，或换一个张量。',
     OUT_OF_MEMORY: '请选择较小的张量，或关闭其他标签页后重试。',
     NOT_FOUND: '请检查名称或地址后重试。',

@@ -69,7 +69,8 @@ export class TensorView extends StudyView<TensorProps> {
       this.#failure = undefined;
       this.redraw();
     };
-    const failure = failureBox(language, this.#failure?.failure, result && dismiss);
+    const open = this.form && ((url: string) => source.change({ kind: 'url', url }));
+    const failure = failureBox(language, this.#failure?.failure, result && dismiss, open);
     const alone = (control: Control) => this.#has(control) && !this.form;
     const sided = this.form || this.#has('schemes');
     return html`<div class="tensor ${sided ? 'sided' : ''}" aria-busy=${busy}>

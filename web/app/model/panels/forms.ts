@@ -62,7 +62,7 @@ export class Forms {
         <b>${t.choose}</b><span class="note">${t.fileHint}</span>
       </label>
       <form class="inline" @submit=${onSubmit(() => open({ kind: 'url', url: this.#typed.url.trim() }))}>
-        ${this.#text('url', t.url, 'https://…/model.gguf')}<button>${shared.open}</button>
+        ${this.#text('url', t.url, 'hf:owner/name, https://…/model.gguf')}<button>${shared.open}</button>
       </form>`;
   }
 

@@ -63,7 +63,7 @@ export async function gridOf(
   if (grid) return grid;
   const usual = stated.length === 0 && blockGrid(weight, shape, USUAL_BLOCK);
   if (usual) {
-    checkpoint.assume('Took blocks to be 128×128, since no config.json gives their size.');
+    checkpoint.assume('Took FP8 blocks to be 128×128, since no config.json gives their size.');
     return usual;
   }
   const advice = stated.length > 0 ? '' : " Open it with the model's config.json, which gives the size of a block.";
