@@ -16,7 +16,7 @@ test('every view says that a packed weight is already quantized', async ({ page 
     await expect(view(page).getByText('already quantized')).toBeVisible();
   }
   await settled(page);
-  await expect(view(page).locator('.summary dl')).toContainText('4,096');
+  await expect(view(page).locator('.summary dl').first()).toContainText('4,096');
   await expect(listed(page, 'int4.weight', 'values')).toHaveText(/64\D+64/);
   await expectAccessible(page);
 });

@@ -197,7 +197,7 @@ describe('what cannot be decoded', () => {
     const model = await open(safetensors([...hqq, ['w.weight', 'F32', [2, 32], bytesOf(noise(64))]]));
     const { source, totals } = await analyze(model, 'q8_0');
     expect(source.values).toBe(64);
-    expect(totals[0]).toMatchObject({ quantized: 1, bitsPerValue: 8.5, bytes: 512 + 256 + 256 + 68 });
+    expect(totals[0]).toMatchObject({ quantized: 1, bitsPerValue: 0, bytes: 512 + 256 + 256 + 68 });
     expect(outline(model).values).toBeNull();
     const copy = await open(await writtenSafetensors(model, 'q8_0'));
     expect(byName(copy.tensors, 'dtype')).toEqual({

@@ -18,17 +18,14 @@ export function totalOf(tensors: readonly TensorAnalysis[], scheme: string, inde
   let worst: { name: string; sqnrDb: number } | undefined;
   let estimated = false;
   const scaleBytes = partBytes(tensors);
-  let uncountedBytes = 0;
-  for (const { name, shape, byteLength, kept, scaleOf, uncounted, estimate, stats, reports } of tensors) {
+  for (const { name, shape, byteLength, kept, scaleOf, estimate, stats, reports } of tensors) {
     if (scaleOf !== undefined) continue;
-    const size = uncounted ? 0 : sizeOf(shape);
+    const size = sizeOf(shape);
     const report = reports[index];
     const copied = kept || scheme === 'keep';
     values += size;
     if (copied || !stats || !report || report.error !== undefined) {
-      const stored = byteLength + (scaleBytes.get(name) ?? 0);
-      bytes += stored;
-      if (uncounted) uncountedBytes += stored;
+      bytes += byteLength + (scaleBytes.get(name) ?? 0);
       counts[copied ? 'kept' : 'unfit']++;
       continue;
     }
@@ -45,7 +42,7 @@ export function totalOf(tensors: readonly TensorAnalysis[], scheme: string, inde
   return {
     scheme,
     bytes,
-    bitsPerValue: values > 0 ? (8 * (bytes - uncountedBytes)) / values : 0,
+    bitsPerValue: values > 0 && !tensors.some(({ uncounted }) => uncounted) ? (8 * bytes) / values : 0,
     maxError,
     rmse: noise > 0 ? Math.sqrt(noise / quantizedValues) : 0,
     sqnrDb: noise > 0 && signal > 0 ? 10 * Math.log10(signal / noise) : null,

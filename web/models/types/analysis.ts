@@ -89,7 +89,7 @@ export interface Total {
   scheme: string;
   /** Of every tensor, with fallbacks, and with kept and unfit tensors as stored. A file adds its header. */
   bytes: number;
-  /** Over the tensors whose values can be counted. 0 if there are none. */
+  /** 0 if there are no values, or if an unknown packing hides how many there are. */
   bitsPerValue: number;
   /** These three cover the quantized tensors, and say nothing if `quantized` is 0. */
   maxError: number;
