@@ -8,6 +8,7 @@ import { partBytes } from '../analysis/totals.js';
 import { quoted } from '../limits.js';
 import type { TensorAnalysis } from '../types/analysis.js';
 import type { Writer } from '../writers/writer.js';
+import { checkWrittenAs } from './agreement.js';
 
 export interface Candidate {
   scheme: string;
@@ -41,6 +42,8 @@ function bytesByShape(engine: ModelsEngine, scheme: string, shape: readonly numb
 
 function toCandidate(engine: ModelsEngine, tensor: TensorAnalysis, report: Measurement): Candidate {
   const scheme = report.fallback ?? report.scheme;
+  if (scheme === 'keep') return asStored(tensor);
+  checkWrittenAs(engine, tensor, scheme);
   const power = tensor.stats ? tensor.stats.mean ** 2 + tensor.stats.std ** 2 : 0;
   return {
     scheme,
@@ -73,7 +76,6 @@ export function pinned(engine: ModelsEngine, tensor: TensorAnalysis, pin: string
     if (report?.error !== undefined) throw new QuantscopeError(report.code, report.error);
     const scheme = resolveScheme(engine, asked, tensor.shape);
     writer.checkScheme(tensor, scheme);
-    if (report) return toCandidate(engine, tensor, report);
     const twin = measured(engine, tensor, writer).find((candidate) => candidate.scheme === scheme);
     return twin ?? unmeasured(engine, tensor, scheme);
   } catch (error) {

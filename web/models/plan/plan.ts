@@ -13,6 +13,7 @@ import type { Plan, PlanFormat, PlannedTensor, PlanOptions } from '../types/plan
 import { applyPins, toPins } from '../writers/pins.js';
 import { checkWritable, toFormat, WRITERS } from '../writers/table.js';
 import { padded, type Writer } from '../writers/writer.js';
+import { checkSameModel } from './agreement.js';
 import { asStored, type Candidate, measured, pinned, withScalesFolded } from './candidates.js';
 import { tensorWeights } from './factors.js';
 
@@ -33,19 +34,6 @@ interface Outcome {
 }
 
 const sum = (values: readonly number[]): number => values.reduce((total, value) => total + value, 0);
-
-function checkSameModel(model: Model, { tensors }: Analysis): void {
-  const describe = (tensor?: { name: string; dtype: string; shape: readonly number[] }) =>
-    tensor ? `${quoted(tensor.name)}, ${tensor.dtype} [${tensor.shape.join(', ')}]` : 'missing';
-  for (let index = 0; index < Math.max(tensors.length, model.tensors.length); index++) {
-    const [analysed, actual] = [describe(tensors[index]), describe(model.tensors[index])];
-    if (analysed === actual) continue;
-    throw new QuantscopeError(
-      'INVALID_ARGUMENT',
-      `The analysis is of another model: tensor ${index} is ${analysed} in it, but ${actual} in the model`,
-    );
-  }
-}
 
 function toItems(engine: ModelsEngine, model: Model, analysis: Analysis, writer: Writer, pin: unknown) {
   const kept = keepReasons(contentsOf(model));
