@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { analyze, open, plan } from 'quantscope/models';
 import { describe, expect, test } from 'vitest';
 import { written } from '../../support/model-io.js';
@@ -89,4 +90,13 @@ describe.each(Object.keys(FILES))('a %s plan from an edited analysis', (format) 
     };
     expect(await planWith(swap, range.min)).toEqual(await planWith(() => {}, range.min));
   });
+});
+
+test('an analysis that release 0.1.0 saved still plans', async () => {
+  const saved = JSON.parse(readFileSync(new URL('../../data/analysis-v1.json', import.meta.url), 'utf8'));
+  const model = await open(safetensorsFile({ w: [16, 32], bad: [2, 2], bias: [2] }));
+  const { range } = await plan(model, saved, { format: 'safetensors', maxBytes: ALL });
+  const chosen = await plan(model, saved, { format: 'safetensors', maxBytes: range.min });
+  expect(chosen.tensors.map(({ scheme }) => scheme)).toEqual(['q5_0', 'keep', 'keep']);
+  expect((await written(model, chosen)).length).toBe(chosen.bytes);
 });

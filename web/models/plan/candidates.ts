@@ -9,6 +9,7 @@ import { quoted } from '../limits.js';
 import type { TensorAnalysis } from '../types/analysis.js';
 import type { Writer } from '../writers/writer.js';
 import { checkWrittenAs } from './agreement.js';
+import { type Doubt, lossOf } from './loss.js';
 
 export interface Candidate {
   scheme: string;
@@ -16,6 +17,7 @@ export interface Candidate {
   /** Mean squared error over the tensor's mean square. Null if it was not measured. */
   error: number | null;
   sqnrDb: number | null;
+  doubt?: Doubt;
 }
 
 /** A packed weight's scales are written only if the weight is kept, so their bytes count as the weight's. */
@@ -44,13 +46,8 @@ function toCandidate(engine: ModelsEngine, tensor: TensorAnalysis, report: Measu
   const scheme = report.fallback ?? report.scheme;
   if (scheme === 'keep') return asStored(tensor);
   checkWrittenAs(engine, tensor, scheme);
-  const power = tensor.stats ? tensor.stats.mean ** 2 + tensor.stats.std ** 2 : 0;
-  return {
-    scheme,
-    bytes: bytesByShape(engine, scheme, tensor.shape) ?? report.bytes,
-    error: power > 0 ? (report.weightedRmse ?? report.rmse) ** 2 / power : 0,
-    sqnrDb: report.sqnrDb,
-  };
+  const bytes = bytesByShape(engine, scheme, tensor.shape) ?? report.bytes;
+  return { scheme, bytes, ...lossOf(tensor, report, bytes) };
 }
 
 /** The analysed schemes that the tensor can take and the format can store. */

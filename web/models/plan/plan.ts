@@ -16,6 +16,7 @@ import { padded, type Writer } from '../writers/writer.js';
 import { checkSameModel } from './agreement.js';
 import { asStored, type Candidate, measured, pinned, withScalesFolded } from './candidates.js';
 import { tensorWeights } from './factors.js';
+import { doubtNotices } from './loss.js';
 
 /** The schemes to analyse for a plan: a ladder from 2.6 to 16 bits a value, with rungs for any length of row. */
 export const planSchemes = (format: PlanFormat): string[] => [...WRITERS[toFormat(format)].ladder];
@@ -57,7 +58,7 @@ function toItems(engine: ModelsEngine, model: Model, analysis: Analysis, writer:
   for (const [, scheme] of toPins(pin)) canonicalScheme(engine, scheme);
   const notices =
     unfit.length > 0 ? [`No analysed scheme can take ${someOf(unfit)}, so the plan copies it as stored.`] : [];
-  return { items, notices: [...pins.notices, ...notices] };
+  return { items, notices: [...pins.notices, ...notices, ...doubtNotices(items)] };
 }
 
 /** Solves for a budget on the tensors' padded bytes, and measures the whole file. */
