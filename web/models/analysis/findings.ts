@@ -4,6 +4,7 @@ import type { ModelsEngine } from '../../core/engine/models-engine.js';
 import { elementBits } from '../../core/format-table.js';
 import { layoutOf } from '../../core/schemes.js';
 import type { Measurement, Report } from '../../core/types.js';
+import { schemeFor } from '../architectures/fallback.js';
 import { storedScheme } from '../tensors/dtypes.js';
 import type { StoredTensor } from '../tensors/tensor.js';
 import type { Flag, KeepReason, TensorAnalysis } from '../types/analysis.js';
@@ -63,7 +64,8 @@ function reportFlags(report: Report, columns: number): Flag[] {
   if (report.error !== undefined) return [{ kind: 'unfit', scheme, message: `${scheme}: ${report.error}` }];
   const { fallback } = report;
   if (fallback === undefined) return [];
-  const message = `${scheme} cannot take rows of ${columns} values, so ${fallback} is used`;
+  const outcome = fallback === 'keep' ? 'the stored type is kept' : `${fallback} is used`;
+  const message = `${scheme} cannot take rows of ${columns} values, so ${outcome}`;
   return [{ kind: 'fallback', scheme, fallback, message }];
 }
 
@@ -91,10 +93,13 @@ export function toFindings(
   let next = 0;
   const reports = schemes.map((scheme): Report => {
     if (scheme === 'keep') return asStored(engine, tensor);
-    if (fault) return { scheme, ...fault };
-    const report = measured.reports[next++] as Report;
+    let report = measured.reports[next++] as Report;
+    if (schemeFor(engine, scheme, tensor) === 'keep')
+      report = { ...asStored(engine, tensor), scheme, fallback: 'keep' };
+    else if (fault) return { scheme, ...fault };
     if (!kept) flags.push(...reportFlags(report, shape.at(-1) ?? 1));
-    return selection && report.error === undefined ? scaledUp(engine, report, shape, selection) : report;
+    if (!selection || report.error !== undefined || report.fallback === 'keep') return report;
+    return scaledUp(engine, report, shape, selection);
   });
   return {
     ...{ name, shape: [...shape], dtype, byteLength },

@@ -13,7 +13,7 @@ export function totalOf(tensors: readonly TensorAnalysis[], scheme: string, inde
     if (scaleOf !== undefined) continue;
     const size = sizeOf(shape);
     const report = reports[index];
-    const copied = kept || scheme === 'keep';
+    const copied = kept || scheme === 'keep' || (report?.error === undefined && report?.fallback === 'keep');
     values += size;
     if (copied || !stats || !report || report.error !== undefined) {
       bytes += byteLength + (scaleBytes.get(name) ?? 0);

@@ -2,8 +2,9 @@
 
 import type { ModelsEngine } from '../../core/engine/models-engine.js';
 import { QuantscopeError, toQuantscopeError } from '../../core/errors.js';
-import { canonicalScheme, layoutOf, resolveScheme } from '../../core/schemes.js';
+import { canonicalScheme, layoutOf } from '../../core/schemes.js';
 import type { Measurement } from '../../core/types.js';
+import { schemeFor } from '../architectures/fallback.js';
 import { quoted } from '../limits.js';
 import type { TensorAnalysis } from '../types/analysis.js';
 import type { Writer } from '../writers/writer.js';
@@ -40,6 +41,7 @@ function bytesByShape(engine: ModelsEngine, scheme: string, shape: readonly numb
 
 function toCandidate(engine: ModelsEngine, tensor: TensorAnalysis, report: Measurement): Candidate {
   const scheme = report.fallback ?? report.scheme;
+  if (scheme === 'keep') return asStored(tensor);
   const power = tensor.stats ? tensor.stats.mean ** 2 + tensor.stats.std ** 2 : 0;
   return {
     scheme,
@@ -53,7 +55,7 @@ function toCandidate(engine: ModelsEngine, tensor: TensorAnalysis, report: Measu
 export const measured = (engine: ModelsEngine, tensor: TensorAnalysis, writer: Writer): Candidate[] =>
   tensor.reports
     .filter((report): report is Measurement => report.error === undefined && report.scheme !== 'keep')
-    .filter((report) => writer.stores(report.fallback ?? report.scheme))
+    .filter((report) => report.fallback === 'keep' || writer.stores(report.fallback ?? report.scheme))
     .map((report) => toCandidate(engine, tensor, report));
 
 function unmeasured(engine: ModelsEngine, tensor: TensorAnalysis, scheme: string): Candidate {
@@ -66,11 +68,11 @@ function unmeasured(engine: ModelsEngine, tensor: TensorAnalysis, scheme: string
 export function pinned(engine: ModelsEngine, tensor: TensorAnalysis, pin: string, writer: Writer): Candidate {
   try {
     const asked = canonicalScheme(engine, pin);
-    if (asked === 'keep') return asStored(tensor);
+    const scheme = schemeFor(engine, asked, tensor);
+    if (scheme === 'keep') return asStored(tensor);
     if (tensor.stats?.nonFinite) throw new QuantscopeError('NON_FINITE', 'it holds NaN or infinity');
     const report = tensor.reports.find(({ scheme }) => scheme === asked);
     if (report?.error !== undefined) throw new QuantscopeError(report.code, report.error);
-    const scheme = resolveScheme(engine, asked, tensor.shape);
     writer.checkScheme(tensor, scheme);
     if (report) return toCandidate(engine, tensor, report);
     const twin = measured(engine, tensor, writer).find((candidate) => candidate.scheme === scheme);

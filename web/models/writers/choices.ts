@@ -2,8 +2,9 @@
 import { isRecord, toOptionsRecord } from '../../core/arguments.js';
 import { loadModelsEngine } from '../../core/engine/models-engine.js';
 import { QuantscopeError, wrongArgument } from '../../core/errors.js';
-import { canonicalScheme, layoutOf, resolveScheme } from '../../core/schemes.js';
+import { canonicalScheme, layoutOf } from '../../core/schemes.js';
 import type { Scheme } from '../../core/types.js';
+import { schemeFor } from '../architectures/fallback.js';
 import { keepReasons } from '../architectures/keep.js';
 import { quoted } from '../limits.js';
 import { checkReadable, inTensor } from '../tensors/chunks.js';
@@ -49,7 +50,7 @@ async function resolve(contents: Contents, wanted: readonly string[]): Promise<C
   return contents.tensors.map((tensor, index) => {
     const { name, shape } = tensor;
     try {
-      const scheme = resolveScheme(engine, wanted[index] as string, shape);
+      const scheme = schemeFor(engine, wanted[index] as string, tensor);
       if (scheme === 'keep' || tensor.scaleOf !== undefined) return { name, scheme: 'keep' };
       checkReadable(tensor);
       layoutOf(engine, scheme, shape); // Throws if the scheme cannot take the shape.
