@@ -22,6 +22,8 @@ export interface Entry extends EntrySpec {
 export interface Header {
   /** In the order of their bytes. An entry of an unknown dtype has an unchecked length. */
   entries: Entry[];
+  /** Their names as the header lists them, but for whole numbers, which come first. */
+  listed: string[];
   metadata: Map<string, string>;
 }
 
@@ -108,9 +110,9 @@ export function parseHeader(bytes: Uint8Array, fileSize: number, file = 'The saf
   }
   if (!isRecord(root)) throw fault(`the header must be a JSON object, but is ${inWords(root)}`);
 
-  const entries = Object.entries(root)
-    .filter(([name]) => name !== '__metadata__')
-    .map(([name, value]) => toEntry(name, value, dataStart, fault))
+  const listed = Object.keys(root).filter((name) => name !== '__metadata__');
+  const entries = listed
+    .map((name) => toEntry(name, root[name], dataStart, fault))
     .sort((a, b) => a.offset - b.offset || a.byteLength - b.byteLength);
   let position = dataStart;
   for (const { name, offset, byteLength } of entries) {
@@ -127,17 +129,22 @@ export function parseHeader(bytes: Uint8Array, fileSize: number, file = 'The saf
     );
   }
   if (position < fileSize) throw fault(`${fileSize - position} bytes after the last tensor belong to no tensor`);
-  return { entries, metadata: toMetadata(root.__metadata__ ?? {}, fault) };
+  return { entries, listed, metadata: toMetadata(root.__metadata__ ?? {}, fault) };
 }
 
-/** The start of a file, padded to 8 bytes. The entries' bytes must follow it in the order given, with no gaps. */
+/**
+ * The start of a file, padded to 8 bytes. The entries' bytes must follow it in the order given, with no gaps. It lists
+ * them in the order of `listed`.
+ */
 export function encodeHeader(
   entries: readonly (EntrySpec & { byteLength?: number })[],
   metadata: Iterable<readonly [string, string]> = [],
+  listed: readonly EntrySpec[] = entries,
 ): Uint8Array {
   const pairs = Object.fromEntries(metadata);
   const members = Object.keys(pairs).length > 0 ? [`"__metadata__":${JSON.stringify(pairs)}`] : [];
   const names = new Set(['__metadata__']);
+  const described = new Map<string, string>();
   let position = 0;
   for (const { name, dtype, shape, byteLength } of entries) {
     if (names.has(name)) {
@@ -151,9 +158,10 @@ export function encodeHeader(
         `Tensor ${JSON.stringify(name)}: ${dtype} [${shape.join(', ')}] does not fill whole bytes`,
       );
     }
-    members.push(`${JSON.stringify(name)}:${JSON.stringify({ dtype, shape, data_offsets: [position, end] })}`);
+    described.set(name, `${JSON.stringify(name)}:${JSON.stringify({ dtype, shape, data_offsets: [position, end] })}`);
     position = end;
   }
+  for (const { name } of listed) members.push(described.get(name) as string);
   const json = new TextEncoder().encode(`{${members.join(',')}}`);
   const length = Math.ceil(json.length / 8) * 8;
   if (length > MAX_HEADER_BYTES) {

@@ -14,7 +14,8 @@ type Saved = NonNullable<StoredTensor['saved']>;
 export async function joinSaved(entries: StoredTensor[], header: Header, file: string): Promise<StoredTensor[]> {
   const engine = await loadModelsEngine();
   const byName = new Map(entries.map((entry) => [entry.name, entry]));
-  const joined = new Map(byName);
+  // The header has the model's order. The bytes are in an order that aligns them.
+  const joined = new Map(header.listed.map((name) => [name, byName.get(name) as StoredTensor]));
   for (const form of savedTensors(engine, header, file)) {
     const { name, shape, layout } = form;
     const parts = form.entries.map((entry) => byName.get(entry.name) as StoredTensor);
