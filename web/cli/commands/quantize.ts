@@ -1,3 +1,4 @@
+import { resolve } from 'node:path';
 import { load } from '../../core/index.js';
 import {
   type Assignment,
@@ -54,8 +55,21 @@ function toPin(text: string): Pin {
 }
 
 const FORMATS: readonly PlanFormat[] = ['gguf', 'safetensors'];
+/** The extensions of other model and array files. `.bin` is not one, since it names no format. */
+const OTHER_EXTENSIONS = [
+  ...['onnx', 'ort', 'tflite', 'lite', 'litertlm', 'pb', 'keras', 'h5', 'hdf5', 'mlmodel', 'mlpackage', 'engine'],
+  ...['pt', 'pth', 'pt2', 'pte', 'ptl', 'ckpt', 'pkl', 'pickle', 'msgpack', 'nemo', 'ggml', 'llamafile', 'mnn'],
+  ...['npy', 'npz', 'mat', 'parquet', 'csv', 'tsv', 'json', 'zip', 'tar', 'gz', 'xz', 'zst', '7z'],
+];
+
+function checkExtension(output: string): void {
+  const other = OTHER_EXTENSIONS.find((extension) => output.toLowerCase().endsWith(`.${extension}`));
+  if (!other) return;
+  throw usageError(`quantscope does not write .${other} files. End the output's name in .${FORMATS.join(' or .')}`);
+}
 
 function formatOf({ format, output = '' }: Given, { about }: Inputs): PlanFormat {
+  checkExtension(output);
   const named = FORMATS.find((extension) => output.toLowerCase().endsWith(`.${extension}`));
   // With no output, what is wanted is the list of types for llama-quantize.
   const asked = format ?? named ?? (output === '' ? 'gguf' : about.formats[0]);
@@ -65,14 +79,18 @@ function formatOf({ format, output = '' }: Given, { about }: Inputs): PlanFormat
   return chosen;
 }
 
-/** Where sizes follow from shapes, one row of each tensor is enough to refuse a wrong pin or an impossible budget. */
-async function tryOnOneRow({ model, options }: Inputs, schemes: string | string[], goal: PlanOptions): Promise<void> {
+/**
+ * Where sizes follow from shapes, one row of each tensor is enough to refuse a wrong pin or an impossible budget. Gives
+ * that rough plan, if there is one.
+ */
+async function tryOnOneRow({ model, options }: Inputs, schemes: string | string[], goal: PlanOptions) {
   const trial = await analyze(model, schemes, { ...options, sample: 1 });
   try {
-    await plan(model, trial, goal);
+    return await plan(model, trial, goal);
   } catch (error) {
     const varying = (await load()).formats().flatMap(({ name, bitsPerValue }) => (bitsPerValue === null ? name : []));
     if (!trial.schemes.some((scheme) => varying.includes(scheme.split(':')[0] as string))) throw error;
+    return undefined;
   }
 }
 
@@ -87,12 +105,20 @@ async function planFor(inputs: Inputs, values: Given, goal: PlanOptions): Promis
     return plan(model, saved, goal);
   }
   const schemes = values.schemes ?? planSchemes(goal.format);
-  await tryOnOneRow(inputs, schemes, goal);
+  const rough = await tryOnOneRow(inputs, schemes, goal);
+  // Throws now, rather than after the analysis.
+  if (rough?.notExportable && values['tensor-types']) exportPlan(rough);
   const analysis = await withProgress('Analysing', screen, (onProgress) =>
     analyze(model, schemes, { ...options, sample, onProgress }),
   );
   if (values['save-analysis']) await saveOutput(values['save-analysis'], [printableJson(analysis)], options.signal);
   return plan(model, analysis, goal);
+}
+
+/** The model's own file, as it was typed if it was. llama-quantize takes neither a folder nor an address. */
+function sourceFile(files: readonly string[], { about }: Inputs): string | undefined {
+  const { name, path } = about.files[0] ?? {};
+  return path === undefined ? name : (files.find((file) => resolve(file) === path) ?? path);
 }
 
 /** Such as "120 in q4_k, 30 in q5_0, 61 kept". */
@@ -112,15 +138,19 @@ async function writeModel(
   path: string,
 ) {
   let bytes = 0;
+  // They wait for the progress bar to go.
+  const notices: string[] = [];
+  const onNotice = (notice: string) => notices.push(notice);
   await withProgress('Writing', screen, (onProgress) => {
     async function* pieces() {
-      for await (const piece of write(model, chosen, { ...options, format, onProgress })) {
+      for await (const piece of write(model, chosen, { ...options, format, onProgress, onNotice })) {
         bytes += piece.length;
         yield piece;
       }
     }
     return saveOutput(path, pieces(), options.signal);
   });
+  for (const notice of notices) note(`Warning: ${notice}`);
   tell(`Wrote ${path}: ${formatBytes(bytes)}, ${counted(chosen.tensors.length, 'tensor')} (${tally(chosen.tensors)}).`);
 }
 
@@ -147,9 +177,10 @@ export const quantize: Command<typeof flags> = {
     const planned = await planFor(inputs, values, { maxBytes, format, pin });
     for (const notice of planned.notices) if (!warnings.includes(notice)) inputs.tell(`Note: ${notice}`);
     inputs.tell(`Planned ${formatBytes(planned.bytes)} by weight error, which is a proxy for quality: test the model.`);
+    const paths = { source: sourceFile(files, inputs), tensorTypes, imatrix, output: 'quantized.gguf' };
+    const exported = tensorTypes && exportPlan(planned, paths);
     if (output) await writeModel(inputs, planned, format, output);
-    if (!tensorTypes) return;
-    const exported = exportPlan(planned, { source: files[0], tensorTypes, imatrix, output: 'quantized.gguf' });
+    if (!tensorTypes || !exported) return;
     await saveOutput(tensorTypes, [exported.tensorTypes], signal);
     if (output === '-' || tensorTypes === '-') note(exported.command);
     else process.stdout.write(`${printable(exported.command)}\n`);

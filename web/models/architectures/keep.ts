@@ -5,14 +5,16 @@ import { holdsReals } from '../tensors/dtypes.js';
 import type { StoredTensor } from '../tensors/tensor.js';
 import type { KeepReason } from '../types/analysis.js';
 import { isKeptInGguf } from './gguf-floats.js';
+import { kindOf } from './gguf-kinds.js';
 import { isNorm } from './table.js';
 
 /** For each tensor in order, why it is kept, or undefined if it is quantized. */
-export function keepReasons({ gguf, tensors }: Contents): (KeepReason | undefined)[] {
+export function keepReasons({ gguf, tensors, metadata }: Contents): (KeepReason | undefined)[] {
   // Beside matrices, a vector is a bias or a gain: small, and sensitive. Without them, the vectors are the data.
   const hasMatrices = gguf || tensors.some((tensor) => tensor.shape.length > 1 && holdsReals(tensor));
   // Someone who opens one array of counts or pixels wants it quantized.
   const hasReals = gguf || tensors.some(holdsReals);
+  const kind = kindOf(metadata);
   return tensors.map((tensor: StoredTensor) => {
     if (tensor.unreadable) return 'unreadable';
     if (tensor.scaleOf !== undefined) return 'scale';
@@ -20,6 +22,6 @@ export function keepReasons({ gguf, tensors }: Contents): (KeepReason | undefine
     if (!holdsReals(tensor) && hasReals) return 'integer';
     if (tensor.shape.length < 2 && hasMatrices) return 'vector';
     if (isNorm(tensor.name)) return 'norm';
-    return gguf && isKeptInGguf(tensor) ? 'role' : undefined;
+    return gguf && isKeptInGguf(tensor, kind) ? 'role' : undefined;
   });
 }

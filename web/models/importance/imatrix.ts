@@ -7,12 +7,14 @@ import { locate } from '../sources/locate.js';
 import type { Location } from '../sources/location.js';
 import { readBytes } from '../sources/read.js';
 import type { OpenOptions, Source } from '../types/model.js';
+import { type Origin, origins } from './origin.js';
 
 const MAX_DAT_BYTES = 2 ** 31;
 const MAX_NAME_BYTES = 512;
 const NOT_AN_IMATRIX = 'not an importance matrix. Make one with: llama-imatrix -m MODEL.gguf -f TEXT -o imatrix.gguf';
 
 type Weights = Map<string, Float32Array>;
+type Read = { weights: Weights } & Pick<Origin, 'dataset' | 'chunks'>;
 
 /**
  * Turns sums, in one run for each count, into means. An expert that the text never reached has no counts: it takes
@@ -46,7 +48,7 @@ function addMeans(into: Weights, file: string, name: string, sums: Float32Array,
 }
 
 /** Tensors NAME.in_sum2, shaped [experts, columns], and NAME.counts, shaped [experts, 1]. */
-async function fromGguf(source: Source, file: string, signal?: AbortSignal): Promise<Weights> {
+async function fromGguf(source: Source, file: string, signal?: AbortSignal): Promise<Read> {
   const model = await open(source, { signal });
   try {
     const sizes = new Map(model.tensors.map(({ name, shape }) => [name, sizeOf(shape)]));
@@ -60,7 +62,8 @@ async function fromGguf(source: Source, file: string, signal?: AbortSignal): Pro
       };
       addMeans(weights, file, name, await read('in_sum2'), await read('counts'));
     }
-    return weights;
+    const { 'imatrix.datasets': datasets, 'imatrix.chunk_count': chunks } = model.metadata;
+    return { weights, dataset: Array.isArray(datasets) ? String(datasets[0] ?? '') : '', chunks: Number(chunks) };
   } finally {
     model.close();
   }
@@ -75,8 +78,11 @@ function looksLikeDat(head: Uint8Array): boolean {
   return head.subarray(8, 8 + nameBytes).every((byte) => byte >= 0x20);
 }
 
-/** 32-bit fields: the number of entries; for each, a name's length, the name, the calls, the number of sums, the sums. */
-async function fromDat(location: Location, signal?: AbortSignal): Promise<Weights> {
+/**
+ * 32-bit fields: the number of entries; for each, a name's length, the name, the calls, the number of sums, the sums.
+ * All but the oldest files end with the number of chunks, and the length and the name of the text.
+ */
+async function fromDat(location: Location, signal?: AbortSignal): Promise<Read> {
   const file = location.name;
   checkLimit(file, location.size, MAX_DAT_BYTES, 'bytes');
   const bytes = await readBytes(location, 0, location.size, signal);
@@ -99,17 +105,20 @@ async function fromDat(location: Location, signal?: AbortSignal): Promise<Weight
     // The file does not say where one expert ends; llama-imatrix has already filled in any that it missed.
     addMeans(weights, file, name, sums, [Math.max(calls, 1)]);
   }
-  return weights;
+  if (position + 8 > bytes.length) return { weights };
+  const [chunks, nameBytes] = [count(), Math.min(count(), MAX_NAME_BYTES)];
+  return { weights, chunks, dataset: new TextDecoder().decode(bytes.subarray(position, position + nameBytes)) };
 }
 
 /** The `importance` for `analyze` and `write`, from a llama-imatrix file in GGUF or the older .dat form. */
 export async function readImportance(source: Source, options?: OpenOptions): Promise<Map<string, Float32Array>> {
   const signal = toSignal(toOptionsRecord(options, ['signal']).signal);
-  const { location, head } = await locate(source, signal);
+  const { location, head, nameless } = await locate(source, signal);
   const isGguf = String.fromCharCode(...head.subarray(0, 4)) === 'GGUF';
   if (!isGguf && !looksLikeDat(head)) throw damaged(location.name, NOT_AN_IMATRIX);
-  const weights = await (isGguf ? fromGguf(source, location.name, signal) : fromDat(location, signal));
+  const { weights, ...text } = await (isGguf ? fromGguf(source, location.name, signal) : fromDat(location, signal));
   if (weights.size === 0)
     throw damaged(location.name, 'the importance matrix holds no data. Make it from a longer text');
+  origins.set(weights, { ...text, file: nameless ? undefined : location.name });
   return weights;
 }

@@ -43,6 +43,8 @@ export interface Plan {
   error: number;
   /** Whether the errors were weighted by an importance matrix. If so, give `write` the same one. */
   importance: boolean;
+  /** Set on a GGUF plan if `llama-quantize` cannot take the model, with the reason. `exportPlan` then refuses. */
+  notExportable?: string;
   /** Every tensor of the model, in its order. */
   tensors: PlannedTensor[];
   notices: string[];

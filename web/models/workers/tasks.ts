@@ -1,5 +1,5 @@
 // Everything that a worker can be asked to do.
-import { encode } from './encode.js';
+import { checkFinite, encode, encodeStack } from './encode.js';
 import { measure } from './measure.js';
 
-export const tasks = { encode, measure };
+export const tasks = { checkFinite, encodeStack, encode, measure };

@@ -3,22 +3,25 @@ import { sizeOf } from '../../core/arguments.js';
 import { QuantscopeError } from '../../core/errors.js';
 import { STORED_TYPES, type StoredType, storedType, typeHolding } from '../../core/format-table.js';
 import { isKeptInGguf } from '../architectures/gguf-floats.js';
+import { kindOf, unknownKind } from '../architectures/gguf-kinds.js';
 import { withHeadImportance } from '../importance/head.js';
 import { quoted } from '../limits.js';
 import { contentsOf } from '../tensors/contents.js';
 import { holdsReals } from '../tensors/dtypes.js';
 import type { StoredTensor } from '../tensors/tensor.js';
 import type { Model, TensorInfo } from '../types/model.js';
+import { filled, imatrixEntries, isImatrixKey } from './gguf-imatrix.js';
+import { type Entries, entryParts, lengthOf, text, u64, words } from './gguf-values.js';
 import { encodeTensors } from './pieces.js';
-import { type Choice, type EncodeOptions, padded, type Sizing, type Writer } from './writer.js';
+import { type Choice, padded, type Sizing, type StreamOptions, type Writer } from './writer.js';
 
 const MAGIC = 0x46554747;
-const U32_TYPE = 4;
 const QUANTIZATION_VERSION = 2;
+const NO_ENTRIES: Entries = new Map();
 
 function ggufOf(model: Model) {
-  const { gguf, tensors } = contentsOf(model);
-  if (gguf) return { ...gguf, tensors };
+  const { gguf, tensors, metadata } = contentsOf(model);
+  if (gguf) return { ...gguf, tensors, kind: kindOf(metadata) };
   throw new QuantscopeError(
     'UNSUPPORTED',
     'GGUF output needs a GGUF source, because llama.cpp needs its tokenizer, settings and tensor names. Download an ' +
@@ -44,52 +47,56 @@ export function ggufType({ name, dtype }: Pick<TensorInfo, 'name' | 'dtype'>, sc
   );
 }
 
-/** Little-endian 32-bit words. */
-function words(...values: number[]): Uint8Array {
-  const view = new DataView(new ArrayBuffer(4 * values.length));
-  for (const [index, value] of values.entries()) view.setUint32(4 * index, value, true);
-  return new Uint8Array(view.buffer);
-}
-const u64 = (value: number): number[] => [value % 2 ** 32, Math.floor(value / 2 ** 32)];
-
-const utf8 = new TextEncoder();
-function text(value: string): Uint8Array[] {
-  const bytes = utf8.encode(value);
-  return [words(...u64(bytes.length)), bytes];
-}
-
-const lengthOf = (parts: readonly Uint8Array[]): number => parts.reduce((sum, part) => sum + part.length, 0);
-
 interface Slot {
   tensor: StoredTensor;
   type: StoredType;
   bytes: number;
+  /** Whether llama.cpp lets it have any type. */
+  free: boolean;
 }
 
-/** The type with the most values names the file. The source's label stands for a type that we only copy. */
-function fileType(model: Model, slots: readonly Slot[]): number {
-  const counts = new Map<string, number>();
-  for (const { tensor, type } of slots) {
-    if (holdsReals(tensor) && !isKeptInGguf(tensor)) {
-      counts.set(type.name, (counts.get(type.name) ?? 0) + sizeOf(tensor.shape));
+function toSlots(model: Model, choices: readonly Choice[] = []): Slot[] {
+  const { tensors, kind } = ggufOf(model);
+  return tensors.map((tensor, index) => {
+    const scheme = choices[index]?.scheme ?? 'keep';
+    const [type, free] = [ggufType(tensor, scheme), !isKeptInGguf(tensor, kind)];
+    if (type.name !== tensor.dtype && !free) {
+      const problem = `must stay ${tensor.dtype} for llama.cpp to run the model, so it cannot be ${scheme}`;
+      throw new QuantscopeError('INVALID_SCHEME', `Tensor ${quoted(tensor.name)} ${problem}`);
     }
-  }
-  const [commonest] = [...counts].sort((a, b) => b[1] - a[1])[0] ?? ['F32'];
-  return storedType(commonest)?.ggufFileType ?? Number(model.metadata['general.file_type'] ?? 0);
+    return { tensor, type, free, bytes: (sizeOf(tensor.shape) / type.blockValues) * type.blockBytes };
+  });
 }
 
-/** Without padding. Its length does not depend on the types. */
-function headerParts(model: Model, slots: readonly Slot[]): Uint8Array[] {
+/** The type with the most values names the file. The source's label stands if no type changes, or we have no name. */
+function fileType(model: Model, slots: readonly Slot[]): number {
+  const label = model.metadata['general.file_type'];
+  if (typeof label === 'number' && slots.every(({ tensor, type }) => type.name === tensor.dtype)) return label;
+  const reals = slots.filter(({ tensor }) => holdsReals(tensor));
+  const weights = reals.filter(({ free }) => free);
+  const counts = new Map<StoredType, number>();
+  for (const { tensor, type } of weights.length > 0 ? weights : reals) {
+    counts.set(type, (counts.get(type) ?? 0) + sizeOf(tensor.shape));
+  }
+  const [commonest] = [...counts].sort((a, b) => b[1] - a[1])[0] ?? [];
+  return commonest?.ggufFileType ?? Number(label ?? 0);
+}
+
+/** Without padding. Its length does not depend on the types. `imatrix`, unless empty, replaces the source's record. */
+function headerParts(model: Model, slots: readonly Slot[], imatrix: Entries): Uint8Array[] {
   const { entries, alignment } = ggufOf(model);
   const set = new Map([
     ['general.quantization_version', QUANTIZATION_VERSION],
     ['general.file_type', fileType(model, slots)],
+    ...imatrix,
   ]);
-  const copied = entries.filter(({ key }) => !key.startsWith('split.') && !set.has(key));
+  const copied = entries.filter(
+    ({ key }) => !key.startsWith('split.') && !set.has(key) && !(imatrix.size > 0 && isImatrixKey(key)),
+  );
   const parts = [
     words(MAGIC, 3, ...u64(slots.length), ...u64(copied.length + set.size)),
     ...copied.map(({ bytes }) => bytes),
-    ...[...set].flatMap(([key, value]) => [...text(key), words(U32_TYPE, value)]),
+    ...entryParts(set),
   ];
   let offset = 0;
   for (const { tensor, type, bytes } of slots) {
@@ -100,32 +107,49 @@ function headerParts(model: Model, slots: readonly Slot[]): Uint8Array[] {
   return parts;
 }
 
-function toSlot(tensor: StoredTensor, scheme = 'keep'): Slot {
-  const type = ggufType(tensor, scheme);
-  if (type.name !== tensor.dtype && isKeptInGguf(tensor)) {
-    const problem = `must stay ${tensor.dtype} for llama.cpp to run the model, so it cannot be ${scheme}`;
-    throw new QuantscopeError('INVALID_SCHEME', `Tensor ${quoted(tensor.name)} ${problem}`);
-  }
-  return { tensor, type, bytes: (sizeOf(tensor.shape) / type.blockValues) * type.blockBytes };
-}
+const headerBytes = (model: Model, slots: readonly Slot[], imatrix: Entries): number =>
+  padded(lengthOf(headerParts(model, slots, imatrix)), ggufOf(model).alignment);
 
 /** A file is its header and each tensor's bytes, each padded to the alignment. */
-function sizing(model: Model): Sizing {
-  const { tensors, alignment } = ggufOf(model);
-  const slots = tensors.map((tensor) => toSlot(tensor));
-  const headerBytes = padded(lengthOf(headerParts(model, slots)), alignment);
-  return { alignment, fileBytes: (_, dataBytes) => headerBytes + dataBytes };
+function sizing(model: Model, weighted = false): Sizing {
+  const header = headerBytes(model, toSlots(model), weighted ? filled(NO_ENTRIES) : NO_ENTRIES);
+  return { alignment: ggufOf(model).alignment, fileBytes: (_, dataBytes) => header + dataBytes };
 }
 
-async function* stream(model: Model, choices: readonly Choice[], options: EncodeOptions): AsyncGenerator<Uint8Array> {
-  const { tensors, alignment } = ggufOf(model);
-  const slots = tensors.map((tensor, index) => toSlot(tensor, choices[index]?.scheme));
-  const parts = headerParts(model, slots);
+/** The record of the importance matrix, in the room that a plan left for it. It never takes a file over its budget. */
+function imatrixRecord(model: Model, slots: readonly Slot[], { importance, plan, onNotice }: StreamOptions): Entries {
+  const entries = imatrixEntries(importance);
+  if (!plan) return entries;
+  const { alignment } = ggufOf(model);
+  const dataBytes = slots.reduce((sum, { bytes }) => sum + padded(bytes, alignment), 0);
+  const bytesWith = (record: Entries) => headerBytes(model, slots, record) + dataBytes;
+  if (plan.importance && bytesWith(filled(entries)) === plan.bytes) return filled(entries);
+  if (bytesWith(entries) <= plan.maxBytes || !(bytesWith(NO_ENTRIES) <= plan.maxBytes)) return entries;
+  onNotice?.(
+    'The importance matrix is used, but the plan leaves no room for the quantize.imatrix keys that say so. Plan ' +
+      'again from an analysis with that matrix.',
+  );
+  return NO_ENTRIES;
+}
+
+const RISK =
+  'so a tensor that the model needs as floats may be quantized. Test the file, and pin any such tensor to keep.';
+
+function warnings(model: Model): string[] {
+  const unknown = unknownKind(ggufOf(model).kind);
+  return unknown === undefined ? [] : [`quantscope does not know the ${unknown}, ${RISK}`];
+}
+
+async function* stream(model: Model, choices: readonly Choice[], options: StreamOptions): AsyncGenerator<Uint8Array> {
+  const { alignment, kind } = ggufOf(model);
+  const slots = toSlots(model, choices);
+  if (kind.architecture === undefined) options.onNotice?.(`The source names no architecture, ${RISK}`);
+  const parts = headerParts(model, slots, imatrixRecord(model, slots, options));
   const header = new Uint8Array(padded(lengthOf(parts), alignment));
-  let filled = 0;
+  let position = 0;
   for (const part of parts) {
-    header.set(part, filled);
-    filled += part.length;
+    header.set(part, position);
+    position += part.length;
   }
   yield header;
 
@@ -151,6 +175,7 @@ export const ggufWriter: Writer = {
   ladder: [...['q2_k', 'q3_k', 'iq4_xs', 'q4_k', 'q5_k', 'q6_k', 'q8_0'].map((name) => `${name}:fit=mse`), 'fp16'],
   checkSource(model) {
     for (const tensor of ggufOf(model).tensors) ggufType(tensor, 'keep');
+    return warnings(model);
   },
   stores: (scheme) => typeHolding(scheme)?.ggmlId !== undefined,
   checkScheme: ggufType,

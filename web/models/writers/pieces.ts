@@ -1,7 +1,6 @@
 // Encodes a model's tensors on all the workers at once, and hands the bytes over in order.
 import { sizeOf } from '../../core/arguments.js';
 import { ARRAYS } from '../../core/assembly.js';
-import { QuantscopeError } from '../../core/errors.js';
 import { typeHolding } from '../../core/format-table.js';
 import { throwIfAborted } from '../../core/signals.js';
 import type { Packed } from '../../core/types.js';
@@ -10,7 +9,7 @@ import { inTensor, readStored } from '../tensors/chunks.js';
 import { contentsOf } from '../tensors/contents.js';
 import { matrixOf, type Span, type StoredTensor } from '../tensors/tensor.js';
 import type { Model } from '../types/model.js';
-import type { EncodeStep } from '../workers/encode.js';
+import { type EncodeStep, fromRow } from '../workers/encode.js';
 import { createWorkerPool, isShareable, type ModelPool } from '../workers/model-pool.js';
 import type { Choice, EncodeOptions } from './writer.js';
 
@@ -30,6 +29,8 @@ interface Segment {
   tensor: StoredTensor;
   scheme: string;
   importance?: Float32Array;
+  /** Whether `importance` has a run for each matrix. */
+  stacked?: boolean;
   rows?: Span;
   last: boolean;
 }
@@ -38,16 +39,20 @@ const SEGMENT_VALUES = 2 ** 21;
 /** What the tasks that run ahead of the reader may have waiting, all together. */
 const WAITING_BYTES = 2 ** 26;
 
-/** A scheme that one stored type holds encodes each row by itself, so its rows can be shared out. */
+/**
+ * A scheme that one stored type holds encodes each row by itself. So each matrix of a stack can have its own weights,
+ * and the rows can be shared out, unless every task would pay for copying or unzipping the whole tensor.
+ */
 function* segmentsOf(index: number, tensor: StoredTensor, scheme: string, weights?: Weights): Generator<Segment> {
   const [rows, columns] = matrixOf(tensor.shape);
-  const divisible = isShareable(tensor) && rows * columns > SEGMENT_VALUES;
-  if (!typeHolding(scheme) || rows * columns === 0 || !(divisible || weights?.matrices)) {
-    yield { index, tensor, scheme, importance: weights?.columns, last: true };
+  const byRows = typeHolding(scheme) !== undefined && rows * columns > 0;
+  if (!byRows || !isShareable(tensor) || rows * columns <= SEGMENT_VALUES) {
+    const matrices = byRows ? weights?.matrices : undefined;
+    yield { index, tensor, scheme, importance: matrices ?? weights?.columns, stacked: Boolean(matrices), last: true };
     return;
   }
   const matrixRows = weights?.matrices ? (tensor.shape.at(-2) as number) : rows;
-  const step = divisible ? Math.ceil(SEGMENT_VALUES / columns) : matrixRows;
+  const step = Math.ceil(SEGMENT_VALUES / columns);
   for (let start = 0; start < rows; ) {
     const matrix = Math.floor(start / matrixRows);
     const end = Math.min(start + step, (matrix + 1) * matrixRows);
@@ -68,15 +73,15 @@ async function* copy(tensor: StoredTensor, signal: AbortSignal): AsyncGenerator<
   yield { piece: { data: new Uint8Array() }, share: 1, scheme: 'keep' };
 }
 
-async function* stepsOf({ tensor, scheme, importance, rows }: Segment, pool: ModelPool): AsyncGenerator<EncodeStep> {
+async function* stepsOf(segment: Segment, pool: ModelPool): AsyncGenerator<EncodeStep> {
+  const { tensor, scheme, importance, stacked, rows } = segment;
+  const task = stacked ? 'encodeStack' : 'encode';
   const part = rows && { shape: [rows[1] - rows[0], matrixOf(tensor.shape)[1]], rows: [rows] };
   try {
     if (scheme === 'keep') yield* copy(tensor, pool.signal);
-    else yield* pool.run('encode', (posted) => ({ ...pool.portion(posted, tensor, part), scheme, importance }));
+    else yield* pool.run(task, (posted) => ({ ...pool.portion(posted, tensor, part), scheme, importance }));
   } catch (error) {
-    const placed = error instanceof QuantscopeError && error.code === 'NON_FINITE' && rows?.[0];
-    const inRows = placed && new QuantscopeError(error.code, `counting from row ${rows[0]}, ${error.message}`);
-    throw inTensor(tensor.name, inRows || error);
+    throw inTensor(tensor.name, fromRow(rows?.[0] ?? 0, error));
   }
 }
 

@@ -12,9 +12,13 @@ import { contentsOf } from '../tensors/contents.js';
 import type { StoredTensor } from '../tensors/tensor.js';
 import type { Progress } from '../types/analysis.js';
 import type { Model } from '../types/model.js';
+import { Arranger, arrange, type Pass } from './aligned.js';
 import { ggufWriter } from './gguf.js';
 import { encodeTensors } from './pieces.js';
 import type { Choice, EncodeOptions, Writer } from './writer.js';
+
+/** Transformers 4 refuses a file whose `format` is missing, or is none of these. */
+const FRAMEWORKS: readonly unknown[] = ['pt', 'tf', 'flax', 'mlx'];
 
 /** One tensor's place in the file. */
 interface Slot extends Choice {
@@ -85,11 +89,14 @@ async function layOut(model: Model, choices: readonly Choice[], options: EncodeO
       return { name, scheme, form, entries: form.entries, metadata: [form.metadata] };
     });
   const texts = [...carried].filter((pair): pair is [string, string] => typeof pair[1] === 'string');
+  if (!FRAMEWORKS.includes(carried.get('format'))) texts.push(['format', 'pt']);
+  const { entries, passes } = arrange(slots);
   const header = encodeHeader(
-    slots.flatMap(({ entries }) => entries),
+    entries,
     [...texts.filter(([key]) => !isStorageKey(key)), VERSION_METADATA, ...slots.flatMap(({ metadata }) => metadata)],
+    slots.flatMap((slot) => slot.entries),
   );
-  return { engine, slots, header, encodesTwice: settled.size > 0 };
+  return { engine, slots, passes, header, encodesTwice: settled.size > 0 };
 }
 
 const bytesOfSlot = ({ entries }: Slot): number => entries.reduce((sum, { byteLength }) => sum + byteLength, 0);
@@ -106,19 +113,30 @@ export async function safetensorsSize(
 
 async function* stream(model: Model, choices: readonly Choice[], options: EncodeOptions): AsyncGenerator<Uint8Array> {
   const { onProgress } = options;
-  const { engine, slots, header, encodesTwice } = await layOut(model, choices, {
+  const { engine, slots, passes, header, encodesTwice } = await layOut(model, choices, {
     ...options,
     onProgress: ({ fraction }) => onProgress?.({ fraction: fraction / 2, tensorsDone: 0, tensorCount: choices.length }),
   });
-  const secondHalf = (progress: Progress) => onProgress?.({ ...progress, fraction: (1 + progress.fraction) / 2 });
+  const report = ({ fraction, tensorsDone }: Progress) =>
+    onProgress?.({
+      fraction: encodesTwice ? (1 + fraction) / 2 : fraction,
+      tensorsDone: Math.floor((tensorsDone * slots.length) / passes.length),
+      tensorCount: slots.length,
+    });
   yield header;
 
   // A tensor's parameters come along with its codes, but follow them in the file.
   let parameters: Assembly | undefined;
   let written = 0;
-  const pieces = encodeTensors(model, slots, encodesTwice ? { ...options, onProgress: secondHalf } : options);
+  const arranger = new Arranger();
+  const pieces = encodeTensors(
+    model,
+    passes.map(({ slot }) => slot),
+    { ...options, onProgress: report },
+  );
   for await (const { index, piece, last } of pieces) {
-    const slot = slots[index] as Slot;
+    const pass = passes[index] as Pass<Slot>;
+    const { slot } = pass;
     const { form } = slot;
     parameters ??= form && new Assembly(form.layout);
     parameters?.add({ ...piece, data: new Uint8Array() });
@@ -127,14 +145,16 @@ async function* stream(model: Model, choices: readonly Choice[], options: Encode
       for (const entry of form.entries.slice(1)) parts.push(packPart(engine, form, entry, parameters?.packed ?? {}));
     }
     for (const part of parts) {
+      const start = written;
       written += part.length;
-      if (part.length > 0) yield part;
+      yield* arranger.take(pass, start, part);
     }
     if (!last) continue;
     if (written !== bytesOfSlot(slot)) {
       const problem = `took ${written} bytes rather than ${bytesOfSlot(slot)}. Did the source change?`;
       throw new QuantscopeError('INTERNAL', `Tensor ${quoted(slot.name)} ${problem}`);
     }
+    yield* arranger.finish(pass);
     [parameters, written] = [undefined, 0];
   }
 }
@@ -143,7 +163,7 @@ export const safetensorsWriter: Writer = {
   title: 'safetensors',
   // GGUF's, and before its fp16 some rungs for rows of any length.
   ladder: ggufWriter.ladder.toSpliced(-1, 0, ...[3, 4, 6, 8].map((bits) => `int${bits}:flat=32,scale=f16`)),
-  checkSource() {},
+  checkSource: () => [],
   stores: () => true,
   checkScheme() {},
   // The header names each tensor's scheme, so its length depends on them.

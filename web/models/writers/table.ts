@@ -18,11 +18,12 @@ export const toFormat = (value: unknown): PlanFormat => toChoice(value, FORMATS,
 
 /** Throws if the model cannot be written in that format, and otherwise gives the warnings to show. Reads nothing. */
 export function checkWritable(model: Model, format: PlanFormat): string[] {
-  WRITERS[toFormat(format)].checkSource(model);
+  const warnings = WRITERS[toFormat(format)].checkSource(model);
   const quantized = contentsOf(model).tensors.filter(isQuantized);
-  if (quantized.length === 0) return [];
+  if (quantized.length === 0) return warnings;
   const types = someOf([...new Set(quantized.map(({ dtype }) => dtype))]);
   return [
+    ...warnings,
     `The source is already quantized (${types}). Quantizing it again adds to that error, and the errors shown leave ` +
       'it out. Start from an F16 or BF16 file if you can.',
   ];

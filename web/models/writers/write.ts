@@ -10,6 +10,7 @@ import type { Model } from '../types/model.js';
 import type { Assignment, Plan, PlanFormat } from '../types/plan.js';
 import { toCallback, toWorkers } from '../workers/model-pool.js';
 import { chooseSchemes, isPlan } from './choices.js';
+import { nonFinite, uncovered } from './notices.js';
 import { toFormat, WRITERS } from './table.js';
 
 export interface WriteOptions {
@@ -19,6 +20,11 @@ export interface WriteOptions {
   signal?: AbortSignal;
   importance?: Importance;
   onProgress?: (progress: Progress) => void;
+  /**
+   * Called with a sentence for each thing to tell the user: tensors that `importance` does not cover, and NaN or
+   * infinity in tensors that are copied. Those tensors are read a second time, to look, only if this is given.
+   */
+  onNotice?: (notice: string) => void;
   /** As in `analyze`. The bytes do not depend on it. */
   workers?: number;
 }
@@ -33,23 +39,31 @@ export function write(
   options?: WriteOptions,
 ): ReadableStream<Uint8Array> {
   const contents = contentsOf(model);
-  const given = toOptionsRecord(options, ['format', 'signal', 'importance', 'onProgress', 'workers']);
+  const given = toOptionsRecord(options, ['format', 'signal', 'importance', 'onProgress', 'onNotice', 'workers']);
   const planned = isPlan(schemeOrPlan) ? schemeOrPlan.format : undefined;
   const format = toFormat(given.format ?? planned);
   if (planned !== undefined && planned !== format) {
     throw new QuantscopeError('INVALID_ARGUMENT', `The plan is for ${planned}, so it cannot be written as ${format}`);
   }
-  toImportance(given.importance, contents.tensors);
+  const weights = toImportance(given.importance, contents.tensors);
   const settings = {
     importance: options?.importance,
     onProgress: toCallback<Progress>(given.onProgress, 'onProgress'),
+    onNotice: toCallback<string>(given.onNotice, 'onNotice'),
+    plan: isPlan(schemeOrPlan) && 'maxBytes' in schemeOrPlan ? schemeOrPlan : undefined,
     workers: toWorkers(given.workers),
   };
   const { signal, release } = linkSignals(toSignal(given.signal), contents.closed);
 
   async function* file(): AsyncGenerator<Uint8Array> {
     throwIfAborted(signal);
-    yield* WRITERS[format].stream(model, await chooseSchemes(model, schemeOrPlan), { ...settings, signal });
+    const { onNotice } = settings;
+    const choices = await chooseSchemes(model, schemeOrPlan);
+    if (onNotice) {
+      for (const notice of uncovered(choices, weights)) onNotice(notice);
+      for (const notice of await nonFinite(contents, choices, { ...settings, signal })) onNotice(notice);
+    }
+    yield* WRITERS[format].stream(model, choices, { ...settings, signal });
   }
   const pieces = file();
   return new ReadableStream(

@@ -1,7 +1,7 @@
 // What one row of the writer table provides.
 import type { Importance, Progress } from '../types/analysis.js';
 import type { Model, TensorInfo } from '../types/model.js';
-import type { Assignment } from '../types/plan.js';
+import type { Assignment, Plan } from '../types/plan.js';
 
 export type Choice = Assignment['tensors'][number];
 
@@ -10,6 +10,12 @@ export interface EncodeOptions {
   onProgress?: (progress: Progress) => void;
   workers?: number;
   importance?: Importance;
+  onNotice?: (notice: string) => void;
+}
+
+export interface StreamOptions extends EncodeOptions {
+  /** The plan that the choices come from, if they do. */
+  plan?: Pick<Plan, 'bytes' | 'maxBytes' | 'importance'>;
 }
 
 /** How large one model's file is under different choices. */
@@ -26,14 +32,15 @@ export interface Writer {
   title: string;
   /** The schemes to analyse for a plan, with rungs for any length of row. */
   ladder: readonly string[];
-  /** Throws if the model cannot be written as this type of file. Reads nothing. */
-  checkSource(model: Model): void;
+  /** Throws if the model cannot be written as this type of file, and otherwise gives warnings. Reads nothing. */
+  checkSource(model: Model): string[];
   /** Whether the file can hold this canonical scheme. */
   stores(scheme: string): boolean;
   /** Throws, with advice, unless it can hold this tensor in that scheme. */
   checkScheme(tensor: TensorInfo, scheme: string): void;
-  sizing(model: Model): Sizing;
-  stream(model: Model, choices: readonly Choice[], options: EncodeOptions): AsyncGenerator<Uint8Array>;
+  /** `weighted` is whether the file is to be made with an importance matrix. */
+  sizing(model: Model, weighted?: boolean): Sizing;
+  stream(model: Model, choices: readonly Choice[], options: StreamOptions): AsyncGenerator<Uint8Array>;
 }
 
 export const padded = (bytes: number, alignment: number): number => Math.ceil(bytes / alignment) * alignment;
