@@ -11,7 +11,7 @@ import { parseFlags, toByteCount } from '../../../dist/lib/cli/arguments.js';
 import { serve } from '../../../dist/lib/cli/serve.js';
 import { withProgress } from '../../../dist/lib/cli/terminal.js';
 import { f32 } from '../../support/bytes.js';
-import { gguf } from '../../support/gguf.js';
+import { entry, gguf } from '../../support/gguf.js';
 import { writtenSafetensors } from '../../support/model-io.js';
 import { mixedModel, weight } from '../../support/models.js';
 import { uniform } from '../../support/random.js';
@@ -106,7 +106,9 @@ describe('quantize', () => {
 
   test('fits a size, reuses the analysis, exports the plan, and warns of a quantized source', async () => {
     const layer = (name) => [`blk.0.${name}.weight`, 0, [16, 256], f32(uniform(4096, name.length))];
-    const folder = folderWith({ 'm.gguf': gguf([layer('attn_q'), layer('ffn_down')]) });
+    const folder = folderWith({
+      'm.gguf': gguf([layer('attn_q'), layer('ffn_down')], [entry.string('general.architecture', 'llama')]),
+    });
     await run(folder, 'quantize m.gguf --max-size 8kB --save-analysis a.json -o large.gguf');
     const { stdout } = await run(
       folder,

@@ -14,6 +14,7 @@ const LLAMA = {
   'blk.0.ffn_down.weight': [5, 96],
   'blk.0.ffn_up.weight': [4, 33],
 };
+const ARCHITECTURE = [entry.string('general.architecture', 'llama')];
 const ALL = Number.POSITIVE_INFINITY;
 
 async function prepared(file, format = 'gguf', schemes = planSchemes(format), options = {}) {
@@ -217,7 +218,11 @@ test('plan refuses bad budgets, another model, and schemes that GGUF cannot stor
 
 describe('exportPlan', () => {
   test('gives an anchored line for each tensor that llama-quantize would touch, and the command', async () => {
-    const { planFor } = await prepared(ggufFile({ ...LLAMA, 'A b=(c).weight': [2, 32] }), 'gguf', 'q4_k:fit=mse');
+    const { planFor } = await prepared(
+      ggufFile({ ...LLAMA, 'A b=(c).weight': [2, 32] }, ARCHITECTURE),
+      'gguf',
+      'q4_k:fit=mse',
+    );
     const chosen = await planFor(ALL, { '*attn_q*': 'keep', '*': 'q4_k:fit=mse' });
     const { tensorTypes, command } = exportPlan(chosen, { source: "it's mine.gguf", output: '-o.gguf' });
     expect(tensorTypes).toBe(String.raw`^token_embd\.weight$=q4_k
@@ -233,7 +238,7 @@ describe('exportPlan', () => {
   });
 
   test('adds the flags for a quantized source and an importance matrix', async () => {
-    const source = await written(await open(ggufFile(LLAMA)), 'q8_0', { format: 'gguf' });
+    const source = await written(await open(ggufFile(LLAMA, ARCHITECTURE)), 'q8_0', { format: 'gguf' });
     const importance = { 'token_embd.weight': new Float32Array(256).fill(1) };
     const { planFor, range } = await prepared(source, 'gguf', 'q4_0', { importance });
     const chosen = await planFor(range.min);

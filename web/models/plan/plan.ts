@@ -12,8 +12,9 @@ import type { Model } from '../types/model.js';
 import type { Plan, PlanFormat, PlannedTensor, PlanOptions } from '../types/plan.js';
 import { applyPins, toPins } from '../writers/pins.js';
 import { checkWritable, toFormat, WRITERS } from '../writers/table.js';
-import { padded, type Writer } from '../writers/writer.js';
+import { padded, type Sizing, type Writer } from '../writers/writer.js';
 import { asStored, type Candidate, measured, pinned, withScalesFolded } from './candidates.js';
+import { whyNotExportable } from './export.js';
 import { tensorWeights } from './factors.js';
 
 /** The schemes to analyse for a plan: a ladder from 2.6 to 16 bits a value, with rungs for any length of row. */
@@ -73,8 +74,7 @@ function toItems(engine: ModelsEngine, model: Model, analysis: Analysis, writer:
 }
 
 /** Solves for a budget on the tensors' padded bytes, and measures the whole file. */
-function optimiser(engine: ModelsEngine, model: Model, items: readonly Item[], writer: Writer) {
-  const { alignment, fileBytes } = writer.sizing(model);
+function optimiser(engine: ModelsEngine, items: readonly Item[], { alignment, fileBytes }: Sizing) {
   const footprint = ({ bytes }: Candidate) => padded(bytes, alignment);
   const candidates = items.flatMap((item) => item.candidates);
   const sizes = Float64Array.from(candidates, footprint);
@@ -110,7 +110,7 @@ async function prepare(model: Model, saved: Analysis, format: PlanFormat, pin: u
   }
   const engine = await loadModelsEngine();
   const { items, notices } = toItems(engine, model, analysis, writer, pin);
-  const { leastData, solve } = optimiser(engine, model, items, writer);
+  const { leastData, solve } = optimiser(engine, items, writer.sizing(model, analysis.weighted));
   const [smallest, best] = [await solve(leastData), await solve(Number.POSITIVE_INFINITY)];
   return { items, solve, smallest, best, importance: analysis.weighted === true, notices: [...warnings, ...notices] };
 }
@@ -167,6 +167,7 @@ export async function plan(model: Model, analysis: Analysis, options: PlanOption
   const prepared = await preparedFor(model, analysis, format, pin);
   const { items, importance, notices } = prepared;
   const { range, picks, bytes } = await withinBudget(prepared, Math.floor(maxBytes));
+  const notExportable = format === 'gguf' && whyNotExportable(model, analysis, picks);
   return {
     version: 1,
     format,
@@ -176,6 +177,7 @@ export async function plan(model: Model, analysis: Analysis, options: PlanOption
     range,
     error: objective(items, picks),
     importance,
+    ...(notExportable && { notExportable }),
     tensors: items.map(({ tensor: { name, shape, dtype }, reason }, index) => {
       const { scheme, bytes, sqnrDb } = picks[index] as Candidate;
       return { name, shape: [...shape], dtype, scheme, bytes, reason, sqnrDb };

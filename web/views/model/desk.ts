@@ -154,7 +154,7 @@ export const desk = {
       ...{ estimate: from.findings.estimate, weighted: plan.importance },
       ...describePlan(plan),
       notices: plan.notices.filter((notice) => !warnings.includes(notice)),
-      command: format === 'gguf' ? exported(on).command : undefined,
+      command: format === 'gguf' && !plan.notExportable ? exported(on).command : undefined,
     };
   },
 
