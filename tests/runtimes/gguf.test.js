@@ -3,7 +3,7 @@ import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { analyze, exportPlan, plan, planSchemes, readImportance } from 'quantscope/models';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { tensorBytes } from './gguf-bytes.js';
+import { tensorBytes } from '../support/gguf-tensors.js';
 import { embeddings, llama, llamaImatrix, llamaQuantize, logits } from './llama-cpp.js';
 import { quantscope, relativeError, scratchPath, typesIn, withModel, written } from './support.js';
 import { MODEL_NAMES, tinyModel } from './tiny-models.js';

@@ -1,20 +1,20 @@
 // Runs llama.cpp's programs.
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { root } from '../../scripts/setup/process.mjs';
 import { llamaCpp } from '../../scripts/setup/references.mjs';
-import { tensorBytes } from './gguf-bytes.js';
+import { fromRoot } from '../support/folders.js';
+import { tensorBytes } from '../support/gguf-tensors.js';
 import { execute, scratchPath } from './support.js';
 
-const TEXT = join(root, 'tests/data/quality/calibration.txt');
+const TEXT = fromRoot('tests/data/quality/calibration.txt');
 const PROMPT = readFileSync(TEXT, 'utf8').slice(0, 120);
 
 const floats = (bytes) => new Float32Array(Uint8Array.from(bytes).buffer);
 
 /** One thread is the fastest for models this small. */
-export async function llama(program, args, options) {
-  const env = { ...process.env, OMP_NUM_THREADS: '1', MKL_NUM_THREADS: '1' };
-  return execute(join(await llamaCpp(), 'bin', program), args, { env, ...options });
+export async function llama(program, args, variables) {
+  const env = { ...process.env, OMP_NUM_THREADS: '1', MKL_NUM_THREADS: '1', ...variables };
+  return execute(join(await llamaCpp(), 'bin', program), args, { env });
 }
 
 /** The path of the file that llama-quantize makes. */
@@ -47,4 +47,20 @@ export async function embeddings(model, flags = []) {
   const saving = ['--embedding', '--pooling', 'none', '--save-logits', '--logits-output-dir', dirname(path)];
   await llama('llama-debug', ['-m', model, '-p', PROMPT, '-t', 1, ...saving, ...flags]);
   return floats(readFileSync(path));
+}
+
+/** The first and last 16 values that a projector gives for a fixed image. They are logged well before the exit. */
+export async function imageEmbedding(model, projector) {
+  const image = scratchPath('image.ppm');
+  const pixels = Buffer.from(Array.from({ length: 32 * 32 * 3 }, (_, i) => (i * i) % 251));
+  writeFileSync(image, Buffer.concat([Buffer.from('P6 32 32 255\n'), pixels]));
+  const args = ['-m', model, '--mmproj', projector, '--image', image, '-p', 'hi', '--chat-template', 'gemma'];
+  const { stderr } = await llama('llama-mtmd-cli', [...args, '-n', 8, '-t', 1, '-v'], { MTMD_DEBUG_EMBEDDINGS: '1' });
+  const lines = stderr.split('\n').filter((line) => line.includes('16 values):'));
+  const values = lines
+    .join(' ')
+    .split(/\s+/)
+    .filter((word) => /^-?(\d+\.\d{6}|nan|inf)$/.test(word));
+  if (values.length !== 32) throw new Error(`llama-mtmd-cli logged ${values.length} values, not 32`);
+  return values.map(Number);
 }

@@ -1,19 +1,18 @@
 // What the tests of every runtime share. quantscope is used only as its users have it: the package and the command line.
 import { execFile } from 'node:child_process';
-import { createWriteStream, mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { createWriteStream } from 'node:fs';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { promisify } from 'node:util';
 import { open, write } from 'quantscope/models';
 import { afterAll } from 'vitest';
-import { root } from '../../scripts/setup/process.mjs';
+import { fromRoot, removeFolder, tempFolder } from '../support/folders.js';
 
-const scratch = mkdtempSync(join(tmpdir(), 'quantscope-runtimes-'));
-afterAll(() => rmSync(scratch, { recursive: true, force: true }));
+const scratch = tempFolder();
+afterAll(() => removeFolder(scratch));
 
 /** A path that ends in `name`, in a new empty folder that is removed after the file's tests. */
-export const scratchPath = (name) => join(mkdtempSync(join(scratch, 'file-')), name);
+export const scratchPath = (name) => join(tempFolder(scratch), name);
 
 /** What a program prints. Rejects, with the end of its log, if it fails. */
 export async function execute(program, args, options) {
@@ -25,7 +24,7 @@ export async function execute(program, args, options) {
 }
 
 /** Runs the command line. */
-export const quantscope = (...args) => execute(process.execPath, [join(root, 'dist/lib/cli/main.js'), ...args]);
+export const quantscope = (...args) => execute(process.execPath, [fromRoot('dist/lib/cli/main.js'), ...args]);
 
 export async function withModel(path, use) {
   const model = await open(path);

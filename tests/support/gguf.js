@@ -12,6 +12,26 @@ export const entry = {
   u32: (key, value) => ggufEntry(key, 4, u32(value)),
   i32: (key, value) => ggufEntry(key, 5, u32(value)),
   u64: (key, value) => ggufEntry(key, 10, u64(value)),
+  f32: (key, value) => ggufEntry(key, 6, f32([value])),
+  bool: (key, value) => ggufEntry(key, 7, Buffer.of(Number(value))),
+  i32s: (key, values) =>
+    ggufEntry(
+      key,
+      9,
+      ggufArray(
+        5,
+        values.map((value) => u32(value)),
+      ),
+    ),
+  f32s: (key, values) =>
+    ggufEntry(
+      key,
+      9,
+      ggufArray(
+        6,
+        values.map((value) => f32([value])),
+      ),
+    ),
   strings: (key, values) => ggufEntry(key, 9, ggufArray(8, values.map(ggufString))),
 };
 

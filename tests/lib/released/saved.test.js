@@ -35,13 +35,38 @@ test('a scheme as an object means the same as its string', () => {
   expect(qs.quantize(x, { format: 'int4', block: [2, 16], tile: [8, 128] }).scheme).toBe('int4:block=2x16,tile=8x128');
 });
 
+/**
+ * Undoes the two changes to safetensors files since the release: the `format` key, and the order of the entries' bytes,
+ * which now aligns them. The hash then holds every entry's bytes, type and shape, and all other metadata.
+ */
+function asReleased(file) {
+  const start = 8 + file.readUInt32LE(0);
+  const { __metadata__: metadata, ...entries } = JSON.parse(file.subarray(8, start));
+  expect(metadata.format).toBe('pt');
+  delete metadata.format;
+  const data = [];
+  let end = 0;
+  for (const entry of Object.values(entries)) {
+    const bytes = file.subarray(...entry.data_offsets.map((offset) => start + offset));
+    data.push(bytes);
+    entry.data_offsets = [end, end + bytes.length];
+    end += bytes.length;
+  }
+  const json = JSON.stringify({ __metadata__: metadata, ...entries });
+  const header = Buffer.from(' '.repeat(8) + json.padEnd(8 * Math.ceil(json.length / 8)));
+  header.writeBigUInt64LE(BigInt(header.length - 8));
+  return Buffer.concat([header, ...data]);
+}
+
 test.each(Object.entries(saved('plans/expected.json')))(
   'the saved plan %s writes the same file and exports the same',
   async (name, { sha256, dtypes, exported }) => {
     const plan = saved(`plans/${name}.json`);
-    const file = await bytesOf(write(model, plan, { workers: 0 }));
+    const written = await bytesOf(write(model, plan, { workers: 0 }));
+    expect(written.length).toBeLessThanOrEqual(plan.maxBytes);
+    expect((await open(written)).tensors.map(({ dtype }) => dtype)).toEqual(dtypes);
+    const file = plan.format === 'safetensors' ? asReleased(written) : written;
     expect(file.length).toBe(plan.bytes);
-    expect((await open(file)).tensors.map(({ dtype }) => dtype)).toEqual(dtypes);
     // A later release may search better, so the plan with searched formats has no hash.
     if (name !== 'searched') expect(createHash('sha256').update(file).digest('hex')).toBe(sha256);
     if (plan.format === 'gguf') expect(exportPlan(plan)).toMatchObject(exported);

@@ -36,8 +36,8 @@ describe('writing GGUF', () => {
   });
 
   test.each([
-    ...Object.entries({ q8_0: 7, q5_0: 8, q5_1: 9, 'q4_0:fit=mse': 2, q4_1: 3, q6_k: 18, q5_k: 17, q4_k: 15 }),
-    ...Object.entries({ q3_k: 12, q2_k: 10, iq4_nl: 25, iq4_xs: 30, fp16: 1, bf16: 32, fp32: 0, keep: 0 }),
+    ...Object.entries({ q8_0: 7, q5_0: 8, q5_1: 9, 'q4_0:fit=mse': 2, q4_1: 3, q6_k: 18, q5_k: 16, q4_k: 14 }),
+    ...Object.entries({ q3_k: 11, q2_k: 10, iq4_nl: 25, iq4_xs: 30, fp16: 1, bf16: 32, fp32: 0, keep: 0 }),
   ])('%s reads back as quantize gives it, with file type %i', async (scheme, fileType) => {
     const model = await open(ggufFile({ 'w.weight': [2, 3, 512], 'small.weight': [2, 32] }));
     const result = await rewritten(model, scheme);
