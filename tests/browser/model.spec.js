@@ -100,7 +100,11 @@ test('where the browser has a picker the file streams to it, with an importance 
   await expect(view(page).getByText('SQNR by importance')).toBeVisible();
   await button(page, /^Save GGUF/).click();
   await expect(view(page).getByText('Saved tiny-plan.gguf')).toBeVisible();
-  const want = await expected(TINY, { format: 'gguf', maxBytes: 50_000 }, await readImportance(matrix));
+  const want = await expected(
+    TINY,
+    { format: 'gguf', maxBytes: 50_000 },
+    await readImportance(new File([matrix], 'im.gguf')),
+  );
   expect((await pickedBytes(page)).equals(want.bytes)).toBe(true);
   expect(page.url()).not.toMatch(/tiny|im\.gguf/);
 });

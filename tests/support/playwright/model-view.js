@@ -1,5 +1,6 @@
 // What the Model view's tests share.
 
+import { entry } from '../gguf.js';
 import { ggufFile } from '../models.js';
 import { noise } from '../random.js';
 import { replyWith } from '../server.js';
@@ -20,7 +21,7 @@ export function tinyGguf() {
     for (const kind of ['attn_q', 'attn_v', 'ffn_down']) tensors[`blk.${layer}.${kind}.weight`] = [32, 256];
   }
   tensors[SPIKY] = { shape: [32, 256], data: noise(8192).map((x, i) => (i % 16 === 0 ? 12 * x : x)) };
-  return asFile('tiny.gguf', ggufFile(tensors));
+  return asFile('tiny.gguf', ggufFile(tensors, [entry.string('general.architecture', 'llama')]));
 }
 
 /** A mixture of 100 experts in each of 100 layers. */
