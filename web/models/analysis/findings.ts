@@ -3,6 +3,7 @@ import { sizeOf } from '../../core/arguments.js';
 import type { ModelsEngine } from '../../core/engine/models-engine.js';
 import { layoutOf } from '../../core/schemes.js';
 import type { Measurement, Report } from '../../core/types.js';
+import { schemeFor } from '../architectures/fallback.js';
 import { codeBits, isUncounted } from '../tensors/dtypes.js';
 import type { StoredTensor } from '../tensors/tensor.js';
 import type { Flag, KeepReason, TensorAnalysis } from '../types/analysis.js';
@@ -64,7 +65,8 @@ function reportFlags(report: Report, columns: number): Flag[] {
   if (report.error !== undefined) return [{ kind: 'unfit', scheme, message: `${scheme}: ${report.error}` }];
   const { fallback } = report;
   if (fallback === undefined) return [];
-  const message = `${scheme} cannot take rows of ${columns} values, so ${fallback} is used`;
+  const outcome = fallback === 'keep' ? 'the stored type is kept' : `${fallback} is used`;
+  const message = `${scheme} cannot take rows of ${columns} values, so ${outcome}`;
   return [{ kind: 'fallback', scheme, fallback, message }];
 }
 
@@ -92,12 +94,15 @@ export function toFindings(
   let next = 0;
   const reports = schemes.map((scheme): Report => {
     if (scheme === 'keep' && !isUncounted(tensor)) return asStored(tensor, partBytes);
-    if (fault) return { scheme, ...fault };
-    const report = measured.reports[next++] as Report;
+    let report = measured.reports[next++] as Report;
+    const isCopied = !isUncounted(tensor) && schemeFor(engine, scheme, tensor) === 'keep';
+    if (isCopied) report = { ...asStored(tensor, partBytes), scheme, fallback: 'keep' };
+    else if (fault) return { scheme, ...fault };
     if (!kept) flags.push(...reportFlags(report, shape.at(-1) ?? 1));
-    const advice = !kept && report.error === undefined && shortRowsAdvice(engine, scheme, shape);
+    if (report.error !== undefined) return report;
+    const advice = !kept && shortRowsAdvice(engine, scheme, shape);
     if (advice) flags.push({ kind: 'short-rows', scheme, message: advice });
-    return selection && report.error === undefined ? scaledUp(engine, report, shape, selection) : report;
+    return selection && !isCopied ? scaledUp(engine, report, shape, selection) : report;
   });
   return {
     ...{ name, shape: [...shape], dtype, byteLength },

@@ -159,7 +159,7 @@ export const modelService = {
       ...{ estimate: from.findings.estimate, weighted: plan.importance },
       ...summarisePlan(plan),
       notices: plan.notices.filter((notice) => !warnings.includes(notice)),
-      command: format === 'gguf' ? exported(on).command : undefined,
+      command: format === 'gguf' && !plan.notExportable ? exported(on).command : undefined,
     };
   },
 
