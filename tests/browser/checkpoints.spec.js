@@ -1,8 +1,20 @@
 // What the views say about checkpoints that are packed, quantized already, or one of several in a repository.
 import { readFileSync } from 'node:fs';
 import { fromRoot } from '../support/folders.js';
-import { button, listed, tinyGguf } from '../support/playwright/model-view.js';
-import { asFile, expect, expectAccessible, openFiles, settled, test, view, visit } from '../support/playwright/page.js';
+import { entry } from '../support/gguf.js';
+import { ggufFile } from '../support/models.js';
+import { button, listed, openModel, tinyGguf, withoutPicker } from '../support/playwright/model-view.js';
+import {
+  asFile,
+  download,
+  expect,
+  expectAccessible,
+  openFiles,
+  settled,
+  test,
+  view,
+  visit,
+} from '../support/playwright/page.js';
 import { replyWith } from '../support/server.js';
 
 const packed = (library, ...names) =>
@@ -30,6 +42,18 @@ test('codes that cannot be decoded get a reason and no figures', async ({ page }
     await expect(view(page).locator(`.totals [data-column="${column}"]`).first()).toHaveText('–');
   }
   await expect(view(page).locator('.plan')).not.toContainText('∞');
+});
+
+test('the Model view passes on the warnings about a file that it writes', async ({ page }) => {
+  const norm = { shape: [32], data: new Float32Array(32).fill(Number.NaN) };
+  const file = ggufFile({ 'blk.0.attn_q.weight': [4, 32], 'output_norm.weight': norm }, [
+    entry.string('general.architecture', 'novel'),
+  ]);
+  await withoutPicker(page);
+  await openModel(page, asFile('novel.gguf', file));
+  await expect(view(page).locator('.plan')).toContainText('does not know the architecture "novel"');
+  await download(page, view(page).locator('.totals tbody button').first());
+  await expect(view(page).locator('.toast')).toContainText(/NaN or infinity.*output_norm/);
 });
 
 // A page of its own, since the usual one fails on a request to another site. The route answers every such request.

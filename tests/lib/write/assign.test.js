@@ -53,3 +53,9 @@ test('roles are found under any prefix, and only where they belong', async () =>
   expect(byName(found, 'role')).toEqual(roles);
   expect(found[2]).toMatchObject({ stack: 'language_model.model.layers', layer: 3, kind: 'mlp.experts.*.up_proj' });
 });
+
+test('assign says once that blocks run along the kernels of convolutions', async () => {
+  const model = await open(safetensorsFile({ 'a.weight': [8, 4, 3, 3], 'b.weight': [4, 8, 3, 3] }));
+  expect((await assign(model, 'int4:block=32')).notices).toEqual([expect.stringMatching(/only 3 wide.*flat=32/)]);
+  expect((await assign(model, 'int4:flat=32')).notices).toEqual([]);
+});

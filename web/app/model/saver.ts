@@ -16,6 +16,8 @@ export class Saver {
   /** Set while a file is being written. */
   progress?: { name: string; fraction: number };
   saved?: string;
+  /** About the file that was saved last. */
+  notices: readonly string[] = [];
   failure?: Failure;
 
   readonly #service: ModelCalls;
@@ -61,7 +63,8 @@ export class Saver {
       this.#changed();
     });
     removeEventListener('beforeunload', askBeforeLeaving);
-    if (value) saveBlob(value, progress.name);
+    if (value?.file) saveBlob(value.file, progress.name);
+    this.notices = value?.notices ?? [];
     this.progress = undefined;
     this.saved = failure ? undefined : progress.name;
     this.failure = failure;

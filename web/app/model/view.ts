@@ -140,7 +140,7 @@ export class ModelView extends View<ModelProps> {
   #savingStatus() {
     const { language } = this.props;
     const t = modelMessages[language].save;
-    const { progress, saved, failure, dismiss } = this.#saver;
+    const { progress, saved, notices, failure, dismiss } = this.#saver;
     const close = dismissButton(language, dismiss);
     const said = failure?.code === 'ABORTED' ? t.stopped : saved && t.saved(saved);
     return html`<div class="toast" aria-live="polite">
@@ -148,7 +148,7 @@ export class ModelView extends View<ModelProps> {
         progress
           ? html`<div aria-live="off">${meter(language, t.running(progress.name, percent(progress.fraction)), progress.fraction, () => this.#service('stop', 'save'))}</div>`
           : said
-            ? html`<div class="notice"><p>${said}</p>${close}</div>`
+            ? html`<div class="notice"><p>${said}${saved ? notices.map((notice) => html`<br /><strong lang="en">${notice}</strong>`) : nothing}</p>${close}</div>`
             : stepFailure(language, failure, t.advice, close)
       }
     </div>`;

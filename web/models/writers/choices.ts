@@ -4,6 +4,7 @@ import { loadModelsEngine } from '../../core/engine/models-engine.js';
 import { QuantscopeError, wrongArgument } from '../../core/errors.js';
 import { canonicalScheme, layoutOf } from '../../core/schemes.js';
 import type { Scheme } from '../../core/types.js';
+import { shortRowsAdvice } from '../analysis/short-rows.js';
 import { schemeFor } from '../architectures/fallback.js';
 import { keepReasons } from '../architectures/keep.js';
 import { quoted } from '../limits.js';
@@ -76,7 +77,10 @@ export async function assign(model: Model, scheme: Scheme, options?: { pin?: Pin
   const tensors = await resolve(contents, wanted);
   // A mistyped scheme is refused even where its pin changes nothing.
   for (const [, pinned] of toPins(pin)) canonicalScheme(engine, pinned);
-  return { version: 1, tensors, notices };
+  const advice = contents.tensors.flatMap(
+    ({ shape }, index) => shortRowsAdvice(engine, canonicalScheme(engine, wanted[index]), shape) ?? [],
+  );
+  return { version: 1, tensors, notices: [...notices, ...Array.from(new Set(advice), (sentence) => `${sentence}.`)] };
 }
 
 /** One for each tensor, in order. */

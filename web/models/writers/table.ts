@@ -2,7 +2,7 @@
 import { toChoice } from '../../core/arguments.js';
 import { someOf } from '../limits.js';
 import { contentsOf } from '../tensors/contents.js';
-import { isQuantized } from '../tensors/dtypes.js';
+import { quantizedTypes } from '../tensors/dtypes.js';
 import type { Model } from '../types/model.js';
 import type { PlanFormat } from '../types/plan.js';
 import { ggufWriter } from './gguf.js';
@@ -19,9 +19,8 @@ export const toFormat = (value: unknown): PlanFormat => toChoice(value, FORMATS,
 /** Throws if the model cannot be written in that format, and otherwise gives the warnings to show. Reads nothing. */
 export function checkWritable(model: Model, format: PlanFormat): string[] {
   const warnings = WRITERS[toFormat(format)].checkSource(model);
-  const quantized = contentsOf(model).tensors.filter(isQuantized);
-  if (quantized.length === 0) return warnings;
-  const types = someOf([...new Set(quantized.map(({ dtype }) => dtype))]);
+  const types = someOf(quantizedTypes(contentsOf(model).tensors));
+  if (!types) return warnings;
   return [
     ...warnings,
     `The source is already quantized (${types}). Quantizing it again adds to that error, and the errors shown leave ` +

@@ -153,23 +153,29 @@ export const modelService = {
     const asked = budget ?? Math.min(Math.round(usual), range.max);
     const plan = await within(Math.max(asked, range.min));
     on.planned = { plan, from };
-    const warnings = models.checkWritable(on.model, format);
+    // That the source is quantized holds for any format, and the view says it in its own words.
+    const warnings = models.checkWritable(on.model, 'safetensors');
     return {
       ...{ id: ++lastId, model: on.opened.id, format, budget: asked, bytes: plan.bytes, range, error: plan.error },
       ...{ estimate: from.findings.estimate, weighted: plan.importance },
       ...summarisePlan(plan),
-      notices: plan.notices.filter((notice) => !warnings.includes(notice)),
+      notices: [
+        ...plan.notices.filter((notice) => !warnings.includes(notice)),
+        ...(plan.notExportable ? [plan.notExportable] : []),
+      ],
       command: format === 'gguf' && !plan.notExportable ? exported(on).command : undefined,
     };
   },
 
-  /** Gives the file, unless it went to a target. */
-  async save({ format, scheme, target }: SaveRequest): Promise<Blob | undefined> {
+  /** Gives the file, unless it went to a target, and what the user should know about it. */
+  async save({ format, scheme, target }: SaveRequest): Promise<{ file?: Blob; notices: string[] }> {
+    const notices: string[] = [];
     const { model, analysed, planned } = needed(held);
     savedFraction = 0;
     const stream = models.write(model, scheme ?? needed(planned).plan, {
       format,
       signal: start('save'),
+      onNotice: (notice) => notices.push(notice),
       importance: (scheme === undefined ? planned?.from : analysed)?.importance,
       onProgress: ({ fraction }) => {
         savedFraction = fraction;
@@ -177,7 +183,7 @@ export const modelService = {
     });
     const result = target ? store(stream, target) : gather(stream);
     saving = result.catch(() => {});
-    return result;
+    return { file: await result, notices };
   },
 
   export(kind: ExportName): Blob {
