@@ -40,7 +40,7 @@ export function ggufType({ name, dtype }: Pick<TensorInfo, 'name' | 'dtype'>, sc
       `Tensor ${quoted(name)} has the unknown type ${dtype}, and cannot be copied`,
     );
   }
-  const storable = STORED_TYPES.flatMap(({ format, ggmlId }) => (ggmlId !== undefined && format) || []).join(', ');
+  const storable = STORED_TYPES.flatMap(({ format }) => (format && ggufWriter.stores(format) ? format : [])).join(', ');
   throw new QuantscopeError(
     'INVALID_SCHEME',
     `GGUF cannot store ${scheme}, the scheme for tensor ${quoted(name)}. Use one of ${storable}, or write safetensors`,
