@@ -87,6 +87,34 @@ TEST_CASE("An MXFP4 block keeps its second half in the high bits") {
   CHECK(decoded("MXFP4", block, 32) == expected);
 }
 
+TEST_CASE("Any bytes are a block of a GGUF type, and blocks decode apart") {
+  for (const Format& format : decodeOnlyFormats()) {
+    if (format.family != "gguf") continue;
+    const Storage& storage = format.storage;
+    CAPTURE(storage.dtype);
+    // All ones select the last point of a codebook. The second block has finite scales.
+    Bytes bytes(storage.blockBytes, 0xFF);
+    const Bytes second(storage.blockBytes, 0x35);
+    append(bytes, second);
+    const Floats both = decoded(storage.dtype, bytes, 2 * storage.blockValues);
+    CHECK(Floats(both.begin() + storage.blockValues, both.end()) ==
+          decoded(storage.dtype, second, storage.blockValues));
+  }
+}
+
+TEST_CASE("An IQ2_XXS run takes its eighth sign from the parity of the others") {
+  Bytes block(66);
+  block[1] = 0x3C;  // The scale is 1.
+  block[2] = 1;     // The point is 43, 8, 8, …
+  block[6] = 2;     // The second value is negative.
+  block[9] = 0x10;  // The group's scale is 3 / 8.
+  Floats expected(256, 1);
+  std::fill_n(expected.begin(), 32, 3);
+  expected[0] = 16.125F;
+  expected[1] = expected[7] = -3;
+  CHECK(decoded("IQ2_XXS", block, 256) == expected);
+}
+
 TEST_CASE("A format's stored type decodes its data as its codec does") {
   Floats values(512);
   std::iota(values.begin(), values.end(), -200.0F);

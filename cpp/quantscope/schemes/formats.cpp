@@ -111,7 +111,7 @@ constexpr std::array kFormats{
     cast("fp32", FloatType::f32, {"F32", 1, 4, 0, 0, decodeNumbers<float>}, "IEEE single precision"),
     cast("fp16", FloatType::f16, {"F16", 1, 2, 1, 1, decodeF16}, "IEEE half precision"),
     cast("bf16", FloatType::bf16, {"BF16", 1, 2, 30, 32, decodeBf16}, "bfloat16: the range of f32, with 8 significant bits"),
-    minifloat("fp8_e4m3", kE4M3, "OCP FP8, up to 448", {"F8_E4M3", 1, 1, -1, -1, decodeMinifloats<kE4M3>}),
+    minifloat("fp8_e4m3", kE4M3, "OCP FP8, up to 448", {"F8_E4M3", 1, 1, 43, -1, decodeMinifloats<kE4M3>}),
     minifloat("fp8_e5m2", kE5M2, "OCP FP8, up to 57344", {"F8_E5M2", 1, 1, -1, -1, decodeMinifloats<kE5M2>}),
     minifloat("fp6_e2m3", kE2M3, "OCP FP6, up to 7.5"),
     minifloat("fp6_e3m2", kE3M2, "OCP FP6, up to 28"),

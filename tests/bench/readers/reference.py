@@ -26,6 +26,7 @@ DTYPES = {
     "F8_E8M0": ml_dtypes.float8_e8m0fnu,
 }
 BLOCK_TYPES = "Q4_0 Q4_1 Q5_0 Q5_1 Q8_0 Q2_K Q3_K Q4_K Q5_K Q6_K IQ4_NL IQ4_XS MXFP4".split()
+BLOCK_TYPES += "IQ1_S IQ1_M IQ2_XXS IQ2_XS IQ2_S IQ3_XXS IQ3_S TQ1_0 TQ2_0 NVFP4".split()
 
 
 def sample(random, dtype):

@@ -11,7 +11,7 @@ import { contentsOf } from '../../../dist/lib/models/tensors/contents.js';
 import { main, root, run } from '../../../scripts/setup/process.mjs';
 import { downloadModel, python } from '../../../scripts/setup/references.mjs';
 import { withScratch } from '../../support/folders.js';
-import { cachedFile, f16Model, llama, MODELS, quantize } from '../quality/llama.js';
+import { CALIBRATION, cachedFile, f16Model, imatrix, llama, MODELS, quantize } from '../quality/llama.js';
 
 const reference = async (...args) =>
   run(await python(['gguf', 'ml_dtypes', 'numpy', 'safetensors']), [
@@ -46,6 +46,17 @@ async function compare(label, paths, scratch) {
   const dtypes = [...new Set(model.tensors.map(({ dtype }) => dtype))].sort();
   const types = dtypes.length > 5 ? `${dtypes.length} types` : dtypes.join(', ');
   return { label, path: paths[0], values, cells: [label, types, model.tensors.length, values.toLocaleString('en')] };
+}
+
+/** One type for each of GPT-2's first layers. Only their smallest matrix has it, since the IQ searches are slow. */
+const LOW_BIT_TYPES = 'iq1_s iq1_m iq2_xxs iq2_xs iq2_s iq3_xxs iq3_s tq1_0 tq2_0 mxfp4'.split(' ');
+
+async function lowBitModel(f16) {
+  const importance = await imatrix(f16, { text: CALIBRATION, context: 128, chunks: 2 });
+  const types = LOW_BIT_TYPES.flatMap((type, layer) => ['--tensor-type', `blk\\.${layer}\\.attn_output=${type}`]);
+  return cachedFile('gpt2-low-bit.gguf', [f16, types], (path) =>
+    quantize(f16, path, 'Q8_0', ['--imatrix', importance, ...types]),
+  );
 }
 
 async function bestSeconds(action) {
@@ -105,9 +116,10 @@ await main(() =>
       await compare('GPT-2, Q4_K_M from `llama-quantize`', [gguf], scratch),
     ];
     const split = await compare('The same, from `llama-gguf-split`', inScratch(/^split-/), scratch);
+    const lowBit = await compare('GPT-2, with IQ1 to IQ3, TQ and MXFP4', [await lowBitModel(f16)], scratch);
     printTable(
       ['File', 'Types', 'Tensors', 'Values, all equal'],
-      [...models, split, ...samples].map(({ cells }) => cells),
+      [...models, split, lowBit, ...samples].map(({ cells }) => cells),
     );
 
     const timings = [];

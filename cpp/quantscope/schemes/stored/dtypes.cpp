@@ -7,6 +7,7 @@
 #include "quantscope/error.hpp"
 #include "quantscope/schemes/quantized.hpp"
 #include "quantscope/schemes/stored/decoders.hpp"
+#include "quantscope/schemes/stored/ggml/blocks.hpp"
 
 namespace quantscope {
 namespace {
@@ -20,20 +21,6 @@ float fromFnuz(int code) {
   return code == 128 ? std::numeric_limits<float>::quiet_NaN() : kType.decode(code) / 2;
 }
 
-/// A block is a shared exponent and 16 bytes: the first 16 values in their low halves, the others in the high.
-void decodeMxfp4(StoredBytes bytes, Index /*first*/, std::span<float> values) {
-  std::array<float, 16> table{};
-  for (int code = 0; code < 16; ++code) table[code] = kE2M1.decode(code) + 0.0F;  // llama.cpp has no -0.
-  for (std::size_t block = 0; block < values.size() / 32; ++block) {
-    const float scale = fromE8M0(bytes[block * 17]);
-    for (std::size_t i = 0; i < 16; ++i) {
-      const unsigned pair = bytes[(block * 17) + 1 + i];
-      values[(block * 32) + i] = table[pair & 15U] * scale;
-      values[(block * 32) + 16 + i] = table[pair >> 4] * scale;
-    }
-  }
-}
-
 template <class T>
 constexpr Format integer(std::string_view dtype, int ggmlId = -1) {
   return {.family = "integer", .storage = {dtype, 1, sizeof(T), ggmlId, -1, decodeNumbers<T>}};
@@ -41,8 +28,10 @@ constexpr Format integer(std::string_view dtype, int ggmlId = -1) {
 constexpr Format minifloat(std::string_view dtype, int blockValues, int blockBytes, Decoder decode) {
   return {.family = "minifloat", .storage = {dtype, blockValues, blockBytes, -1, -1, decode}};
 }
-constexpr Format ggml(std::string_view dtype, int id, int blockValues, int blockBytes, Decoder decode = nullptr) {
-  return {.family = "gguf", .storage = {dtype, blockValues, blockBytes, id, -1, decode}};
+template <int kValues, int kBytes, ggml::BlockDecoder kDecode>
+constexpr Format ggmlType(std::string_view dtype, int ggmlId) {
+  return {.family = "gguf",
+          .storage = {dtype, kValues, kBytes, ggmlId, -1, ggml::decodeBlocks<kValues, kBytes, kDecode>}};
 }
 
 constexpr std::array kDecodeOnly{
@@ -63,20 +52,21 @@ constexpr std::array kDecodeOnly{
     minifloat("F6_E2M3", 4, 3, decodeMinifloats<kE2M3>),
     minifloat("F6_E3M2", 4, 3, decodeMinifloats<kE3M2>),
     minifloat("F4", 2, 1, decodeMinifloats<kE2M1>),
-    ggml("Q8_1", 9, 32, 36),
-    ggml("Q8_K", 15, 256, 292),
-    ggml("IQ2_XXS", 16, 256, 66),
-    ggml("IQ2_XS", 17, 256, 74),
-    ggml("IQ3_XXS", 18, 256, 98),
-    ggml("IQ1_S", 19, 256, 50),
-    ggml("IQ3_S", 21, 256, 110),
-    ggml("IQ2_S", 22, 256, 82),
-    ggml("IQ1_M", 29, 256, 56),
-    ggml("TQ1_0", 34, 256, 54),
-    ggml("TQ2_0", 35, 256, 66),
-    ggml("MXFP4", 39, 32, 17, decodeMxfp4),
-    ggml("NVFP4", 40, 64, 36),
-    ggml("Q1_0", 41, 128, 18),
+    ggmlType<32, 36, ggml::decodeQ81>("Q8_1", 9),
+    ggmlType<256, 292, ggml::decodeQ8K>("Q8_K", 15),
+    ggmlType<256, 66, ggml::decodeIq2Xxs>("IQ2_XXS", 16),
+    ggmlType<256, 74, ggml::decodeIq2Xs>("IQ2_XS", 17),
+    ggmlType<256, 98, ggml::decodeIq3Xxs>("IQ3_XXS", 18),
+    ggmlType<256, 50, ggml::decodeIq1S>("IQ1_S", 19),
+    ggmlType<256, 110, ggml::decodeIq3S>("IQ3_S", 21),
+    ggmlType<256, 82, ggml::decodeIq2S>("IQ2_S", 22),
+    ggmlType<256, 56, ggml::decodeIq1M>("IQ1_M", 29),
+    ggmlType<256, 54, ggml::decodeTq10>("TQ1_0", 34),
+    ggmlType<256, 66, ggml::decodeTq20>("TQ2_0", 35),
+    ggmlType<32, 17, ggml::decodeMxfp4>("MXFP4", 39),
+    ggmlType<64, 36, ggml::decodeNvfp4>("NVFP4", 40),
+    ggmlType<128, 18, ggml::decodeQ10>("Q1_0", 41),
+    ggmlType<64, 18, ggml::decodeQ20>("Q2_0", 42),
 };
 
 const Format* findStored(std::string_view dtype) {

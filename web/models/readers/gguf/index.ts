@@ -2,7 +2,7 @@
 import { sizeOf } from '../../../core/arguments.js';
 import { inWords } from '../../../core/errors.js';
 import { STORED_TYPES } from '../../../core/format-table.js';
-import { checkLimit, damaged, MAX_SHARDS, quoted } from '../../limits.js';
+import { checkLimit, damaged, MAX_SHARDS, quoted, someOf } from '../../limits.js';
 import type { Input, Location } from '../../sources/location.js';
 import type { Contents } from '../../tensors/contents.js';
 import type { StoredTensor } from '../../tensors/tensor.js';
@@ -22,9 +22,9 @@ function toStored({ name, shape, type: id, offset }: GgufTensor, location: Locat
     throw bad(`is truncated: it ends at byte ${data.offset + byteLength}, but the file has ${location.size}`);
   }
   const tensor = { name, shape, dtype: type?.name ?? `TYPE_${id}`, byteLength, data };
-  if (type?.decodes) return tensor;
-  const advice = '"llama-quantize --allow-requantize" can make an F16 copy';
-  return { ...tensor, unreadable: `quantscope has no decoder for GGUF type ${type?.name ?? id}; ${advice}.` };
+  if (type) return tensor;
+  const advice = 'It may come from a fork of llama.cpp, or from a version that is newer or much older';
+  return { ...tensor, unreadable: `quantscope does not know GGUF type ${id}. ${advice}.` };
 }
 
 function checkOverlap(tensors: readonly StoredTensor[], file: string): void {
@@ -67,7 +67,7 @@ function splitOf({ metadata }: Contents, file: string): { index: number; count: 
 }
 
 /** Any part of a split model opens all of it. */
-export async function openGguf(input: Input, context: Context): Promise<Contents> {
+async function openParts(input: Input, context: Context): Promise<Contents> {
   const file = input.location.name;
   const given = await openPart(input, context.signal);
   const { index, count } = splitOf(given, file);
@@ -106,4 +106,24 @@ export async function openGguf(input: Input, context: Context): Promise<Contents
     throw damaged(file, `the parts hold ${tensors.length} tensors, but split.tensors.count is ${inWords(expected)}`);
   }
   return { ...first, tensors };
+}
+
+/**
+ * NVFP4, FP8 and BitNet files have a NAME.scale beside NAME.weight, which llama.cpp applies to the product. It stays a
+ * tensor of its own, so that it is applied once in a file that is written from this one.
+ */
+function scaleNotices(tensors: readonly StoredTensor[]): string[] {
+  const names = new Set(tensors.map(({ name }) => name));
+  const scaled = tensors.filter(({ name }) => name.endsWith('.weight') && names.has(name.replace(/weight$/, 'scale')));
+  if (scaled.length === 0) return [];
+  const list = someOf(
+    scaled.map(({ name }) => quoted(name)),
+    2,
+  );
+  return [`These weights are read as stored, without the ".scale" tensor that llama.cpp applies to each: ${list}.`];
+}
+
+export async function openGguf(input: Input, context: Context): Promise<Contents> {
+  const contents = await openParts(input, context);
+  return { ...contents, notices: scaleNotices(contents.tensors) };
 }
