@@ -68,17 +68,16 @@ describe('GGUF', () => {
     expect(await valuesOf(model, 'w', { rows: [1, 3] })).toEqual([...qs.dequantize(q).data.subarray(256)]);
   });
 
-  test('a type with no decoder is listed and explained, and the rest are read', async () => {
+  test('an unknown type is listed and explained, and the rest are read', async () => {
     const model = await open(
       gguf([
-        ['a', 16, [256], Buffer.alloc(66)],
         ['b', 99, [4], [1]],
         ['c', 26, [1], u32(7)],
       ]),
     );
-    expect(model.tensors.map(({ dtype }) => dtype)).toEqual(['IQ2_XXS', 'TYPE_99', 'I32']);
-    expect(model.notices).toEqual([expect.stringMatching(/"a".*IQ2_XXS/), expect.stringMatching(/"b".*99/)]);
-    await expectFailure(model.read('a'), 'UNSUPPORTED', /"a".*IQ2_XXS/);
+    expect(model.tensors.map(({ dtype }) => dtype)).toEqual(['TYPE_99', 'I32']);
+    expect(model.notices).toEqual([expect.stringMatching(/"b".*99/)]);
+    await expectFailure(model.read('b'), 'UNSUPPORTED', /"b".*type 99/);
     await expectFailure(model.readQuantized('c'), 'UNSUPPORTED', /"c".*I32/);
     expect(await valuesOf(model, 'c')).toEqual([7]);
   });

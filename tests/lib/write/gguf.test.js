@@ -50,18 +50,16 @@ describe('writing GGUF', () => {
     expect((await rewritten(model, 'q4_k')).tensors.map(({ dtype }) => dtype)).toEqual(['Q4_K', 'Q5_0', 'F16']);
   });
 
-  test('copies what llama-quantize leaves alone, and types that it cannot decode', async () => {
+  test('copies what llama-quantize leaves alone', async () => {
     const names = ['position_embd.weight', 'token_types.weight', 'blk.0.ssm_a', 'blk.0.ffn_up_exps.bias'].concat(
       ['ffn_gate_inp', 'ssm_conv1d', 'attn_q_norm', 'time_mix_w1', 'attn_rel_b'].map((part) => `blk.0.${part}.weight`),
     );
-    const opaque = { shape: [2, 256], type: 16, data: bytesOf(noise(33)) };
     const tensors = { ...Object.fromEntries(names.map((name) => [name, [4, 64]])), 'row.weight': [1, 64] };
-    const model = await open(ggufFile({ ...tensors, 'opaque.weight': opaque, 'w.weight': [4, 64] }));
+    const model = await open(ggufFile({ ...tensors, 'w.weight': [4, 64] }));
     const file = await written(model, 'q4_0', GGUF);
     const result = await open(file);
     for (const name of Object.keys(tensors)) expect(await result.read(name)).toEqual(await model.read(name));
-    expect(byName(result.tensors, 'dtype')).toMatchObject({ 'opaque.weight': 'IQ2_XXS', 'w.weight': 'Q4_0' });
-    expect(file.includes(opaque.data)).toBe(true);
+    expect(byName(result.tensors, 'dtype')).toMatchObject({ 'w.weight': 'Q4_0' });
   });
 
   test('joins a split model and drops split.*', async () => {

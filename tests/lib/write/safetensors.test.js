@@ -93,11 +93,12 @@ describe('sources that are already quantized', () => {
     expect(await readAll(await writtenSafetensors(model, 'fp32'))).toEqual(await readAll(first));
   });
 
-  test('GGUF blocks are copied as their scheme, and an undecodable type is refused', async () => {
+  test('GGUF blocks are copied as their scheme, and a type that has none is only requantized', async () => {
     const source = gguf([['a.weight', 8, [2, 32], qs.quantize(uniform(64), 'q8_0').data]]);
     expect(await readAll(await writtenSafetensors(await open(source), 'keep'))).toEqual(await readAll(source));
     const alien = await open(gguf([['b.weight', 16, [2, 256], Buffer.alloc(132)]]));
-    await expectFailure(writtenSafetensors(alien, 'int8'), 'UNSUPPORTED', /"b\.weight" is IQ2_XXS/);
+    expect(await readAll(await writtenSafetensors(alien, 'int8'))).toEqual({ 'b.weight': Array(512).fill(0) });
+    await expectFailure(writtenSafetensors(alien, 'keep'), 'UNSUPPORTED', /"b\.weight" is IQ2_XXS/);
   });
 });
 
