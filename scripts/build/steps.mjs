@@ -1,10 +1,19 @@
 // The steps of a build, in order.
-import { cpSync, rmSync } from 'node:fs';
+import { appendFileSync, cpSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { dependencies } from '../setup/dependencies.mjs';
 import { announce, root, runLocal } from '../setup/process.mjs';
 import { inlineLibraries, inlineWorker } from './inline.mjs';
 import { buildWasm } from './wasm.mjs';
+
+/**
+ * Adds the licence of the data inside the `models` binary to those of the libraries, which Vite lists.
+ * @param {string} folder
+ */
+function creditCodebooks(folder) {
+  const licence = readFileSync(join(root, 'cpp/quantscope/schemes/stored/ggml/LICENSE.txt'), 'utf8');
+  appendFileSync(join(root, 'dist', folder, 'LICENSES.txt'), `\n## ggml's codebooks (MIT)\n\n${licence}`);
+}
 
 /** @type {Record<string, () => Promise<unknown>>} */
 const STEPS = {
@@ -15,12 +24,16 @@ const STEPS = {
     await inlineLibraries(join(root, 'dist', 'lib'));
     cpSync(join(root, 'web', 'core', 'wasm'), join(root, 'dist', 'lib', 'core', 'wasm'), { recursive: true });
     await inlineWorker(join(root, 'dist', 'lib'));
+    creditCodebooks('lib');
   },
   async element() {
     await runLocal('vite', ['build', '--config', 'vite.element.config.ts']);
     await runLocal('tsc', ['--project', 'web/element/tsconfig.types.json']);
   },
-  site: () => runLocal('vite', ['build']),
+  async site() {
+    await runLocal('vite', ['build']);
+    creditCodebooks('site');
+  },
 };
 
 /** @param {string[]} names the steps to take; all of them if empty */

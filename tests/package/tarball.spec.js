@@ -17,9 +17,9 @@ test('holds the page and the element, and depends on nothing', async () => {
     expect.arrayContaining(['index.html', 'embed.html', 'quant-scope.js']),
   );
   const notices = {
-    lib: ['fflate', 'papaparse'],
+    lib: ['fflate', 'papaparse', 'The ggml authors'],
     'lib/element': ['chart.js', 'lit-html'],
-    site: ['chart.js', 'comlink'],
+    site: ['chart.js', 'comlink', 'The ggml authors'],
   };
   for (const [folder, libraries] of Object.entries(notices)) {
     const text = readFileSync(join(modules, 'quantscope/dist', folder, 'LICENSES.txt'), 'utf8');
