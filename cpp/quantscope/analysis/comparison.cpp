@@ -11,16 +11,31 @@ namespace quantscope {
 
 namespace {
 
+/// Whether Σxy can be taken from the sums of squares, as (Σx² + Σy² − Σ(x − y)²) / 2. Where one vector is much the
+/// longer, as when an outlier is clipped, that difference loses the digits that the cosine needs.
+bool areOfLikeLength(const kernels::ErrorSums& sums) {
+  return std::max(sums.original, sums.decoded) <= 4 * std::min(sums.original, sums.decoded);
+}
+
 /// In f32 where that is safe and saves time; in f64 for a short slab, and for huge or tiny values.
 kernels::ErrorSums errorsOf(std::span<const float> values, const float* decoded) {
   constexpr double kSafe = 1e-12;
   const kernels::Reduce& reduce = kernels::active<kernels::Reduce>();
   if (values.size() >= kSlabValues / 2 && values.size() % kernels::Reduce::kShortRun == 0) {
     const kernels::ErrorSums sums = reduce.quickErrors(values, decoded);
-    if (std::isfinite(sums.squared + sums.original + sums.decoded) && sums.largest > kSafe && sums.original > kSafe)
+    if (std::isfinite(sums.squared + sums.original + sums.decoded) && sums.largest > kSafe && sums.original > kSafe &&
+        areOfLikeLength(sums))
       return sums;
   }
   return reduce.errors(values, decoded);
+}
+
+/// Σxy of the slab that has these sums.
+double productOf(std::span<const float> values, const float* decoded, const kernels::ErrorSums& sums) {
+  if (areOfLikeLength(sums)) return (sums.original + sums.decoded - sums.squared) / 2;
+  double product = 0;
+  for (const double value : values) product += value * *decoded++;
+  return product;
 }
 
 }  // namespace
@@ -33,6 +48,7 @@ struct Comparison::State {
   std::vector<float> importance;
 
   kernels::ErrorSums sums;
+  double product = 0;
   double weighted = 0;
   Index dataBytes = 0;
   Index clipped = 0;
@@ -76,6 +92,7 @@ struct Comparison::State {
     const kernels::ErrorSums part = errorsOf(slab.values, decoded.data());
     sums = {std::max(sums.largest, part.largest), sums.absolute + part.absolute, sums.squared + part.squared,
             sums.original + part.original, sums.decoded + part.decoded};
+    product += productOf(slab.values, decoded.data(), part);
     for (std::size_t at = 0; at < count && !importance.empty();) {
       const std::size_t column = (slab.first + at) % importance.size();
       const std::size_t length = std::min(importance.size() - column, count - at);
@@ -129,9 +146,9 @@ Report Comparison::report() const {
   report.meanError = sums.absolute / count;
   report.rmse = std::sqrt(sums.squared / count);
   if (sums.squared > 0) {
-    // x·y follows from the three sums of squares. A vector of zeros has no direction, and counts as 0.
+    // A vector of zeros has no direction, and counts as 0.
     const double norms = std::sqrt(sums.original) * std::sqrt(sums.decoded);
-    report.cosine = norms > 0 ? std::clamp((sums.original + sums.decoded - sums.squared) / (2 * norms), -1.0, 1.0) : 0;
+    report.cosine = norms > 0 ? std::clamp(state.product / norms, -1.0, 1.0) : 0;
     report.sqnrDb = 10 * std::log10(std::max(sums.original, std::numeric_limits<double>::min()) / sums.squared);
   }
   if (!state.importance.empty()) {
