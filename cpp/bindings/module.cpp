@@ -1,4 +1,6 @@
 // How a binary starts, and the one place where C++ exceptions become JavaScript values.
+#include <emscripten/heap.h>
+
 #include <new>
 #include <stdexcept>
 
@@ -7,14 +9,24 @@
 #include "quantscope/kernels/matmul/install_relaxed.hpp"
 #include "quantscope/kernels/path.hpp"
 
+/// Takes the place of malloc. Embind copies every string that crosses the boundary into memory from malloc, from both
+/// sides, and never checks for null. An exception object needs no such memory: the runtime has a reserve for it.
+void* allocateOrThrow(std::size_t size) __asm__("malloc");
+void* allocateOrThrow(std::size_t size) {
+  void* memory = emscripten_builtin_malloc(size);
+  if (memory == nullptr) throw std::bad_alloc();
+  return memory;
+}
+
 namespace quantscope::js {
 namespace {
 
 EMSCRIPTEN_DECLARE_VAL_TYPE(Action);
 EMSCRIPTEN_DECLARE_VAL_TYPE(Failure);
 
+/// It allocates nothing in wasm memory, which may be full.
 Failure failure(ErrorCode code, const char* message) {
-  return Object().text("code", codeName(code)).text("message", message).as<Failure>();
+  return Object().set("code", val::u8string(codeName(code))).set("message", val::u8string(message)).as<Failure>();
 }
 
 /// Calls back into JavaScript. An exception from any binding that the action calls unwinds to here.

@@ -6,7 +6,7 @@
 
 namespace quantscope {
 
-std::string_view codeName(ErrorCode code) {
+const char* codeName(ErrorCode code) {
   switch (code) {
     case ErrorCode::invalidArgument: return "INVALID_ARGUMENT";
     case ErrorCode::invalidScheme: return "INVALID_SCHEME";

@@ -21,7 +21,7 @@ enum class ErrorCode : std::uint8_t {
   outOfMemory,
 };
 
-std::string_view codeName(ErrorCode code);
+const char* codeName(ErrorCode code);
 
 class Error : public std::exception {
  public:

@@ -132,7 +132,8 @@ test('a result that is too large is an error, and the next call works', () => {
 test('once all 4 GiB are taken, a request is an error; and everything works in what is freed past 2 GiB', () => {
   const x = matrix(8, 256);
   const expected = results(x);
-  const held = [];
+  const tall = qs.prepare({ data: new Int8Array(2 ** 21), shape: [2 ** 21, 1] });
+  const held = [tall];
   onTestFinished(() => {
     for (const weights of held) weights.dispose();
   });
@@ -145,11 +146,16 @@ test('once all 4 GiB are taken, a request is an error; and everything works in w
   fillWith(64 * MIB);
   const highest = held.at(-1);
   // Smaller and smaller ones leave no hole anywhere.
-  for (const size of [4 * MIB, 256 * 1024, 16 * 1024, 1024]) fillWith(size);
+  for (const size of [4 * MIB, 256 * 1024, 16 * 1024, 1024]) {
+    fillWith(size);
+    // The 8 MiB of scores would end beyond 4 GiB if they began in the hole at the top.
+    expect(() => qs.search([1], tall, { k: 1 })).toThrow(OUT_OF_MEMORY);
+  }
   expect(memory.buffer.byteLength).toBeGreaterThan(3.9 * GIB);
 
   highest.dispose();
   expect(results(x)).toEqual(expected);
+  expect(qs.search([1], tall, { k: 1 }).indices).toEqual(Int32Array.of(0));
   const marked = qs.prepare(block(MIB, 91));
   held.push(marked);
   expect(Buffer.from(memory.buffer, 3.5 * GIB).includes(Buffer.alloc(1024, 91))).toBe(true);
