@@ -14,7 +14,7 @@ EMSCRIPTEN_DECLARE_VAL_TYPE(Jobs);
 EMSCRIPTEN_DECLARE_VAL_TYPE(ChunkType);
 
 /// Copies a chunk in once, in pieces that are still in the cache when the jobs read them. A piece is a few slabs, since
-/// each copy is a call into JavaScript.
+/// each copy is a call into JavaScript. A chunk is under 2 GiB.
 void push(const Jobs& array, const Bytes& bytes, const ChunkType& dtype) {
   alignas(16) static std::array<float, 2 * kSlabValues> piece;
   alignas(16) static std::array<float, kSlabValues> widened;

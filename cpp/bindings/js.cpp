@@ -2,6 +2,9 @@
 
 namespace quantscope::js {
 
+Index fullLengthOf(const val& array) { return static_cast<Index>(array["length"].as<double>()); }
+std::size_t lengthOf(const val& array) { return toSize(fullLengthOf(array)); }
+
 Shape toShape(const val& dims) {
   std::vector<Index> sizes(lengthOf(dims));
   for (std::size_t axis = 0; axis < sizes.size(); ++axis) sizes[axis] = static_cast<Index>(dims[axis].as<double>());

@@ -25,7 +25,11 @@ EMSCRIPTEN_DECLARE_VAL_TYPE(Bytes);
 EMSCRIPTEN_DECLARE_VAL_TYPE(Floats);
 EMSCRIPTEN_DECLARE_VAL_TYPE(Ints);
 
-inline std::size_t lengthOf(const val& array) { return array["length"].as<std::size_t>(); }
+/// The length of an array that passes through in pieces. It may be 2^32 or more, and so may positions in it.
+Index fullLengthOf(const val& array);
+
+/// The length of an array that is copied in whole, or an out-of-memory error if it cannot be.
+std::size_t lengthOf(const val& array);
 
 /// A typed array over wasm memory. It is detached when memory grows, so use it at once.
 template <class T>
@@ -35,14 +39,15 @@ val viewOf(std::span<T> items) {
 
 /// Fills `into` from a typed array, from item `first` on.
 template <class T>
-void copyIn(const val& array, std::size_t first, std::span<T> into) {
-  viewOf(into).template call<void>("set", array.call<val>("subarray", first, first + into.size()));
+void copyIn(const val& array, Index first, std::span<T> into) {
+  const auto start = static_cast<double>(first);
+  viewOf(into).template call<void>("set", array.call<val>("subarray", start, start + into.size()));
 }
 
 /// Writes into a typed array, from item `first` on.
 template <class T>
-void copyOut(std::span<T> from, const val& array, std::size_t first) {
-  array.call<void>("set", viewOf(from), first);
+void copyOut(std::span<T> from, const val& array, Index first) {
+  array.call<void>("set", viewOf(from), static_cast<double>(first));
 }
 
 /// Room that is about to be overwritten. A vector would first be filled, one item at a time.

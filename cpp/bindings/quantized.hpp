@@ -28,10 +28,10 @@ class Reader final : public PackedReader {
   template <class T>
   struct Array {
     Array(const val& packed, const char* key)
-        : name(key), source(packed[key]), length(source.isUndefined() ? 0 : lengthOf(source)) {}
+        : name(key), source(packed[key]), length(source.isUndefined() ? 0 : fullLengthOf(source)) {}
 
     std::span<const T> take(std::size_t count) {
-      const std::size_t first = advance(position, count, length, name);
+      const Index first = advance(position, count, length, name);
       buffer.resize(count);
       if (count > 0) copyIn(source, first, std::span(buffer));
       return buffer;
@@ -39,8 +39,8 @@ class Reader final : public PackedReader {
 
     const char* name;
     val source;
-    std::size_t length;
-    std::size_t position = 0;
+    Index length;
+    Index position = 0;
     std::vector<T> buffer;
   };
 

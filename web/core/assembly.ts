@@ -28,7 +28,8 @@ export class Assembly {
   add(piece: Packed): void {
     const needed = this.#filled.data + piece.data.length;
     if (needed > this.packed.data.length) {
-      const grown = new Uint8Array(Math.max(needed, 2 * this.packed.data.length));
+      // Doubling a very large array could pass the longest that the runtime allows, though the codes would fit.
+      const grown = new Uint8Array(Math.max(needed, Math.min(2 * this.packed.data.length, needed + 2 ** 28)));
       grown.set(this.packed.data);
       this.packed.data = grown;
     }

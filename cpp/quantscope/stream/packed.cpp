@@ -15,7 +15,7 @@ void Packed::clear() {
   globalScale.reset();
 }
 
-std::size_t PackedReader::advance(std::size_t& position, std::size_t count, std::size_t length, const char* array) {
+Index PackedReader::advance(Index& position, std::size_t count, Index length, const char* array) {
   if (count > length - position) {
     fail(ErrorCode::invalidData, {array, " holds ", length, " items, too few for the scheme and the shape"});
   }

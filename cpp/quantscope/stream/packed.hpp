@@ -58,7 +58,7 @@ class PackedReader {
 
  protected:
   /// Moves `position` on by `count` within an array of `length`, and returns where it was.
-  static std::size_t advance(std::size_t& position, std::size_t count, std::size_t length, const char* array);
+  static Index advance(Index& position, std::size_t count, Index length, const char* array);
 };
 
 /// Reads a Packed, which must outlive it.
@@ -82,17 +82,16 @@ class MemoryReader final : public PackedReader {
 
  private:
   template <class T>
-  static std::span<const T> take(const std::vector<T>& array, std::size_t& position, std::size_t count,
-                                 const char* name) {
-    return std::span(array).subspan(advance(position, count, array.size(), name), count);
+  static std::span<const T> take(const std::vector<T>& array, Index& position, std::size_t count, const char* name) {
+    return std::span(array).subspan(static_cast<std::size_t>(advance(position, count, array.size(), name)), count);
   }
 
   const Packed& packed_;
-  std::size_t data_ = 0;
-  std::size_t scales_ = 0;
-  std::size_t zeroPoints_ = 0;
-  std::size_t offsets_ = 0;
-  std::size_t widths_ = 0;
+  Index data_ = 0;
+  Index scales_ = 0;
+  Index zeroPoints_ = 0;
+  Index offsets_ = 0;
+  Index widths_ = 0;
 };
 
 template <class T>

@@ -17,11 +17,19 @@ export interface Chunk {
 
 export const valuesIn = ({ bytes, dtype }: Chunk): number => bytes.length / (dtype === 'F32' ? 4 : 2);
 
+/** A Float32Array may have more bytes than one Uint8Array can view, and more than wasm counts in 32 bits. */
+const MOST_PUSHED = 2 ** 24;
+
 /** For each pass that the jobs need, yields the function to give the whole tensor to, in order and in any pieces. */
 export function* passes(engine: Engine, jobs: readonly Job[]): Generator<(values: Float32Array | Chunk) => void, void> {
   function push(values: Float32Array | Chunk): void {
-    const { bytes, dtype }: Chunk = ArrayBuffer.isView(values) ? { bytes: bytesOf(values), dtype: 'F32' } : values;
-    engine.call((wasm) => wasm.push(jobs, bytes, dtype));
+    if (!ArrayBuffer.isView(values)) {
+      engine.call((wasm) => wasm.push(jobs, values.bytes, values.dtype));
+      return;
+    }
+    for (let first = 0; first < values.length; first += MOST_PUSHED) {
+      push({ bytes: bytesOf(values.subarray(first, first + MOST_PUSHED)), dtype: 'F32' });
+    }
   }
   while (jobs.some((job) => !job.done())) yield push;
 }
