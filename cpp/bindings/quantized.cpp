@@ -66,12 +66,16 @@ class EncoderJob final : public Job {
  public:
   EncoderJob(const String& scheme, const Dims& shape, const JsOptions& options)
       : encoder_(makeCodec(toScheme(scheme), toShape(shape), toOptions(options)),
-                 [this](Codec&, const Slab&, const Packed& piece) { append(pending_, piece); }) {}
+                 [this](Codec& codec, const Slab& slab, const Packed& piece) { take(codec, slab, piece); }) {}
 
   [[nodiscard]] bool done() const override { return encoder_.done(); }
   void push(std::span<const float> values) override { encoder_.push(values); }
   [[nodiscard]] bool surveying() const { return encoder_.codec().surveying(); }
   [[nodiscard]] JsLayout layout() const { return layoutOf(encoder_.codec()); }
+
+  /// Counting takes a decoding of every slab, so it must be asked for, before the first value.
+  void countClipped() { counting_ = true; }
+  [[nodiscard]] double clipped() const { return static_cast<double>(clipped_); }
 
   /// Views of what was encoded since the last call. Any other call into wasm ends their life.
   JsPacked drain() {
@@ -87,6 +91,18 @@ class EncoderJob final : public Job {
   }
 
  private:
+  void take(Codec& codec, const Slab& slab, const Packed& piece) {
+    append(pending_, piece);
+    if (!counting_) return;
+    const Scratch<float> values(slab.values.size());
+    const Scratch<std::int32_t> codes(slab.values.size());
+    MemoryReader reader(piece);
+    codec.decode(slab.first, reader, values.items, codes.items);
+    clipped_ += codec.countClipped(slab);
+  }
+
+  bool counting_ = false;
+  Index clipped_ = 0;
   Packed pending_;
   Encoder encoder_;
 };
@@ -148,6 +164,8 @@ EMSCRIPTEN_BINDINGS(quantized) {
       .constructor<const String&, const Dims&, const JsOptions&>()
       .function("surveying", &EncoderJob::surveying)
       .function("layout", &EncoderJob::layout)
+      .function("countClipped", &EncoderJob::countClipped)
+      .function("clipped", &EncoderJob::clipped)
       .function("drain", &EncoderJob::drain);
   function("canonical", &canonical);
   function("resolve", &resolve);

@@ -21,10 +21,23 @@ import type { Quantized, Tensor } from './types.js';
 /** Values for each call into wasm: few enough that their codes are still in the cache when they are copied out. */
 const CHUNK = 1 << 16;
 
-export function quantize(engine: Engine, x: unknown, scheme: unknown, options?: unknown): Quantized {
+/** The `scales` of results whose parameters the caller fixed, which their values alone cannot always show. */
+export const fixedScales = new WeakSet<Float32Array>();
+
+/** With a `tally`, this also counts the values that lie outside their range, as a report does. */
+export function quantize(
+  engine: Engine,
+  x: unknown,
+  scheme: unknown,
+  options?: unknown,
+  tally?: { clipped: number },
+): Quantized {
   return engine.call((wasm) => {
     const { data, shape } = toTensor(x);
-    return withHandle(new wasm.EncoderJob(toNotation(scheme), shape, toFixedOptions(options, ['out'])), (encoder) => {
+    const notation = toNotation(scheme);
+    const fixed = toFixedOptions(options, ['out']);
+    return withHandle(new wasm.EncoderJob(notation, shape, fixed), (encoder) => {
+      if (tally) encoder.countClipped();
       const out = isRecord(options) ? options.out : undefined;
       const layout = encoder.layout();
       if (out !== undefined && layout.widths > 0) {
@@ -43,7 +56,10 @@ export function quantize(engine: Engine, x: unknown, scheme: unknown, options?: 
         }
       }
       if (data.length === 0) assembly.add(encoder.drain());
-      return { scheme: encoder.layout().scheme, shape, ...assembly.finish() };
+      if (tally) tally.clipped = encoder.clipped();
+      const packed = assembly.finish();
+      if (packed.scales && (fixed.range || fixed.scale)) fixedScales.add(packed.scales);
+      return { scheme: encoder.layout().scheme, shape, ...packed };
     });
   });
 }

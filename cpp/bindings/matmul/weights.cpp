@@ -21,7 +21,9 @@ matmul::Source toSource(const val& quantized) {
 
 Weights* prepare(const val& quantized) { return new Weights(toSource(quantized)); }
 void append(Weights& weights, const val& quantized) { weights.append(toSource(quantized)); }
-String schemeOf(const Weights& weights) { return String(val(toString(weights.scheme()))); }
+bool allZero(const Weights& weights) {
+  return std::ranges::all_of(weights.norms(), [](float norm) { return norm == 0; });
+}
 std::size_t bytesOf(const Weights& weights) { return weights.bytes(); }
 
 /// Copies in each block of `count` rows, and calls `use(rows, room for their results)`.
@@ -30,8 +32,8 @@ void forEachBlock(const Weights& weights, const val& input, std::size_t count, U
   const std::size_t most = std::min(count, weights.blockRows());
   const auto in = std::make_unique_for_overwrite<In[]>(toSize(Index{most} * weights.columns()));
   const auto out = std::make_unique_for_overwrite<Out[]>(toSize(Index{most} * weights.rows()));
-  for (std::size_t first = 0; first < count; first += most) {
-    const Rows<const In> rows = {in.get(), std::min(most, count - first), weights.columns(), first};
+  for (Index first = 0; first < count; first += most) {
+    const Rows<const In> rows = {in.get(), toSize(std::min<Index>(most, count - first)), weights.columns(), first};
     copyIn(input, first * rows.columns, std::span(in.get(), rows.size()));
     use(rows, std::span(out.get(), rows.count * weights.rows()));
   }
@@ -92,7 +94,7 @@ EMSCRIPTEN_BINDINGS(matmul) {
   emscripten::class_<Weights>("Weights")
       .constructor(&prepare, emscripten::allow_raw_pointers())
       .function("append", &append)
-      .function("scheme", &schemeOf)
+      .function("allZero", &allZero)
       .function("bytes", &bytesOf)
       .function("multiply", &multiply)
       .function("multiplyExact", &multiplyExact)

@@ -102,6 +102,16 @@ export function toMask(filter: unknown, rows: number): Uint8Array | undefined {
   if (filter === undefined || isTyped(filter, 'Uint8Array')) return filter;
   if (typeof filter !== 'function') throw wrongArgument('filter', 'a function or a Uint8Array', filter);
   const mask = new Uint8Array(rows);
-  for (let row = 0; row < rows; row++) mask[row] = filter(row) ? 1 : 0;
+  for (let row = 0; row < rows; row++) {
+    const answer = filter(row);
+    // A promise is truthy, so it would pass every row.
+    if (typeof answer?.then === 'function') {
+      throw new QuantscopeError(
+        'INVALID_ARGUMENT',
+        `filter must answer at once, but gave a promise for row ${row}. Await the answers first, and pass them as a Uint8Array`,
+      );
+    }
+    mask[row] = answer ? 1 : 0;
+  }
   return mask;
 }

@@ -22,9 +22,10 @@ export type Weights = Disposal & {
   readonly byteLength: number;
   /**
    * Adds rows, whose indices follow the last. Floats are quantized in the weights' scheme; with a scale for each
-   * column they take the scales of the first rows, and are clipped to their ranges. A failed call adds nothing.
+   * column they take the scales that the weights began with, and are clipped to those ranges. `clipped` is how many
+   * of the floats lay outside their range. A failed call adds nothing.
    */
-  append(rows: Quantized | IntMatrix | TensorLike): void;
+  append(rows: Quantized | IntMatrix | TensorLike): { clipped: number };
   /** Frees the memory. Any later use but another `dispose()` throws `DISPOSED`. */
   dispose(): void;
 };
@@ -63,7 +64,7 @@ export interface SearchOptions {
   k: number;
   /** The default is `dot`. */
   metric?: 'dot' | 'cosine';
-  /** The rows to consider: a test of a row's index, or a byte for each row that is 0 to leave it out. */
+  /** The rows to consider: a synchronous test of a row's index, or a byte for each row that is 0 to leave it out. */
   filter?: ((index: number) => boolean) | Uint8Array;
 }
 

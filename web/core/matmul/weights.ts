@@ -3,7 +3,7 @@ import { isRecord, isTyped, toTensor } from '../arguments.js';
 import type { Handle } from '../engine/engine.js';
 import type { LibraryEngine, LibraryWasm } from '../engine/library-engine.js';
 import { QuantscopeError, wrongArgument } from '../errors.js';
-import { quantize, toQuantized } from '../quantize.js';
+import { fixedScales, quantize, toQuantized } from '../quantize.js';
 import { layoutOf } from '../schemes.js';
 import type { Options, Quantized } from '../types.js';
 import { toCodes } from './arguments.js';
@@ -26,26 +26,53 @@ function toEncoded(engine: LibraryEngine, value: unknown, what: string): Quantiz
   return { scheme, shape, data: bytes, scales: Float32Array.of(1), zeroPoints: Int32Array.of(zeroPoint) };
 }
 
+/** A matrix's parameters for each column. */
+interface Columns {
+  parameters: Options;
+  /** Whether they may be no more than the stand-ins that `quantize` gives a matrix that is empty or all zeros. */
+  areDefaults: boolean;
+}
+
+function columnsOf(engine: LibraryEngine, q: Quantized): Columns {
+  const { scales, zeroPoints, offsets } = q;
+  const blank = quantize(engine, { data: [], shape: [0, q.shape.at(-1) ?? 0] }, q.scheme);
+  const isDefault = (key: 'scales' | 'zeroPoints' | 'offsets') =>
+    q[key]?.every((value, column) => value === blank[key]?.[column]) ?? true;
+  return {
+    parameters: { scale: scales?.slice(), zeroPoint: zeroPoints?.slice(), offset: offsets?.slice() },
+    areDefaults:
+      !(scales && fixedScales.has(scales)) && isDefault('scales') && isDefault('zeroPoints') && isDefault('offsets'),
+  };
+}
+
 export class PreparedWeights {
   readonly #engine: LibraryEngine;
   readonly #scheme: string;
   readonly #columns: number;
   #rows = 0;
   #handle: WeightsHandle | undefined;
+  readonly #perColumn: boolean;
   /** What floats are quantized with, where the scheme has parameters for each column. */
   #columnParameters: Options | undefined;
   readonly #integers: boolean;
 
   constructor(engine: LibraryEngine, value: unknown, what: string) {
     const encoded = toEncoded(engine, value, what);
-    const handle = engine.call((wasm) => new wasm.Weights(encoded));
-    collector.register(this, handle, this);
     this.#engine = engine;
-    this.#handle = handle;
-    this.#scheme = engine.call(() => handle.scheme());
     this.#columns = encoded.shape[1] ?? 0;
     this.#integers = !isQuantized(value);
-    this.#added(encoded);
+    const handle = engine.call((wasm) => new wasm.Weights(encoded));
+    this.#handle = handle;
+    try {
+      const { scheme, perColumn, scales } = layoutOf(engine, encoded.scheme, encoded.shape);
+      this.#scheme = scheme;
+      this.#perColumn = perColumn && scales > 0;
+      this.#add(encoded, () => {});
+    } catch (error) {
+      handle.delete();
+      throw error;
+    }
+    collector.register(this, handle, this);
     // Reactive frameworks leave a frozen object alone, and their proxies could not reach the private fields.
     Object.freeze(this);
   }
@@ -64,12 +91,12 @@ export class PreparedWeights {
     return this.#handle;
   }
 
-  #added({ shape, scales, zeroPoints, offsets }: Quantized): void {
-    const [rows = 0] = shape;
-    if (this.#rows === 0 && rows > 0 && layoutOf(this.#engine, this.#scheme, shape).perColumn) {
-      this.#columnParameters = { scale: scales?.slice(), zeroPoint: zeroPoints?.slice(), offset: offsets?.slice() };
-    }
-    this.#rows += rows;
+  /** The first matrix that has ranges for its columns sets them for good. Nothing can fail once `pack` has run. */
+  #add(encoded: Quantized, pack: () => void): void {
+    const columns = this.#perColumn && !this.#columnParameters ? columnsOf(this.#engine, encoded) : undefined;
+    this.#engine.call(pack);
+    this.#rows += encoded.shape[0] ?? 0;
+    if (columns && !(columns.areDefaults && this.#live().allZero())) this.#columnParameters = columns.parameters;
   }
 
   get shape(): readonly [number, number] {
@@ -86,23 +113,31 @@ export class PreparedWeights {
     return this.#engine.call(() => this.#live().bytes());
   }
 
-  append(rows: unknown): void {
+  append(rows: unknown): { clipped: number } {
     this.#live();
-    if (Array.isArray(rows) && rows.length === 0) return;
+    const tally = { clipped: 0 };
+    if (Array.isArray(rows) && rows.length === 0) return tally;
     if (isIntMatrix(rows) && !isQuantized(rows) ? !this.#integers : this.#integers) {
       const expected = this.#integers ? 'an integer matrix' : `floats or a Quantized in ${this.#scheme}`;
       throw wrongArgument('rows', `${expected}, as these weights are`, rows);
     }
-    const encoded = this.#integers || isQuantized(rows) ? toEncoded(this.#engine, rows, 'rows') : this.#quantize(rows);
-    this.#engine.call(() => this.#live().append(encoded));
-    this.#added(encoded);
+    const encoded =
+      this.#integers || isQuantized(rows) ? toEncoded(this.#engine, rows, 'rows') : this.#quantize(rows, tally);
+    this.#add(encoded, () => this.#live().append(encoded));
+    return tally;
   }
 
-  #quantize(rows: unknown): Quantized {
+  #quantize(rows: unknown, tally: { clipped: number }): Quantized {
     const { data, shape } = this.#engine.call(() => toTensor(rows, 'rows'));
     checkColumns(shape, this.shape, 'the matrix to append');
     const matrix = { data, shape: shape.length === 1 ? [1, ...shape] : shape };
-    return quantize(this.#engine, matrix, this.#scheme, this.#columnParameters);
+    if (this.#perColumn && !this.#columnParameters && data.length > 0) {
+      throw new QuantscopeError(
+        'INVALID_ARGUMENT',
+        `Cannot append floats: ${this.#scheme} needs a range for each column, and these weights began with neither values nor a range. Give quantize a range before prepare, or first append a quantized sample of rows`,
+      );
+    }
+    return quantize(this.#engine, matrix, this.#scheme, this.#columnParameters, tally);
   }
 
   dispose(): void {

@@ -122,6 +122,14 @@ describe('search', () => {
     expect([qs.matmul(x, w), w.byteLength]).toEqual(before);
   });
 
+  test('a filter that gives a promise is refused', () => {
+    const w = qs.prepare(qs.quantize(random(3, 2), 'int8'));
+    for (const filter of [async () => false, (row) => row === 2 && Promise.resolve(false)]) {
+      expect(() => qs.search([1, 2], w, { k: 3, filter })).toThrow(failure('INVALID_ARGUMENT', /promise for row [02]/));
+    }
+    expect([...qs.search([1, 2], w, { k: 3, filter: (row) => [null, {}][row] }).indices]).toEqual([1]);
+  });
+
   test('bad queries and options are refused', () => {
     const w = qs.prepare(qs.quantize([[1, 2]], 'int8'));
     expect(() => qs.search([1, Number.NaN], w, { k: 1 })).toThrow(failure('NON_FINITE', /column 1 of the query/));

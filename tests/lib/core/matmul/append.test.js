@@ -1,0 +1,78 @@
+// Appending floats to weights whose ranges were set beforehand.
+import { load } from 'quantscope';
+import { describe, expect, test } from 'vitest';
+import { normal } from '../../../support/random.js';
+import { failure } from '../../../support/vitest/matchers.js';
+import { codes, rowOf } from './operands.js';
+
+const qs = await load();
+const empty = (columns) => ({ data: [], shape: [0, columns] });
+const NO_RANGE = failure('INVALID_ARGUMENT', /needs a range for each column/);
+
+describe.each([
+  'int8:axis=1',
+  'uint8:axis=1',
+  'uint8:axis=-1,mode=minmax',
+  'int6:axis=1,scale=f16',
+  'fp8_e4m3:axis=1',
+  'nf4:axis=1',
+])('%s', (scheme) => {
+  const range = [-0.25, 0.25];
+  const vectors = normal([200, 384], 1, (x) => x / 30);
+
+  test('keeps the range of an empty matrix, even one that was saved', () => {
+    const start = qs.quantize(empty(384), scheme, { range });
+    const atOnce = qs.prepare(qs.quantize(vectors, scheme, { range }));
+    for (const q of [start, qs.deserialize(qs.serialize(start))]) {
+      const w = qs.prepare(q);
+      for (let row = 0; row < 200; row++) expect(w.append(rowOf(vectors, row))).toEqual({ clipped: 0 });
+      for (let row = 0; row < 200; row += 7) {
+        const found = qs.search(rowOf(vectors, row), w, { k: 3, metric: 'cosine' });
+        expect(found.indices[0]).toBe(row);
+        expect(found).toEqual(qs.search(rowOf(vectors, row), atOnce, { k: 3, metric: 'cosine' }));
+      }
+    }
+  });
+
+  test('refuses floats until it has a range', () => {
+    for (const start of [empty(2), [[0, 0]]]) {
+      const w = qs.prepare(qs.quantize(start, scheme));
+      const [rows] = w.shape;
+      expect(() => w.append([0.1, 0.2])).toThrow(NO_RANGE);
+      w.append(empty(2));
+      expect(() => w.append(qs.quantize([[1, 2, 3]], scheme))).toThrow(failure('INVALID_SHAPE', /rows of 3/));
+      expect(() => w.append([0.1, 0.2])).toThrow(NO_RANGE);
+      w.append(qs.quantize(empty(2), scheme, { range }));
+      expect(w.append([0.1, 0.2])).toEqual({ clipped: 0 });
+      expect(w.shape).toEqual([rows + 1, 2]);
+    }
+  });
+
+  test('counts the values that it clips, and a Quantized does not move its range', () => {
+    const w = qs.prepare(qs.quantize(empty(4), scheme, { range }));
+    expect(w.append(qs.quantize([[9, -9, 9, 9]], scheme))).toEqual({ clipped: 0 });
+    expect(w.append({ data: [0.3, -0.24, 0, -7, 0.24, 0.1, 5, 0], shape: [2, 4] })).toEqual({ clipped: 3 });
+  });
+});
+
+test('a range whose scale is 1 is still a range', () => {
+  const w = qs.prepare(qs.quantize(empty(2), 'uint8:axis=1', { range: [0, 255] }));
+  expect(w.append([200, 300])).toEqual({ clipped: 1 });
+  expect(qs.matmul([1, 1], w).data[0]).toBeCloseTo(455, 1);
+  const sampled = qs.prepare(qs.quantize([[127, -127]], 'int8:axis=1'));
+  expect(sampled.append([3, 4])).toEqual({ clipped: 0 });
+});
+
+test.each(['int8:axis=0', 'int8:fit=p99', 'fixed8:frac=6', 'q4_k', 'mxfp4', 'adaptive:tol=0.01', 'fp16'])(
+  'append counts the clipping of %s as a report does',
+  (scheme) => {
+    const x = normal([100, 256]);
+    const w = qs.prepare(qs.quantize(empty(256), scheme));
+    expect(w.append(x)).toEqual({ clipped: qs.compare(x, scheme)[0].clipped });
+  },
+);
+
+test('nothing is clipped in integer rows, or in none', () => {
+  const w = qs.prepare(codes(Int8Array, [[1, 2]]));
+  expect([w.append(codes(Int8Array, [[3, 4]])), w.append([])]).toEqual([{ clipped: 0 }, { clipped: 0 }]);
+});
