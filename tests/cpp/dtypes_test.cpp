@@ -3,6 +3,7 @@
 #include <limits>
 #include <numeric>
 
+#include "quantscope/error.hpp"
 #include "quantscope/schemes/quantized.hpp"
 #include "quantscope/schemes/stored/patches.hpp"
 #include "support.hpp"
