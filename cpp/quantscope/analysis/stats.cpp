@@ -1,6 +1,7 @@
 #include "quantscope/analysis/stats.hpp"
 
 #include <cmath>
+#include <utility>
 
 #include "quantscope/kernels/path.hpp"
 
