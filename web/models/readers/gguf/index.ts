@@ -24,7 +24,7 @@ function toStored({ name, shape, type: id, offset }: GgufTensor, location: Locat
   const tensor = { name, shape, dtype: type?.name ?? `TYPE_${id}`, byteLength, data };
   if (type) return tensor;
   const advice = 'It may come from a fork of llama.cpp, or from a version that is newer or much older';
-  return { ...tensor, unreadable: `quantscope does not know GGUF type ${id}. ${advice}.` };
+  return { ...tensor, unreadable: `quantscope does not know GGUF type ${id}, so sizes leave it out. ${advice}.` };
 }
 
 function checkOverlap(tensors: readonly StoredTensor[], file: string): void {
