@@ -101,17 +101,19 @@ describe('what is kept', () => {
       gguf([
         ['blk.0.attn_q.weight', 0, [2, 32], values],
         ['blk.0.ffn_gate_inp.weight', 0, [2, 32], values],
-        ['blk.0.ffn_up.weight', 16, [2, 256], Buffer.alloc(132)],
+        ['blk.0.ffn_up.weight', 99, [2, 256], Buffer.alloc(132)],
+        ['blk.0.ffn_down.weight', 16, [2, 256], Buffer.alloc(132)],
       ]),
     );
     const { tensors, totals } = await analyze(model, 'q8_0');
-    expect(tensors.map(({ kept }) => kept)).toEqual([undefined, 'role', 'unreadable']);
+    expect(tensors.map(({ kept }) => kept)).toEqual([undefined, 'role', 'unreadable', undefined]);
     expect(tensors[2]).toMatchObject({
       stats: null,
       flags: [{ kind: 'unreadable' }],
       reports: [{ code: 'UNSUPPORTED' }],
     });
-    expect(totals[0].bytes).toBe(68 + 256 + 132);
+    expect(model.notices).toEqual([expect.stringContaining('sizes leave it out')]);
+    expect(totals[0].bytes).toBe(68 + 256 + 544);
   });
 });
 
