@@ -12,6 +12,9 @@ export const MAX_TEXT_BYTES = 100_000_000;
 export const MAX_TEXT_CELLS = 20_000_000;
 /** Lines, or lists in JSON. */
 export const MAX_TEXT_ROWS = 2_000_000;
+/** In one object, unless they count up from 0 as those of a typed array do. */
+export const MAX_TEXT_NAMES = 1_000_000;
+export const MAX_TEXT_TENSORS = 200_000;
 /** Of one compressed file in a zip archive. */
 export const MAX_UNZIPPED_BYTES = 2 ** 34;
 /** Instructions in a pickle. A tensor takes about 30. */
