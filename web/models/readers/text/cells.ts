@@ -1,7 +1,7 @@
 // Reads a block of cells as numbers, all with the same decimal mark.
 import { inWords } from '../../../core/errors.js';
+import { type Grid, placeOf } from './grid.js';
 import { checkFits, type DecimalMark, faultAt, writtenNumber } from './numbers.js';
-import { placeOf, type Row } from './rows.js';
 
 interface Cell {
   text: string;
@@ -10,15 +10,16 @@ interface Cell {
 
 /** "1,234" and "1.234" can be read both ways, so the other cells decide. */
 function findMark(
-  rows: readonly Row[],
-  columns: readonly number[],
+  grid: Grid,
+  rows: Uint32Array,
+  columns: Uint32Array,
   separator: string | undefined,
   notices: string[],
 ): DecimalMark {
   const first: Partial<Record<DecimalMark | 'either.' | 'either,', Cell>> = {};
   for (const row of rows) {
     for (const column of columns) {
-      const text = row.cells[column] ?? '';
+      const text = grid.cell(row, column);
       if (text === '') throw faultAt(placeOf(row, column), 'the value is missing');
       if (!text.includes(',') && (first['.'] || !text.includes('.'))) continue;
       const [byPoint, byComma] = [writtenNumber(text, '.'), writtenNumber(text, ',')];
@@ -52,19 +53,20 @@ function findMark(
 }
 
 export function readCells(
-  rows: readonly Row[],
-  columns: readonly number[],
+  grid: Grid,
+  rows: Uint32Array,
+  columns: Uint32Array,
   separator: string | undefined,
   notices: string[],
 ): Float32Array {
   // This also finds a missing value, so the array is no larger than the text.
-  const mark = findMark(rows, columns, separator, notices);
+  const mark = findMark(grid, rows, columns, separator, notices);
   const values = new Float32Array(rows.length * columns.length);
   let filled = 0;
   let percent: string | undefined;
   for (const row of rows) {
     for (const column of columns) {
-      const text = row.cells[column] as string;
+      const text = grid.cell(row, column);
       const value = writtenNumber(text, mark);
       if (value === undefined) throw faultAt(placeOf(row, column), `${inWords(text)} is not a number`);
       if (text.endsWith('%')) percent ??= `Read percentages as fractions: ${text} is ${value}.`;
@@ -75,17 +77,17 @@ export function readCells(
   return values;
 }
 
-/** Whether the last row, written as `cells`, is each column's sum or mean to the decimals that it shows. */
-export function endsInSummary(values: Float32Array, cells: readonly string[]): boolean {
-  const count = values.length / cells.length - 1;
-  return cells.every((cell, column) => {
+/** Whether the last row, as `cellAt` gives it, is each column's sum or mean to the decimals that it shows. */
+export function endsInSummary(values: Float32Array, columns: Uint32Array, cellAt: (column: number) => string): boolean {
+  const count = values.length / columns.length - 1;
+  return columns.every((column, i) => {
     let [sum, size] = [0, 0];
     for (let row = 0; row < count; row++) {
-      const value = values[row * cells.length + column] as number;
+      const value = values[row * columns.length + i] as number;
       [sum, size] = [sum + value, size + Math.abs(value)];
     }
-    const stated = values[count * cells.length + column] as number;
-    const tolerance = 0.5 * 10 ** -(/[.,](\d*)$/.exec(cell)?.[1]?.length ?? 0) + 1e-6 * size;
+    const stated = values[count * columns.length + i] as number;
+    const tolerance = 0.5 * 10 ** -(/[.,](\d*)$/.exec(cellAt(column))?.[1]?.length ?? 0) + 1e-6 * size;
     return [sum, sum / count].some((summary) => Math.abs(summary - stated) <= tolerance);
   });
 }

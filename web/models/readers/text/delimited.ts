@@ -1,38 +1,18 @@
 // Finds the separator of a table in text, and cuts it into cells.
-import Papa from 'papaparse';
 import { inWords } from '../../../core/errors.js';
+import { COMMENT, cut, linesOf, SPACES } from './cut.js';
 import { faultAt, isNumber } from './numbers.js';
-import type { Row } from './rows.js';
+import type { Table } from './table.js';
+import { findDeclared, mendTokens } from './vocabulary.js';
 
 /** In order of preference: a tab or a semicolon is rarely anything else, but a comma may be a decimal mark. */
 const SEPARATORS = ['\t', ';', '|', ','];
-const SPACES = ' ';
 const SAMPLE_LINES = 100;
 const SAMPLE_CHARS = 2000;
 
-/** Without the quotes that a space before them hid from the parser, or that keep a spreadsheet from reading a number. */
-const unwrap = (cell: string): string =>
-  /^['"=]/.test(cell) ? cell.replace(/^=?"(.*)"$|^'(.*?)'?$/, '$1$2').trim() : cell;
-
-/** A narrow or no-break space may group a number's digits, so it does not part it. */
-const WORDS = /"[^"]{0,999}"(?=\s|$)|(?:\S|(?<=\d)[\u00a0\u2009\u202f](?=\d{3}(?!\d)))+/g;
-
-function cellsOf(text: string, separator: string, strict: boolean): string[][] {
-  if (separator === SPACES) return text.split('\n').map((line) => (line.match(WORDS) ?? []).map(unwrap));
-  const config = { delimiter: separator, newline: '\n' } as const;
-  let { data, errors } = Papa.parse<string[]>(text, config);
-  const [error] = errors;
-  // Tab-separated files are often written with no quoting, so that a quote is an ordinary character.
-  if (error && (separator === '\t' || !strict)) data = Papa.parse<string[]>(text, { ...config, fastMode: true }).data;
-  else if (error) {
-    const row = error.row ?? 0;
-    const column = (data[row] ?? []).findIndex((cell) => /["\n]/.test(cell));
-    throw faultAt(
-      `row ${row + 1}, column ${column < 0 ? (data[row]?.length ?? 1) : column + 1}`,
-      'a quote is not closed where the cell ends',
-    );
-  }
-  return data.map((cells) => cells.map((cell) => unwrap(cell.trim())));
+function cellsOf(line: string, separator: string): string[] {
+  const grid = cut(line, separator);
+  return Array.from({ length: grid.length(0) }, (_, column) => grid.cell(0, column));
 }
 
 /** Such as "5;2" or "1.5 2.5": the sign of a wrong separator. */
@@ -44,8 +24,9 @@ function isNumbersJoined(cell: string): boolean {
 const fits = (cells: readonly string[]): boolean => cells.some(isNumber) && !cells.some(isNumbersJoined);
 
 function guessSeparator(lines: readonly string[]): string {
-  const split = (separator: string) => lines.map((line) => cellsOf(line, separator, false)[0] ?? []);
+  const split = (separator: string) => lines.map((line) => cellsOf(line, separator));
   const spaced = split(SPACES).map((cells) => fits(cells) && cells.filter(isNumber).length > cells.length / 2);
+  const pairs = split(SPACES).map((cells) => cells.length === 2 && !isNumber(cells[0] as string) && fits(cells));
   const scores = SEPARATORS.map((separator) => {
     const rows = split(separator);
     // Tabs mixed with spaces are just white space.
@@ -53,37 +34,54 @@ function guessSeparator(lines: readonly string[]): string {
     // A line such as ", 0.5" has a comma as its label.
     const good = rows.map((cells) => cells.length > (cells[0] === '' ? 2 : 1) && fits(cells));
     const count = good.filter(Boolean).length;
+    // Among lines of one word and one number, a few words may end in the separator.
+    const arePairs = good.every((isGood, i) => !isGood || pairs[i]);
+    if (arePairs && pairs.filter(Boolean).length > 2 * count) return 0;
     return count >= spaced.filter((isGood, i) => isGood && !good[i]).length ? count : 0;
   });
   const best = Math.max(...scores);
   return SEPARATORS.find((_, i) => (scores[i] as number) > best / 2) ?? SPACES;
 }
 
+interface Line {
+  row: number;
+  text: string;
+}
+
 /** Lines such as "1,5" are two whole numbers or one with a decimal comma. */
-function settleCommas(all: readonly string[], notices: string[]): string {
-  const first = all.findIndex((line) => /^\s*[-+]?\d/.test(line));
-  const lines = all
-    .map((line, i) => ({ row: i + 1, text: line.trim() }))
-    .filter(({ text, row }) => text && row > first);
-  const pair = lines.find(({ text }) => text.includes(','));
+function settleCommas(all: string, notices: string[]): string {
+  const start = /^[^\S\n]*[-+]?\d/m.exec(all)?.index ?? 0;
+  const above = all.slice(0, start).trimEnd();
+  const heading = above === '' ? undefined : above.slice(above.lastIndexOf('\n') + 1);
+  /** The first line that passes, of those from the first number on. */
+  function find(test: (text: string) => boolean): Line | undefined {
+    let [row, at] = [0, 0];
+    for (const line of linesOf(all)) {
+      const text = line.trim();
+      row++;
+      if (at >= start && text && test(text)) return { row, text };
+      at += line.length + 1;
+    }
+    return undefined;
+  }
+  const pair = find((text) => text.includes(','));
   if (!pair) return ',';
   const ambiguous = (row: number, text: string) =>
     faultAt(
       `row ${row}, column 1`,
       `${inWords(text)} may hold decimal commas. Put "sep=;" on the first line if it does, or else "sep=,"`,
     );
-  if (lines.every(({ text }) => /^[-+]?\d+,\d+(, +[-+]?\d+,\d+)+$/.test(text))) throw ambiguous(pair.row, pair.text);
-  if (!lines.every(({ text }) => /^[-+]?(\d+|\d{1,3}(\.\d{3})+(?=,))(,\d+(e[-+]?\d+)?)?$/i.test(text))) return ',';
-  const heading = all.slice(0, first).findLast((line) => line.trim() !== '');
-  if (heading?.includes(',') || lines.some(({ text }) => text.includes('.'))) return ',';
+  if (!find((text) => !/^[-+]?\d+,\d+((, +[-+]?\d+,\d+){1,99}$|(, +[-+]?\d+,\d+){100})/.test(text)))
+    throw ambiguous(pair.row, pair.text);
+  if (find((text) => !/^[-+]?\d+(,\d+(e[-+]?\d+)?)?$/i.test(text)) || heading?.includes(',')) return ',';
   // No whole number is written as 05 or as -0.
-  if (lines.some(({ text }) => /^-0,|,0\d/.test(text))) {
+  if (find((text) => /^-0,|,0\d/.test(text))) {
     notices.push(
       `Read ${inWords(pair.text)} in row ${pair.row}, and the others like it, as one number with a decimal comma.`,
     );
     return ';';
   }
-  const single = lines.find(({ text }) => !text.includes(','));
+  const single = find((text) => !text.includes(','));
   if (single) {
     throw faultAt(
       `row ${single.row}, column 2`,
@@ -97,20 +95,27 @@ function settleCommas(all: readonly string[], notices: string[]): string {
   return ',';
 }
 
-/** Rows are numbered as a spreadsheet would show them. */
-export function splitTable(text: string): { rows: Row[]; separator: string; notices: string[] } {
-  const notices: string[] = [];
-  const [declaration = '', declared] = /^"?sep=([^"\n])"?[,;\t]* *(?=\n)/i.exec(text) ?? [];
-  // A comment may hold a stray quote.
-  const body = text.slice(declaration.length).replace(/^(?:# |\/\/|% ).*/gm, (line) => line.replaceAll('"', "'"));
-  let separator = declared;
-  if (!separator) {
-    const lines = body.split('\n');
-    const filled = lines.filter((line) => /\d|nan|inf/i.test(line) && !/^(# |\/\/|% )/.test(line));
-    const step = Math.ceil(filled.length / SAMPLE_LINES);
-    separator = guessSeparator(filled.filter((_, i) => i % step === 0).map((line) => line.slice(0, SAMPLE_CHARS)));
-    if (separator === ',') separator = settleCommas(lines, notices);
-  }
-  const rows = cellsOf(body, separator, true).map((cells, i) => ({ number: i + 1, cells }));
-  return { rows, separator, notices };
+/** The starts of some lines that may hold numbers, from all over the text. */
+function sampleLines(text: string): string[] {
+  const isFilled = (line: string) => /\d|nan|inf/i.test(line) && !COMMENT.test(line);
+  let count = 0;
+  for (const line of linesOf(text)) if (isFilled(line)) count++;
+  const step = Math.ceil(count / SAMPLE_LINES);
+  const sample: string[] = [];
+  count = 0;
+  for (const line of linesOf(text))
+    if (isFilled(line) && count++ % step === 0) sample.push(line.slice(0, SAMPLE_CHARS));
+  // word2vec's header has a space, even above rows with tabs.
+  const hasHeader = /^\d+ \d+ *$/.test(sample[0] ?? '') && sample.some((line) => /^[^\t\d]*\p{L}[^\t]*\t/u.test(line));
+  return sample.slice(Number(hasHeader));
+}
+
+export function splitTable(text: string, notices: string[]): Table {
+  const [declaration = '', named] = /^"?sep=([^"\n])"?[,;\t]* *(?=\n)/i.exec(text) ?? [];
+  const body = text.slice(declaration.length);
+  let separator = named ?? guessSeparator(sampleLines(body));
+  if (!named && separator === ',') separator = settleCommas(body, notices);
+  const grid = cut(body, separator, notices);
+  const declared = findDeclared(body, grid);
+  return { grid: separator === SPACES ? mendTokens(body, grid, declared, notices) : grid, separator, declared };
 }

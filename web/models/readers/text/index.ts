@@ -6,12 +6,12 @@ import { checkLimit, damaged, MAX_TEXT_CELLS, MAX_TEXT_ROWS } from '../../limits
 import { type Input, inMemory } from '../../sources/location.js';
 import type { Contents } from '../../tensors/contents.js';
 import type { StoredTensor } from '../../tensors/tensor.js';
-import { readText, tidy } from '../encoding.js';
+import { readTidyText } from '../encoding.js';
 import { type Context, stemOf } from '../reader.js';
 import { splitTable } from './delimited.js';
-import { type Literal, parseLiterals } from './literal.js';
+import { parseLiterals } from './literal.js';
 import { readNested } from './nested.js';
-import { isNumber, type Reading } from './numbers.js';
+import { isNumber, plainNumber, type Reading } from './numbers.js';
 import { readTable } from './table.js';
 
 /** A line on which brackets open, perhaps after `x =`, `Out[3]:` or `array(`. The first group is what to pass over. */
@@ -22,8 +22,26 @@ const LITERAL_START = new RegExp(
   'imu',
 );
 
-function read(name: string, text: string): Reading {
-  const match = LITERAL_START.exec(text.slice(0, 2 ** 16));
+/** What a console shows when it waits for the next command. */
+const PROMPT = /(?<=[\n\])}])(\s*(>>>|In \[\d+\]:|\(Pdb\)))+\s*$/;
+const PROMPT_CHARS = 200;
+/** How much of the text's start tells what form it has. */
+const HEAD_CHARS = 2 ** 16;
+
+/** Whether the first lines are each a token and then numbers, though a token may be a bracket. No list is written so. */
+function isVocabulary(text: string): boolean {
+  const lines = text.slice(0, HEAD_CHARS).trimEnd().split('\n');
+  if (text.length > HEAD_CHARS) lines.pop();
+  const rows = lines.map((line) => line.trimEnd().split(/[ \t]/));
+  const isVector = (cells: string[]) =>
+    cells.length > 1 && cells.slice(1).every((cell) => plainNumber(cell) !== undefined);
+  const words = rows.filter(([token = '']) => /^[^\d]*\p{L}/u.test(token));
+  return rows.length > 1 && rows.every(isVector) && words.length * 2 >= rows.length;
+}
+
+function read(name: string, whole: string): Reading {
+  const text = whole.slice(0, whole.length - (PROMPT.exec(whole.slice(-PROMPT_CHARS))?.[0].length ?? 0));
+  const match = LITERAL_START.exec(text.slice(0, HEAD_CHARS));
   const before = text.slice(0, match?.index ?? 0).split('\n');
   const isData = (line: string) =>
     !/^\s*(#|\/\/|>>>)/.test(line) &&
@@ -31,20 +49,20 @@ function read(name: string, text: string): Reading {
       .split(/[\s,;|]+/)
       .filter(Boolean)
       .some((cell, i, cells) => isNumber(cell) && (cells.length === 1 || isNumber(cells[i + 1] ?? '')));
-  if (!match || before.some(isData)) {
-    const { rows, separator, notices } = splitTable(text);
-    const table = readTable(name, rows, { separator });
+  if (!match || before.some(isData) || isVocabulary(text)) {
+    const notices: string[] = [];
+    const table = readTable(name, splitTable(text, notices));
     return { tensors: table.tensors, notices: [...notices, ...table.notices] };
   }
   const start = match.index + (match[1] as string).length;
-  const literals = parseLiterals(text, start);
-  const reading = readNested(name, literals.length === 1 ? (literals[0] as Literal) : literals);
+  const { tree, list } = parseLiterals(text, start);
+  const reading = readNested(name, tree, tree.length(list) === 1 ? list + 1 : list);
   const title = text.slice(0, start).trim();
   if (title) reading.notices.unshift(`Skipped the text before the numbers (${inWords(title)}).`);
   return reading;
 }
 
-/** Short cells and lines take many times their length in memory once they are parsed. */
+/** Each cell and line takes some memory, however short it is. */
 function checkSize(file: string, text: string): void {
   let [lines, cells, inWord] = [0, 0, false];
   for (let i = 0; i < text.length; i++) {
@@ -60,7 +78,7 @@ function checkSize(file: string, text: string): void {
 
 export async function openText(input: Input, { signal }: Context): Promise<Contents> {
   const file = input.location.name;
-  const text = tidy(await readText(input, signal));
+  const text = await readTidyText(input, signal);
   checkSize(file, text);
   let reading: Reading;
   try {

@@ -33,9 +33,13 @@ const GROUPED: Record<DecimalMark, RegExp> = {
   ',': /^[-+]?[1-9]\d{0,2}(?:(?:[ '’]\d{3})+|(?:\.\d{3})+)(?=,\d*$|$)/,
 };
 
+/** Longer text is not tried as a number with marks in it, which would take memory for each of them. */
+const LONGEST_WRITTEN = 2000;
+
 /** A number as a spreadsheet shows it, given the decimal mark, or undefined. */
 export function writtenNumber(cell: string, mark: DecimalMark): number | undefined {
   if (mark === '.' && PLAIN.test(cell)) return plainNumber(cell);
+  if (cell.length > LONGEST_WRITTEN) return undefined;
   const percent = cell.endsWith('%');
   let text = (percent ? cell.slice(0, -1).trimEnd() : cell)
     .replace(/[\u00a0\u2009\u202f]/g, ' ')
@@ -56,8 +60,10 @@ export const isElision = (text: string): boolean => /^(\.{2,}|[…⋯⋮⋱])$/.
 export const isWhole = (cell: string): boolean => /^[-+]?\d+$/.test(cell);
 
 /** 0, 1, 2, … or 1, 2, 3, … */
-export const isCounter = (cells: readonly string[]): boolean =>
-  (cells[0] === '0' || cells[0] === '1') && cells.every((cell, i) => cell === `${Number(cells[0]) + i}`);
+export function isCounter(places: Uint32Array, cellAt: (place: number) => string): boolean {
+  const start = places.length > 0 ? ['0', '1'].indexOf(cellAt(places[0] as number)) : -1;
+  return start >= 0 && places.every((place, i) => cellAt(place) === `${start + i}`);
+}
 
 export const isMissing = (cell: string): boolean => /^(#?n\/?a|<na>|null|none|nil|[-?.]|#[A-Z/0]+[!?])$/i.test(cell);
 
