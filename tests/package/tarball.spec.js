@@ -17,7 +17,7 @@ test('holds the page and the element, and depends on nothing', async () => {
     expect.arrayContaining(['index.html', 'embed.html', 'quant-scope.js']),
   );
   const notices = {
-    lib: ['fflate', 'papaparse', 'The ggml authors'],
+    lib: ['fflate', 'valibot', 'The ggml authors'],
     'lib/element': ['chart.js', 'lit-html'],
     site: ['chart.js', 'comlink', 'The ggml authors'],
   };
