@@ -10,6 +10,12 @@ const toField = (cell: Cell): string =>
 
 const toHeading = (cell: Cell): string => (/^\w+$/.test(String(cell)) ? String(cell) : toField(cell));
 
-/** RFC 4180 text, from a row of headings and the other rows. An apostrophe goes before whatever could start a formula. */
-export const toCsv = (rows: readonly (readonly Cell[])[]): string =>
-  rows.map((row, index) => `${row.map(index === 0 ? toHeading : toField).join(',')}\r\n`).join('');
+/** The lines of RFC 4180 text. An apostrophe goes before whatever could start a formula. */
+export function* toCsvLines(headings: readonly Cell[], rows: Iterable<readonly Cell[]>): Generator<string> {
+  yield `${headings.map(toHeading).join(',')}\r\n`;
+  for (const row of rows) yield `${row.map(toField).join(',')}\r\n`;
+}
+
+/** The same as one string, from a row of headings and the other rows. */
+export const toCsv = ([headings, ...rows]: readonly (readonly Cell[])[]): string =>
+  headings ? [...toCsvLines(headings, rows)].join('') : '';

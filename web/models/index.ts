@@ -2,6 +2,7 @@ export { type ErrorCode, QuantscopeError } from '../core/errors.js';
 export { analyze } from './analysis/analyze.js';
 export { analysisToCsv } from './analysis/csv.js';
 export { parseAnalysis } from './analysis/json.js';
+export { serializeAnalysis } from './analysis/serialize.js';
 export { readImportance } from './importance/imatrix.js';
 export { type Outline, outline } from './outline.js';
 export { exportPlan } from './plan/export.js';

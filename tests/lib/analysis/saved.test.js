@@ -1,6 +1,7 @@
+import { constants } from 'node:buffer';
 import { readFileSync } from 'node:fs';
 import Papa from 'papaparse';
-import { analysisToCsv, analyze, open, parseAnalysis } from 'quantscope/models';
+import { analysisToCsv, analyze, open, parseAnalysis, serializeAnalysis } from 'quantscope/models';
 import { describe, expect, test } from 'vitest';
 import { mixedModel, weight } from '../../support/models.js';
 import { safetensors } from '../../support/safetensors.js';
@@ -41,6 +42,55 @@ describe('JSON', () => {
   test('a cut file and a later version are told apart', () => {
     expect(() => parseAnalysis(VERSION_1.slice(0, 300))).toThrow(refusal('INVALID_FILE', /not JSON/));
     expect(() => parseAnalysis({ ...JSON.parse(VERSION_1), version: 2 })).toThrow(refusal('UNSUPPORTED', /version 2/));
+  });
+});
+
+describe('in pieces', () => {
+  /** Version 1's first tensor, again and again under names that could be taken for JSON's own marks. */
+  function repeated(count, extra = {}) {
+    const saved = JSON.parse(VERSION_1);
+    const tensors = Array.from({ length: count }, (_, i) => ({ ...saved.tensors[0], name: `é"}]\\${i}\\`, ...extra }));
+    return { ...saved, tensors };
+  }
+  const LONG = repeated(6000);
+
+  test('the text is that of JSON.stringify and of analysisToCsv', () => {
+    const [json, csv] = [[...serializeAnalysis(LONG)], [...serializeAnalysis(LONG, 'csv')]];
+    expect(json.join('') === JSON.stringify(LONG)).toBe(true);
+    expect(csv.join('') === analysisToCsv(LONG)).toBe(true);
+    expect(csv.every((piece) => piece.endsWith('\r\n'))).toBe(true);
+    expect(Math.max(...[...json, ...csv].map(({ length }) => length))).toBeLessThan(100_000);
+    expect(() => serializeAnalysis(LONG, 'xml')).toThrow(refusal('INVALID_ARGUMENT', /"json" or "csv"/));
+    expect(() => serializeAnalysis('{}')).toThrow(refusal('INVALID_ARGUMENT', /analysis must be/));
+  });
+
+  test('a long file loads, and its damage is found', () => {
+    const text = JSON.stringify(LONG);
+    expect(text.length).toBeGreaterThan(2 ** 22);
+    for (const bytes of [Buffer.from(text), Buffer.from(`\ufeff${JSON.stringify(LONG, null, 1)}\r\n`, 'utf16le')]) {
+      expect(JSON.stringify(parseAnalysis(bytes)) === text).toBe(true);
+    }
+    const last = text.lastIndexOf('{"name"');
+    for (const [damaged, message] of [
+      [text.slice(0, -5000), /cut short/],
+      [`${text}{}`, /not JSON/],
+      [text.slice(0, last - 1) + text.slice(last), /not JSON/],
+      [`${text.slice(0, last + 1)},${text.slice(last + 1)}`, new RegExp(`starts at character ${last + 1}\\)`)],
+      [`${text.slice(0, last)}{"n${text.slice(last + 6)}`, /tensors\[5999\]\.name is missing/],
+    ]) {
+      expect(() => parseAnalysis(Buffer.from(damaged))).toThrow(refusal('INVALID_FILE', message));
+    }
+  });
+
+  test('an analysis that is longer than any string is saved and loaded', () => {
+    const kept = 'x'.repeat(2 ** 20);
+    const count = Math.ceil(constants.MAX_STRING_LENGTH / kept.length);
+    const bytes = Buffer.allocUnsafe(count * (kept.length + 10_000));
+    let length = 0;
+    for (const piece of serializeAnalysis(repeated(count, { kept }))) length += bytes.write(piece, length);
+    expect(length).toBeGreaterThan(constants.MAX_STRING_LENGTH);
+    const { tensors } = parseAnalysis(bytes.subarray(0, length));
+    expect(tensors.filter((tensor) => tensor.kept === kept)).toHaveLength(count);
   });
 });
 

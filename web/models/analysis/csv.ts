@@ -1,5 +1,5 @@
 // An analysis as a table for spreadsheets.
-import { type Cell, toCsv } from '../../core/csv.js';
+import { type Cell, toCsvLines } from '../../core/csv.js';
 import type { Measurement, Report } from '../../core/types.js';
 import type { Analysis, TensorAnalysis } from '../types/analysis.js';
 import { parseAnalysis } from './json.js';
@@ -36,10 +36,17 @@ function outliers({ flags }: TensorAnalysis, axis: 'rows' | 'columns'): number {
   return 0;
 }
 
+function* rowsOf({ tensors }: Analysis): Generator<Cell[]> {
+  for (const tensor of tensors) {
+    for (const report of tensor.reports) yield COLUMNS.map(([, cell]) => cell(tensor, report));
+  }
+}
+
+const HEADINGS = COLUMNS.map(([name]) => name);
+
+export const csvLines = (analysis: Analysis): Iterable<string> => toCsvLines(HEADINGS, rowsOf(analysis));
+
 /** One row for each tensor and scheme, as RFC 4180 text. An apostrophe goes before whatever could start a formula. */
 export function analysisToCsv(analysis: Analysis): string {
-  const rows = parseAnalysis(analysis).tensors.flatMap((tensor) =>
-    tensor.reports.map((report) => COLUMNS.map(([, cell]) => cell(tensor, report))),
-  );
-  return toCsv([COLUMNS.map(([name]) => name), ...rows]);
+  return [...csvLines(parseAnalysis(analysis))].join('');
 }

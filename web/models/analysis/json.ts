@@ -3,6 +3,7 @@ import * as v from 'valibot';
 import { isRecord } from '../../core/arguments.js';
 import { inWords, QuantscopeError, wrongArgument } from '../../core/errors.js';
 import type { Analysis } from '../types/analysis.js';
+import { parseLongJson } from './long-json.js';
 
 const invalid = (message: string) => new QuantscopeError('INVALID_FILE', `Not a valid saved analysis: ${message}`);
 
@@ -16,12 +17,12 @@ const list = (item: v.GenericSchema) => v.array(item, 'an array');
 /** Other keys are let through: a later release may add some without changing the version. */
 const record = (fields: v.ObjectEntries) => v.pipe(v.custom<object>(isRecord, 'an object'), v.object(fields));
 
-function check(schema: v.GenericSchema, value: unknown): void {
+function check(schema: v.GenericSchema, value: unknown, place = ''): void {
   const [issue] = v.safeParse(schema, value, { abortEarly: true }).issues ?? [];
   if (!issue) return;
   const steps = issue.path?.map(({ key }) => (typeof key === 'number' ? `[${key}]` : `.${key}`)) ?? [];
   const problem = issue.input === undefined ? 'is missing' : `must be ${issue.message}, but is ${inWords(issue.input)}`;
-  throw invalid(`${steps.join('').slice(1)} ${problem}`);
+  throw invalid(`${(place + steps.join('')).slice(1)} ${problem}`);
 }
 
 const measurement = record({
@@ -101,7 +102,8 @@ const versionOne = record({
   estimate: mark,
   sample: v.optional(record({ rows: v.optional(count), share: v.optional(magnitude), seed: v.optional(number) })),
   weighted: mark,
-  tensors: list(tensor),
+  // Each is checked apart, because checking makes a copy.
+  tensors: list(v.unknown()),
   totals: list(total),
 });
 
@@ -121,21 +123,29 @@ function checkAgreement({ schemes, tensors, totals }: Analysis): void {
   checkSchemes(totals, 'totals');
 }
 
+const PIECE_BYTES = 2 ** 22;
+
 /** Windows PowerShell saves redirected output as UTF-16, and editors add byte order marks. */
-function decode(bytes: Uint8Array): string {
+function* decode(bytes: Uint8Array): Generator<string> {
   const [first, second] = bytes;
   const encoding = first === 0xff || second === 0 ? 'utf-16le' : first === 0xfe || first === 0 ? 'utf-16be' : 'utf-8';
+  const decoder = new TextDecoder(encoding, { fatal: true });
   try {
-    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
+    for (let at = 0; at < bytes.length; at += PIECE_BYTES) {
+      yield decoder.decode(bytes.subarray(at, at + PIECE_BYTES), { stream: at + PIECE_BYTES < bytes.length });
+    }
   } catch {
     throw invalid('it is not text in UTF-8 or UTF-16');
   }
 }
 
-function parseJson(json: string): unknown {
+function parseJson(json: string | ArrayBufferView): unknown {
   try {
-    return JSON.parse(json.trim());
+    if (typeof json === 'string') return JSON.parse(json.trim());
+    const pieces = decode(new Uint8Array(json.buffer, json.byteOffset, json.byteLength));
+    return json.byteLength > PIECE_BYTES ? parseLongJson(pieces) : JSON.parse([...pieces].join('').trim());
   } catch (error) {
+    if (error instanceof QuantscopeError) throw error;
     throw invalid(`it is not JSON (${(error as Error).message.replace(/\s+/g, ' ')})`);
   }
 }
@@ -145,9 +155,8 @@ export function parseAnalysis(saved: string | Uint8Array | ArrayBuffer | object)
   if (typeof saved !== 'string' && (typeof saved !== 'object' || saved === null)) {
     throw wrongArgument('analysis', 'JSON text, its bytes or an object', saved);
   }
-  const bytes = saved instanceof ArrayBuffer ? new Uint8Array(saved) : saved;
-  const json = ArrayBuffer.isView(bytes) ? decode(bytes as Uint8Array) : bytes;
-  const value = typeof json === 'string' ? parseJson(json) : json;
+  const json = saved instanceof ArrayBuffer ? new Uint8Array(saved) : saved;
+  const value = typeof json === 'string' || ArrayBuffer.isView(json) ? parseJson(json) : json;
   if (!isRecord(value) || value.format !== 'quantscope-analysis') {
     throw invalid('it lacks "format": "quantscope-analysis"');
   }
@@ -157,6 +166,7 @@ export function parseAnalysis(saved: string | Uint8Array | ArrayBuffer | object)
     throw new QuantscopeError('UNSUPPORTED', message);
   }
   check(versionOne, value);
+  for (const [index, item] of (value.tensors as unknown[]).entries()) check(tensor, item, `.tensors[${index}]`);
   checkAgreement(value as unknown as Analysis);
   return value as unknown as Analysis;
 }
