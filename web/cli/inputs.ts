@@ -1,10 +1,11 @@
 // What `compare` and `quantize` both read: the model, and the flags that steer an analysis.
-import { readFile } from 'node:fs/promises';
+import { readFile, stat } from 'node:fs/promises';
 import { QuantscopeError } from '../core/index.js';
 import type { Analysis, Sample } from '../models/index.js';
 import { open, outline, parseAnalysis, readImportance } from '../models/index.js';
 import { toWhole, usageError, type Values } from './arguments.js';
 import { checkOutputs } from './output.js';
+import { readPipe } from './pipes.js';
 import { note } from './terminal.js';
 
 export const INPUT_FLAGS = {
@@ -60,9 +61,10 @@ export async function openInputs(
 
 export type Inputs = Awaited<ReturnType<typeof openInputs>>;
 
-export async function loadAnalysis(path: string): Promise<Analysis> {
+export async function loadAnalysis(path: string, signal: AbortSignal): Promise<Analysis> {
   try {
-    return parseAnalysis(await readFile(path));
+    const isPipe = (await stat(path)).isFIFO();
+    return parseAnalysis(await (isPipe ? readPipe(path, signal) : readFile(path, { signal })));
   } catch (cause) {
     const code = cause instanceof QuantscopeError ? cause.code : 'IO';
     throw new QuantscopeError(code, `${path}: ${(cause as Error).message}`, { cause });

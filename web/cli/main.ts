@@ -8,6 +8,7 @@ import { compare } from './commands/compare.js';
 import { formats } from './commands/formats.js';
 import { quantize } from './commands/quantize.js';
 import { serve } from './commands/serve.js';
+import { OutputClosed, print } from './output.js';
 import { note, table } from './terminal.js';
 
 const COMMANDS = new Map<string, Command>(Object.entries({ compare, quantize, formats, serve }));
@@ -16,6 +17,8 @@ const FAILED = 1;
 const MISUSED = 2;
 /** Shells report a process that a signal ended as this plus the signal's number. */
 const SIGNALLED = 128;
+/** How long interrupted work has to stop by itself. */
+const GRACE_MS = 3000;
 
 const overview = () => `quantscope measures what quantization does to a model, and writes quantized files.
 
@@ -37,28 +40,31 @@ async function run([name, ...args]: string[], signal: AbortSignal): Promise<unkn
     return process.stderr.write(overview());
   }
   if (name === 'help' && args[0] !== undefined) return run([args[0], '--help'], signal);
-  if (['--help', '-h', 'help'].includes(name)) return process.stdout.write(overview());
-  if (['--version', '-v'].includes(name)) return process.stdout.write(`${version()}\n`);
+  if (['--help', '-h', 'help'].includes(name)) return print(overview(), signal);
+  if (['--version', '-v'].includes(name)) return print(`${version()}\n`, signal);
   const command = COMMANDS.get(name);
   if (!command)
     throw usageError(`Unknown command ${JSON.stringify(name)}; the commands are ${[...COMMANDS.keys()].join(', ')}`);
   const { files, values, help } = parseFlags(args, command.flags);
-  return help ? process.stdout.write(helpFor(command)) : command.run(files, values, signal);
+  return help ? print(helpFor(command), signal) : command.run(files, values, signal);
+}
+
+/** Lets the signal itself end the process, since `process.exit` would wait for a read or a write that is stuck. */
+function insist(name: NodeJS.Signals): void {
+  // This removes a partial file.
+  process.emit('exit', SIGNALLED + constants.signals[name]);
+  process.removeAllListeners(name);
+  process.kill(process.pid, name);
 }
 
 const interruption = new AbortController();
 for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
   process.on(name, () => {
-    // The first asks the work to stop, and a second insists. Either way, a partial file is removed.
-    if (interruption.signal.aborted) process.exit(interruption.signal.reason);
+    if (interruption.signal.aborted) return insist(name);
     interruption.abort(SIGNALLED + constants.signals[name]);
+    setTimeout(insist, GRACE_MS, name).unref();
   });
 }
-// A reader that has seen enough, such as `head`, closes the pipe.
-process.stdout.on('error', (error: NodeJS.ErrnoException) => {
-  if (error.code !== 'EPIPE') note(`quantscope: Cannot write to standard output: ${error.message}`);
-  process.exit(error.code === 'EPIPE' ? SIGNALLED + constants.signals.SIGPIPE : FAILED);
-});
 
 const args = process.argv.slice(2);
 try {
@@ -66,8 +72,10 @@ try {
 } catch (error) {
   if (interruption.signal.aborted) {
     note('quantscope: Interrupted');
-    process.exitCode = interruption.signal.reason;
-  } else {
+    // Output that nobody reads would keep the process waiting.
+    process.exit(interruption.signal.reason);
+  } else if (error instanceof OutputClosed) process.exit(SIGNALLED + constants.signals.SIGPIPE);
+  else {
     const { code, message } =
       error instanceof QuantscopeError
         ? error

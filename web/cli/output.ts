@@ -1,14 +1,23 @@
-// Writes a file whole or not at all, and never over an input.
+// Writes a file whole or not at all, and never over an input. All that goes to standard output passes through here.
 import { randomBytes } from 'node:crypto';
-import { constants, createWriteStream, rmSync } from 'node:fs';
+import { constants, fstatSync, rmSync, writeFile } from 'node:fs';
 import { access, open, realpath, rename, stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
-import { pipeline } from 'node:stream/promises';
+import type { Writable } from 'node:stream';
+import { isatty } from 'node:tty';
+import { promisify } from 'node:util';
 import { QuantscopeError } from '../core/index.js';
+import { openPipe } from './pipes.js';
 
 export type Content = Iterable<string | Uint8Array> | AsyncIterable<Uint8Array>;
 
+/** Takes all of a piece, or fails. */
+type Sink = (piece: string | Uint8Array) => Promise<void>;
+
 const STANDARD_OUTPUT = '-';
+
+/** The reader of standard output has seen enough, as `head` does. */
+export class OutputClosed extends Error {}
 
 const statOf = (path: string) => stat(path, { bigint: true }).catch(() => undefined);
 
@@ -49,6 +58,45 @@ export async function checkOutputs(outputs: readonly string[], inputs: readonly 
   }
 }
 
+async function pour(content: Content, sink: Sink, signal: AbortSignal): Promise<void> {
+  for await (const piece of content) {
+    signal.throwIfAborted();
+    await sink(piece);
+  }
+}
+
+/** A reader may never take the piece, so the signal ends the wait. */
+function streamSink(stream: Writable, signal: AbortSignal): Sink {
+  // The write's callback gets the same error.
+  if (stream.listenerCount('error') === 0) stream.on('error', () => {});
+  return (piece) =>
+    new Promise((resolve, reject) => {
+      signal.addEventListener('abort', reject);
+      stream.write(piece, (error) => {
+        signal.removeEventListener('abort', reject);
+        if (error) reject(error);
+        else resolve();
+      });
+    });
+}
+
+/** On a file or a device, `process.stdout` drops the rest of a short write, which is how a disk first shows it is full. */
+function standardSink(signal: AbortSignal): Sink {
+  const stats = fstatSync(1);
+  const isFile = stats.isFile() || stats.isBlockDevice() || (stats.isCharacterDevice() && !isatty(1));
+  return isFile ? (piece) => promisify(writeFile)(1, piece) : streamSink(process.stdout, signal);
+}
+
+async function writePipe(path: string, content: Content, signal: AbortSignal): Promise<void> {
+  const pipe = await openPipe(path, signal);
+  await pour(content, streamSink(pipe, signal), signal).finally(() => pipe.destroy());
+}
+
+async function writeDevice(path: string, content: Content, signal: AbortSignal): Promise<void> {
+  const device = await open(path, 'w');
+  await pour(content, (piece) => device.writeFile(piece), signal).finally(() => device.close());
+}
+
 async function replaceFile(target: string, content: Content, signal: AbortSignal): Promise<void> {
   const temporary = join(dirname(target), `.quantscope-${randomBytes(6).toString('hex')}.partial`);
   const discard = () => rmSync(temporary, { force: true });
@@ -57,10 +105,7 @@ async function replaceFile(target: string, content: Content, signal: AbortSignal
     const before = await statOf(target);
     const file = await open(temporary, 'wx', before && Number(before.mode) & 0o777);
     try {
-      for await (const piece of content) {
-        signal.throwIfAborted();
-        await file.writeFile(piece);
-      }
+      await pour(content, (piece) => file.writeFile(piece), signal);
       await file.sync();
     } finally {
       await file.close();
@@ -76,11 +121,17 @@ async function replaceFile(target: string, content: Content, signal: AbortSignal
 /** A file that is already there is replaced only once the new one is complete. `-` is standard output. */
 export async function saveOutput(path: string, content: Content, signal: AbortSignal): Promise<void> {
   try {
-    if (path === STANDARD_OUTPUT) await pipeline(content, process.stdout, { signal, end: false });
+    if (path === STANDARD_OUTPUT) return await pour(content, standardSink(signal), signal);
+    const stats = await statOf(path);
+    if (!stats || stats.isFile()) await replaceFile(await resolved(path), content, signal);
     // Renaming over a pipe or a device, such as /dev/null, would destroy it.
-    else if ((await statOf(path))?.isFile() === false) await pipeline(content, createWriteStream(path), { signal });
-    else await replaceFile(await resolved(path), content, signal);
+    else await (stats.isFIFO() ? writePipe : writeDevice)(path, content, signal);
   } catch (error) {
-    throw cannotWrite(path, error);
+    if (path !== STANDARD_OUTPUT) throw cannotWrite(path, error);
+    throw (error as NodeJS.ErrnoException).code === 'EPIPE'
+      ? new OutputClosed()
+      : cannotWrite('to standard output', error);
   }
 }
+
+export const print = (text: string, signal: AbortSignal): Promise<void> => saveOutput(STANDARD_OUTPUT, [text], signal);

@@ -1,5 +1,5 @@
 // What the command line draws. Text from a file reaches the terminal only through `printable`.
-import type { Progress } from '../models/index.js';
+import { type Analysis, type Progress, serializeAnalysis } from '../models/index.js';
 
 /** Controls, which start escape codes, and the invisible marks that reorder or break a line. */
 const UNSAFE = /[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu;
@@ -9,7 +9,15 @@ export const printable = (text: string): string =>
   text.replace(UNSAFE, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
 
 /** JSON.stringify leaves some of those characters as they are. The result parses to the same value. */
-export const printableJson = (value: unknown): string => `${printable(JSON.stringify(value))}\n`;
+export function* printableJson(analysis: Analysis): Generator<string> {
+  for (const piece of serializeAnalysis(analysis)) yield printable(piece);
+  yield '\n';
+}
+
+/** CSV has no escapes of its own, and a pipe may well end at a terminal. */
+export function* printableCsv(analysis: Analysis): Generator<string> {
+  for (const piece of serializeAnalysis(analysis, 'csv')) yield piece.split('\r\n').map(printable).join('\r\n');
+}
 
 export const note = (text: string): void => void process.stderr.write(`${printable(text)}\n`);
 

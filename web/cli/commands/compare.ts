@@ -1,10 +1,10 @@
 import type { Analysis } from '../../models/index.js';
-import { analysisToCsv, analyze } from '../../models/index.js';
+import { analyze, serializeAnalysis } from '../../models/index.js';
 import { type Command, checkExclusive, usageError, type Values } from '../arguments.js';
 import { INPUT_FLAGS, loadAnalysis, openInputs } from '../inputs.js';
-import { checkOutputs, saveOutput } from '../output.js';
+import { checkOutputs, print, saveOutput } from '../output.js';
 import { summarize } from '../summary.js';
-import { printable, printableJson, withProgress } from '../terminal.js';
+import { printableCsv, printableJson, withProgress } from '../terminal.js';
 
 const DEFAULT_SCHEMES = 'int8:axis=0 fp8_e4m3 q8_0 q6_k q4_k q4_0 nf4';
 
@@ -26,7 +26,7 @@ async function analysisFor(files: string[], values: Values<typeof flags>, signal
       checkExclusive(values, ['analysis', flag]);
     }
     await checkOutputs(values.output === undefined ? [] : [values.output], [values.analysis]);
-    return loadAnalysis(values.analysis);
+    return loadAnalysis(values.analysis, signal);
   }
   const { model, sample, screen, options } = await openInputs(files, values, [values.output], signal);
   const schemes = [...(values.schemes ?? []), ...(values.scheme ?? [])].join(' ') || DEFAULT_SCHEMES;
@@ -43,11 +43,9 @@ export const compare: Command<typeof flags> = {
     const analysis = await analysisFor(files, values, signal);
     if (output !== undefined) {
       const asCsv = csv || (!json && /\.csv$/i.test(output));
-      await saveOutput(output, [asCsv ? analysisToCsv(analysis) : printableJson(analysis)], signal);
-      if (output !== '-') process.stdout.write(summarize(analysis, all));
-    } else if (json) process.stdout.write(printableJson(analysis));
-    // CSV has no escapes of its own, and a pipe may well end at a terminal.
-    else if (csv) process.stdout.write(analysisToCsv(analysis).split('\r\n').map(printable).join('\r\n'));
-    else process.stdout.write(summarize(analysis, all));
+      await saveOutput(output, asCsv ? serializeAnalysis(analysis, 'csv') : printableJson(analysis), signal);
+      if (output !== '-') await print(summarize(analysis, all), signal);
+    } else if (json || csv) await saveOutput('-', json ? printableJson(analysis) : printableCsv(analysis), signal);
+    else await print(summarize(analysis, all), signal);
   },
 };

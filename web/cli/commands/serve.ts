@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { fileURLToPath } from 'node:url';
 import { type Command, toWhole, usageError } from '../arguments.js';
+import { print } from '../output.js';
 import { DEFAULT_PORT, serve as serveFolder } from '../serve.js';
 
 const flags = {
@@ -15,8 +16,11 @@ export const serve: Command<typeof flags> = {
     if (files.length > 0) throw usageError('serve takes no file. Open the file in the page');
     const site = fileURLToPath(new URL('../../../site', import.meta.url));
     const server = await serveFolder(site, { port: toWhole(values.port, '--port', 0, 65535) });
-    process.stdout.write(`quantscope is at ${server.url} (Ctrl+C stops it)\n`);
-    if (!signal.aborted) await once(signal, 'abort');
-    await server.close();
+    try {
+      await print(`quantscope is at ${server.url} (Ctrl+C stops it)\n`, signal);
+      if (!signal.aborted) await once(signal, 'abort');
+    } finally {
+      await server.close();
+    }
   },
 };

@@ -1,0 +1,26 @@
+// Named pipes. An ordinary open, read or write of one waits in a thread that no signal can stop, so these never block.
+import { constants, openSync } from 'node:fs';
+import { Socket } from 'node:net';
+import { addAbortSignal } from 'node:stream';
+import { buffer } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
+
+const RETRY_MS = 50;
+
+/** Waits until the pipe has a reader. The caller destroys the socket. */
+export async function openPipe(path: string, signal: AbortSignal): Promise<Socket> {
+  for (;;) {
+    try {
+      return new Socket({ fd: openSync(path, constants.O_WRONLY | constants.O_NONBLOCK), readable: false });
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code !== 'ENXIO') throw error;
+      await sleep(RETRY_MS, undefined, { signal });
+    }
+  }
+}
+
+/** All that the pipe's writer sends. */
+export function readPipe(path: string, signal: AbortSignal): Promise<Uint8Array> {
+  const fd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
+  return buffer(addAbortSignal(signal, new Socket({ fd, writable: false })));
+}
