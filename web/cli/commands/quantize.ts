@@ -15,7 +15,7 @@ import {
 } from '../../models/index.js';
 import { type Command, checkExclusive, toByteCount, usageError, type Values } from '../arguments.js';
 import { INPUT_FLAGS, type Inputs, loadAnalysis, openInputs } from '../inputs.js';
-import { saveOutput } from '../output.js';
+import { print, saveOutput } from '../output.js';
 import { counted, formatBytes, note, printable, printableJson, withProgress } from '../terminal.js';
 
 const flags = {
@@ -97,7 +97,7 @@ async function tryOnOneRow({ model, options }: Inputs, schemes: string | string[
 async function planFor(inputs: Inputs, values: Given, goal: PlanOptions): Promise<Plan> {
   const { model, sample, screen, options } = inputs;
   if (values.analysis !== undefined) {
-    const saved = await loadAnalysis(values.analysis);
+    const saved = await loadAnalysis(values.analysis, options.signal);
     if (saved.weighted && !values.imatrix)
       note('Warning: The analysis used an importance matrix. Give the same --imatrix.');
     if (!saved.weighted && values.imatrix)
@@ -111,7 +111,7 @@ async function planFor(inputs: Inputs, values: Given, goal: PlanOptions): Promis
   const analysis = await withProgress('Analysing', screen, (onProgress) =>
     analyze(model, schemes, { ...options, sample, onProgress }),
   );
-  if (values['save-analysis']) await saveOutput(values['save-analysis'], [printableJson(analysis)], options.signal);
+  if (values['save-analysis']) await saveOutput(values['save-analysis'], printableJson(analysis), options.signal);
   return plan(model, analysis, goal);
 }
 
@@ -183,6 +183,6 @@ export const quantize: Command<typeof flags> = {
     if (!tensorTypes || !exported) return;
     await saveOutput(tensorTypes, [exported.tensorTypes], signal);
     if (output === '-' || tensorTypes === '-') note(exported.command);
-    else process.stdout.write(`${printable(exported.command)}\n`);
+    else await print(`${printable(exported.command)}\n`, signal);
   },
 };
