@@ -8,7 +8,7 @@ export const LONG_TEXTS = {
   'short lines': (scale) => ['1.5,2,3,4,5,6,7,8,9,0.5\r\n'.repeat(2e6 * scale), [2e6 * scale, 10]],
   'one line': (scale) => ['1.25,'.repeat(2e7 * scale).slice(0, -1), [2e7 * scale]],
   'two lines under a header': (scale) => [
-    ['ab;', '1,5;', '2,5;'].map((cell) => cell.repeat(6e6 * scale)).join('\n'),
+    ['ab;', '1.5;', '2.5;'].map((cell) => cell.repeat(6e6 * scale)).join('\n'),
     [2, 6e6 * scale],
   ],
   'quoted cells': (scale) => ['"a\nb","1.5","2.5","3.5","4.5","5.5"\n'.repeat(1e6 * scale), [1e6 * scale, 5]],
