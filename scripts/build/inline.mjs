@@ -23,7 +23,7 @@ async function bundleInPlace(folder, names, options) {
 
 /**
  * Builds each library into the module that imports it. The package then has no dependencies, and a browser can load it
- * as it is: a worker has no import map, and Papa Parse is not an ES module.
+ * as it is: a worker has no import map.
  * @param {string} folder
  */
 export function inlineLibraries(folder) {

@@ -161,7 +161,7 @@ export const modelService = {
       ...summarisePlan(plan),
       notices: [
         ...plan.notices.filter((notice) => !warnings.includes(notice)),
-        ...(plan.notExportable ? [plan.notExportable] : []),
+        ...(plan.notExportable ? [`There is no command for llama-quantize: ${plan.notExportable}.`] : []),
       ],
       command: format === 'gguf' && !plan.notExportable ? exported(on).command : undefined,
     };
@@ -188,13 +188,13 @@ export const modelService = {
 
   export(kind: ExportName): Blob {
     const on = needed(held);
-    const texts: Record<ExportName, () => string> = {
-      'analysis.json': () => JSON.stringify(needed(on.analysed).analysis),
-      'analysis.csv': () => `\uFEFF${models.analysisToCsv(needed(on.analysed).analysis)}`,
-      'plan.json': () => JSON.stringify(needed(on.planned).plan),
-      'tensor-types.txt': () => exported(on).tensorTypes,
+    const pieces: Record<ExportName, () => string[]> = {
+      'analysis.json': () => [...models.serializeAnalysis(needed(on.analysed).analysis, 'json')],
+      'analysis.csv': () => ['\uFEFF', ...models.serializeAnalysis(needed(on.analysed).analysis, 'csv')],
+      'plan.json': () => [JSON.stringify(needed(on.planned).plan)],
+      'tensor-types.txt': () => [exported(on).tensorTypes],
     };
-    return new Blob([texts[kind]()], { type: 'application/octet-stream' });
+    return new Blob(pieces[kind](), { type: 'application/octet-stream' });
   },
 
   /** A copy, since on the main thread nothing else would make one. */
