@@ -11,7 +11,15 @@ const ORDERS = {
   web: [
     ...within('web', ['app/ cli/', 'element/', 'views/']),
     ...within('web/models', [
-      ...['index.ts quantscope-worker.ts', 'outline.ts plan/', 'writers/', 'analysis/', 'importance/', 'workers/'],
+      ...[
+        'index.ts quantscope-worker.ts',
+        'outline.ts plan/ diff/',
+        'convert/',
+        'writers/',
+        'analysis/',
+        'importance/',
+        'workers/',
+      ],
       ...['readers/', 'architectures/', 'tensors/', 'sources/', 'types/ limits.ts worker-address.ts'],
     ]),
     ...within('web/core', ['index.ts', 'instance.ts', 'calibration/ chart-data/ matmul/ pool/ storage/', '', 'wasm/']),

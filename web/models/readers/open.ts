@@ -60,7 +60,7 @@ async function openModel(source: unknown, signal?: AbortSignal): Promise<Model> 
   throwIfAborted(signal);
   return createModel(
     { ...contents, notices },
-    files.all().map(({ location }) => location),
+    { files: files.all().map(({ location }) => location), beside: (name, its) => files.beside(name, its) },
   );
 }
 

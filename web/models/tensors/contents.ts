@@ -1,6 +1,6 @@
 // What an open model is made of, for the code that analyses and writes it. Not exported from the package.
 import { QuantscopeError, wrongArgument } from '../../core/errors.js';
-import type { Location } from '../sources/location.js';
+import type { Input, Location } from '../sources/location.js';
 import type { MetadataValue, Model } from '../types/model.js';
 import type { StoredTensor } from './tensor.js';
 
@@ -25,6 +25,8 @@ export interface Contents {
 export interface OpenContents extends Contents {
   /** Every file that was opened, shards found beside an index included. */
   files: Location[];
+  /** Another of the caller's files, or one in the model's folder or below it. Undefined if there is none. */
+  beside(name: string, signal?: AbortSignal): Promise<Input | undefined>;
   /** Aborted by `close`. */
   closed: AbortSignal;
 }

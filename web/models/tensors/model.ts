@@ -7,12 +7,11 @@ import { linkSignals, toSignal } from '../../core/signals.js';
 import type { Tensor } from '../../core/types.js';
 import { quoted, someOf } from '../limits.js';
 import { keepCursors } from '../sources/cursors.js';
-import type { Location } from '../sources/location.js';
 import { gather } from '../sources/read.js';
 import type { Model } from '../types/model.js';
 import { readArranged } from './byte-order.js';
 import { inTensor, readValues } from './chunks.js';
-import { type Contents, contentsOf, openModels } from './contents.js';
+import { type Contents, contentsOf, type OpenContents, openModels } from './contents.js';
 import { isUncounted } from './dtypes.js';
 import { readAsStored } from './read-quantized.js';
 import { matrixOf, type Span, type StoredTensor } from './tensor.js';
@@ -45,7 +44,7 @@ function asNamed(tensor: StoredTensor, name: string): StoredTensor {
 }
 
 // The methods reach the sources only through `contentsOf`, so a closed model no longer keeps them alive.
-export function createModel(contents: Contents, files: Location[]): Model {
+export function createModel(contents: Contents, origin: Pick<OpenContents, 'files' | 'beside'>): Model {
   const positions = new Map<string, number>();
   for (const [position, { name, entry }] of contents.tensors.entries())
     positions.set(name, position).set(entry?.name ?? name, position);
@@ -101,6 +100,6 @@ export function createModel(contents: Contents, files: Location[]): Model {
       for (const controller of [closing, ...reads]) controller.abort(reason);
     },
   };
-  openModels.set(model, { ...contents, files, closed: closing.signal });
+  openModels.set(model, { ...contents, ...origin, closed: closing.signal });
   return model;
 }

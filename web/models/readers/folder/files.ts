@@ -63,6 +63,12 @@ export class Files implements Context {
     return input && this.take(input);
   }
 
+  /** For after the model is open. A file that came without its folder cannot stand for one in a subfolder. */
+  async beside(name: string, signal?: AbortSignal): Promise<Input | undefined> {
+    const given = this.all().find(({ location }) => location.name.normalize() === name.normalize());
+    return given ?? locateBeside(this.used[0] as Input, name, signal);
+  }
+
   /** Another copy of the model that a stale index describes, or no files if there is none. */
   async standInFor(index: Input): Promise<Input[]> {
     const chosen = await this.#selections.find(({ standIns }) => standIns.has(index))?.standIns.get(index)?.();

@@ -1,0 +1,79 @@
+// The files that come with a model's weights: its config, its tokenizer and the rest.
+import { isRecord } from '../../core/arguments.js';
+import { QuantscopeError } from '../../core/errors.js';
+import { checkLimit, damaged, MAX_TEXT_BYTES } from '../limits.js';
+import { readJson, readText } from '../readers/encoding.js';
+import { recognise } from '../readers/recognise.js';
+import type { Input, Location } from '../sources/location.js';
+import { readBytes } from '../sources/read.js';
+import type { OpenContents } from '../tensors/contents.js';
+
+/** Each method gives undefined if the model has no file of that name. */
+export class Folder {
+  /** The files that have been read. */
+  readonly used: Location[] = [];
+  readonly #contents: OpenContents;
+  readonly #signal?: AbortSignal;
+  readonly #found = new Map<string, Promise<Input | undefined>>();
+
+  constructor(contents: OpenContents, signal?: AbortSignal) {
+    this.#contents = contents;
+    this.#signal = signal;
+  }
+
+  #find(name: string): Promise<Input | undefined> {
+    const find = async () => {
+      const input = await this.#contents.beside(name, this.#signal);
+      if (!input) return undefined;
+      this.used.push(input.location);
+      // A Git LFS pointer or an error page would otherwise be reported as a fault in its syntax.
+      const verdict = input.location.size > 0 && recognise(input);
+      if (verdict instanceof QuantscopeError && verdict.code === 'INVALID_FILE') throw verdict;
+      return input;
+    };
+    if (!this.#found.has(name)) this.#found.set(name, find());
+    return this.#found.get(name) as Promise<Input | undefined>;
+  }
+
+  async has(name: string): Promise<boolean> {
+    return (await this.#find(name)) !== undefined;
+  }
+
+  async bytes(name: string): Promise<Uint8Array | undefined> {
+    const location = (await this.#find(name))?.location;
+    if (location) checkLimit(name, location.size, MAX_TEXT_BYTES, 'bytes');
+    return location && readBytes(location, 0, location.size, this.#signal);
+  }
+
+  async text(name: string): Promise<string | undefined> {
+    const input = await this.#find(name);
+    return input && readText(input, this.#signal);
+  }
+
+  async json(name: string): Promise<unknown> {
+    const input = await this.#find(name);
+    return input && readJson(input, this.#signal);
+  }
+
+  /** JSON that must be an object. */
+  async record(name: string): Promise<Record<string, unknown> | undefined> {
+    const value = await this.json(name);
+    if (value === undefined || isRecord(value)) return value;
+    throw damaged(name, 'it must hold a JSON object');
+  }
+}
+
+/** The error for whatever conversion would have to guess at. `problem` names it. */
+export const cannotConvert = (problem: string): QuantscopeError =>
+  new QuantscopeError(
+    'UNSUPPORTED',
+    `Cannot convert to GGUF: ${problem}. llama.cpp may know it: run python convert_hf_to_gguf.py MODEL_FOLDER ` +
+      '--outtype f16, and open the file that it writes',
+  );
+
+/** The error for a file that conversion needs. */
+export const missingFile = (names: string): QuantscopeError =>
+  new QuantscopeError(
+    'NOT_FOUND',
+    `GGUF output needs the model's ${names}, which is not with its weights. Open the model's whole folder, or write safetensors`,
+  );
