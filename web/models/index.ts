@@ -3,6 +3,7 @@ export { analyze } from './analysis/analyze.js';
 export { analysisToCsv } from './analysis/csv.js';
 export { parseAnalysis } from './analysis/json.js';
 export { serializeAnalysis } from './analysis/serialize.js';
+export { convert } from './convert/index.js';
 export { readImportance } from './importance/imatrix.js';
 export { type Outline, outline } from './outline.js';
 export { exportPlan } from './plan/export.js';

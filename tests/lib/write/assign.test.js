@@ -44,7 +44,7 @@ test('roles are found under any prefix, and only where they belong', async () =>
     'transformer.h.1.attn.c_proj.weight': 'attn_output',
     'transformer.h.1.mlp.c_proj.weight': 'ffn_down',
     'bert.encoder.layer.2.attention.output.dense.weight': 'attn_output',
-    'bert.encoder.layer.2.output.dense.weight': undefined,
+    'bert.encoder.layer.2.output.dense.weight': 'ffn_down',
     'layers.2.output.weight': undefined,
     'constructor.weight': undefined,
   };

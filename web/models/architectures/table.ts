@@ -1,13 +1,15 @@
 // The architecture table, and what it says about a tensor's name.
 import type { Place } from '../types/model.js';
 import { type Architecture, MODEL_ROLES, type Role } from './architecture.js';
-import { encoders } from './families/encoders.js';
+import { bert } from './families/bert.js';
+import { gemma3 } from './families/gemma3.js';
 import { gguf } from './families/gguf.js';
 import { gptNeoX } from './families/gpt-neox.js';
 import { gpt2 } from './families/gpt2.js';
-import { llama } from './families/llama.js';
+import { llama, mistral } from './families/llama.js';
+import { qwen2, qwen3 } from './families/qwen.js';
 
-export const ARCHITECTURES: readonly Architecture[] = [gguf, llama, gpt2, gptNeoX, encoders];
+export const ARCHITECTURES: readonly Architecture[] = [gguf, llama, mistral, qwen2, qwen3, gemma3, gpt2, gptNeoX, bert];
 
 interface Known {
   role: Role;
@@ -22,15 +24,22 @@ export interface Identity extends Place, Partial<Known> {
   expert?: number;
 }
 
-const KNOWN = new Map<string, Known>();
+/** A layer's names also count by their last part alone, as an expert's `up_proj` does. */
+function namesOf({ model, layer, aliases, expertStacks }: Architecture): [string, Role][] {
+  const lastParts = Object.entries(layer).map(([name, role]): [string, Role] => [name.replace(/.*\./, ''), role]);
+  return [...Object.entries({ ...model, ...layer, ...aliases, ...expertStacks }), ...lastParts];
+}
+
+/** A name that stands for several roles is here, but says nothing. */
+const KNOWN = new Map<string, Known | undefined>();
 for (const architecture of ARCHITECTURES) {
-  const { roles, expertStacks = {} } = architecture;
-  for (const [name, role] of Object.entries({ ...roles, ...expertStacks })) {
-    KNOWN.set(name, { role, architecture, stacked: name in expertStacks });
+  for (const [name, role] of namesOf(architecture)) {
+    if (!KNOWN.has(name)) KNOWN.set(name, { role, architecture, stacked: name in (architecture.expertStacks ?? {}) });
+    else if (KNOWN.get(name)?.role !== role) KNOWN.set(name, undefined);
   }
 }
 const LONGEST = Math.max(...[...KNOWN.keys()].map((name) => name.split('.').length));
-const LAYER_LISTS = new Set(ARCHITECTURES.flatMap(({ layers }) => layers));
+const LAYER_LISTS = new Set(['block', 'blocks', ...ARCHITECTURES.map(({ layers }) => layers.replace(/.*\./, ''))]);
 
 const isNumber = (part: string) => /^\d{1,9}$/.test(part);
 const isModelRole = (role: Role) => MODEL_ROLES.some((other) => other === role);

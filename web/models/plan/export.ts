@@ -28,6 +28,7 @@ export function whyNotExportable(
   const { gguf, metadata, tensors } = contentsOf(model);
   const { architecture } = kindOf(metadata);
   const unknown = unknownKind({ architecture, projectors: [] });
+  if (gguf?.converted) return 'it needs a GGUF file. Write one in fp16 first, and plan from that';
   if (metadata.get('general.type') === 'adapter') return 'it takes no adapters';
   if (architecture === 'clip') return 'many of its builds take no projectors';
   if (architecture === undefined) return 'it needs a general.architecture';

@@ -4,6 +4,7 @@ import { bytesOf, type Chunk, valuesIn } from '../../core/engine/jobs.js';
 import { loadModelsEngine } from '../../core/engine/models-engine.js';
 import { QuantscopeError, toQuantscopeError } from '../../core/errors.js';
 import { storedType } from '../../core/format-table.js';
+import { quantize } from '../../core/quantize.js';
 import { throwIfAborted } from '../../core/signals.js';
 import { quoted } from '../limits.js';
 import type { ByteRange } from '../sources/location.js';
@@ -83,9 +84,9 @@ const sourceReader = (signal?: AbortSignal): SourceReader => ({
   pieceValues: CHUNK_VALUES,
   signal,
   values: (tensor, span) => readValues(tensor, { values: span && [span], signal }),
-  async *pieces(tensor, span) {
+  async *pieces(tensor, ...spans) {
     let buffer = new Float32Array();
-    for await (const chunk of readChunks(tensor, { values: [span], signal })) {
+    for await (const chunk of readChunks(tensor, { values: spans, signal })) {
       if (buffer.length < valuesIn(chunk)) buffer = new Float32Array(valuesIn(chunk));
       yield widen(chunk, buffer);
     }
@@ -120,6 +121,15 @@ export async function readValues(tensor: StoredTensor, options: ChunkOptions = {
   return values;
 }
 
+/** A converted tensor has no bytes of its own. Its values all fit its dtype, which is a float type, so none changes. */
+async function* narrowed(tensor: StoredTensor, signal?: AbortSignal): AsyncGenerator<Uint8Array> {
+  const engine = await loadModelsEngine();
+  const { format } = storedType(tensor.dtype) ?? {};
+  for await (const values of sourceReader(signal).pieces(tensor, [0, sizeOf(tensor.shape)])) {
+    yield tensor.dtype === 'F32' ? bytesOf(values.slice()) : quantize(engine, values, format).data;
+  }
+}
+
 /**
  * The `byteLength` stored bytes, little-endian and row-major, in pieces that the caller may keep or transfer. To
  * copy a tensor, read each of `entriesOf(tensor)`.
@@ -129,6 +139,7 @@ export async function* readStored(
   { signal }: { signal?: AbortSignal } = {},
 ): AsyncGenerator<Uint8Array> {
   try {
+    if (tensor.view && !tensor.entry) return yield* narrowed(tensor, signal);
     if (tensor.byteLength === 0 && sizeOf(tensor.shape) > 0) checkReadable(tensor);
     const pieces = readArranged(
       tensor,

@@ -19,7 +19,7 @@ export interface Contents {
   metadata: Map<string, MetadataValue>;
   notices: string[];
   /** Only if the model is one GGUF file, whole or split. In file order. For a split model these are the first file's, `split.*` keys included. */
-  gguf?: { version: number; alignment: number; entries: GgufEntry[] };
+  gguf?: { version: number; alignment: number; entries: GgufEntry[]; converted?: true };
 }
 
 export interface OpenContents extends Contents {

@@ -24,7 +24,8 @@ export function storedScheme({ dtype, shape, saved, view, unreadable }: StoredTe
 export const holdsReals = ({ dtype }: StoredTensor): boolean => storedType(dtype)?.family !== 'integer';
 
 /** Whether the values have been through a quantizer: they are packed, in blocks, in minifloats or in our schemes. */
-export function isQuantized({ dtype, entry, scaleOf, unreadable }: StoredTensor): boolean {
+export function isQuantized({ dtype, entry, scaleOf, unreadable, quantizedAs }: StoredTensor): boolean {
+  if (quantizedAs) return true;
   if (scaleOf !== undefined) return false;
   return entry !== undefined || (isQuantizedType(dtype) && (!unreadable || storedType(dtype) !== undefined));
 }
@@ -33,11 +34,11 @@ export function isQuantized({ dtype, entry, scaleOf, unreadable }: StoredTensor)
 export const isUncounted = ({ entry, unreadable }: StoredTensor): boolean => Boolean(entry && unreadable);
 
 export const quantizedTypes = (tensors: readonly StoredTensor[]): string[] => [
-  ...new Set(tensors.filter(isQuantized).map(({ dtype }) => dtype)),
+  ...new Set(tensors.filter(isQuantized).map(({ dtype, quantizedAs }) => quantizedAs ?? dtype)),
 ];
 
 /** The width of one stored code, where that is known. */
-export function codeBits({ dtype, view, saved }: StoredTensor): number | undefined {
-  if (view) return view.kind === 'fields' ? view.bits : codeBits(view.sources[0]);
+export function codeBits({ dtype, view, entry, saved }: StoredTensor): number | undefined {
+  if (view && entry) return view.kind === 'fields' ? view.bits : codeBits({ ...view.sources[0], entry });
   return elementBits(dtype) ?? formatOf(saved ? dtype : (storedType(dtype)?.format ?? ''))?.bits;
 }

@@ -44,7 +44,11 @@ function asNamed(tensor: StoredTensor, name: string): StoredTensor {
 }
 
 // The methods reach the sources only through `contentsOf`, so a closed model no longer keeps them alive.
-export function createModel(contents: Contents, origin: Pick<OpenContents, 'files' | 'beside'>): Model {
+// A view of another model passes that model's `closed`, and closes with it.
+export function createModel(
+  contents: Contents,
+  origin: Pick<OpenContents, 'files' | 'beside'> & { closed?: AbortSignal },
+): Model {
   const positions = new Map<string, number>();
   for (const [position, { name, entry }] of contents.tensors.entries())
     positions.set(name, position).set(entry?.name ?? name, position);
@@ -101,5 +105,6 @@ export function createModel(contents: Contents, origin: Pick<OpenContents, 'file
     },
   };
   openModels.set(model, { ...contents, ...origin, closed: closing.signal });
+  origin.closed?.addEventListener('abort', model.close, { signal: closing.signal });
   return model;
 }

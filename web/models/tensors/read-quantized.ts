@@ -13,6 +13,7 @@ export async function readAsStored(tensor: StoredTensor, signal?: AbortSignal): 
   const scheme = storedScheme(tensor);
   if (!scheme) throw new QuantscopeError('UNSUPPORTED', `no scheme is stored as ${tensor.dtype}. Use read() instead`);
   const data = await gather(readStored(tensor, { signal }), new Uint8Array(tensor.byteLength));
-  const scales = tensor.view && (await readValues(tensor.view.sources[1], { signal }));
-  return { scheme, shape: [...tensor.shape], data, ...(scales && { scales }) };
+  const scales =
+    tensor.entry && tensor.view?.kind === 'patches' && (await readValues(tensor.view.sources[1], { signal }));
+  return { scheme, shape: [...tensor.shape], data, ...(scales ? { scales } : {}) };
 }

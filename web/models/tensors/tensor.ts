@@ -32,7 +32,16 @@ export interface PatchesView {
   patch: readonly [rows: number, columns: number];
 }
 
-export type View = FieldsView | PatchesView;
+/** Another tensor's values in another order: runs that lie as [any, outer, inner] in it lie as [any, inner, outer] here. */
+export interface ReorderedView {
+  kind: 'reordered';
+  sources: readonly [StoredTensor];
+  outer: number;
+  inner: number;
+  run: number;
+}
+
+export type View = FieldsView | PatchesView | ReorderedView;
 
 /** One tensor, and all that reading it takes. It survives structuredClone; send `forWorker(tensor)`. */
 export interface StoredTensor extends TensorInfo {
@@ -48,6 +57,8 @@ export interface StoredTensor extends TensorInfo {
   readonly view?: View;
   /** On a packed weight: its codes, as the file names and shapes them. They are what is copied if it is kept. */
   readonly entry?: StoredTensor;
+  /** On a converted tensor whose source is quantized: the source's `dtype`. */
+  readonly quantizedAs?: string;
   /** On a packed weight's other parts: the weight's name. Keep them if the weight is kept, and drop them otherwise. */
   readonly scaleOf?: string;
   /** On a tensor that quantscope saved, but for a cast: its entries, and its metadata with the version. `dtype` is its scheme. */

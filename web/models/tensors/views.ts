@@ -9,6 +9,7 @@ import {
   leavesOf,
   OPERATIONS,
   type PatchesView,
+  type ReorderedView,
   type Span,
   type StoredTensor,
   type View,
@@ -20,12 +21,15 @@ export interface SourceReader {
   pieceValues: number;
   signal?: AbortSignal;
   /** A piece may be changed, and is valid until the next is asked for. */
-  pieces(tensor: StoredTensor, span: Span): AsyncGenerator<Float32Array>;
+  pieces(tensor: StoredTensor, ...spans: Span[]): AsyncGenerator<Float32Array>;
   values(tensor: StoredTensor, span?: Span): Promise<Float32Array>;
 }
 
 /** The codes and scales of this many values are fetched at once: few requests, and little memory. */
 const BAND_VALUES = 2 ** 24;
+/** For reordering: a run this long is worth a request of its own, and shorter ones are fetched this many values at a time. */
+const LONG_RUN = 2 ** 15;
+const FETCHED_VALUES = 2 ** 21;
 
 function* cut([start, end]: Span, most: number): Generator<Span> {
   for (let first = start; first < end; first += most) yield [first, Math.min(first + most, end)];
@@ -66,6 +70,41 @@ async function* combine(engine: ModelsEngine, view: PatchesView, band: Span, rea
   }
 }
 
+/** Where the values of a span lie in the source, run by run. */
+function* runsOf({ outer, inner, run }: ReorderedView, [start, end]: Span): Generator<Span> {
+  for (let position = start; position < end; ) {
+    const index = Math.floor(position / run);
+    const within = index % (outer * inner);
+    const from = (index - within + (within % outer) * inner + Math.floor(within / outer)) * run + (position % run);
+    const length = Math.min(run - (position % run), end - position);
+    yield [from, from + length];
+    position += length;
+  }
+}
+
+async function* reorder(view: ReorderedView, band: Span, reader: SourceReader) {
+  const [source] = view.sources;
+  if (view.outer === 1 || view.inner === 1) return yield* reader.pieces(source, band);
+  if (view.run >= LONG_RUN) return yield* reader.pieces(source, ...runsOf(view, band));
+  // Short runs would each cost a request, so the groups that they are shuffled within are fetched whole.
+  const group = view.outer * view.inner * view.run;
+  const buffer = new Float32Array(Math.min(reader.pieceValues, band[1] - band[0]));
+  let [held, heldAt]: [Float32Array, number] = [new Float32Array(), 0];
+  for (const span of cut(band, buffer.length)) {
+    if (span[1] > heldAt + held.length) {
+      heldAt = span[0] - (span[0] % group);
+      const end = Math.min(Math.max(span[1], heldAt + FETCHED_VALUES), band[1]);
+      held = await reader.values(source, [heldAt, Math.ceil(end / group) * group]);
+    }
+    let filled = 0;
+    for (const [from, to] of runsOf(view, span)) {
+      buffer.set(held.subarray(from - heldAt, to - heldAt), filled);
+      filled += to - from;
+    }
+    yield buffer.subarray(0, filled);
+  }
+}
+
 export async function* readView(
   view: View,
   spans: readonly Span[],
@@ -77,7 +116,8 @@ export async function* readView(
   keepCursors(view.sources.flatMap(leavesOf), reading.signal);
   try {
     for (const band of spans.flatMap((span) => [...cut(span, BAND_VALUES)])) {
-      yield* view.kind === 'fields' ? unpack(engine, view, band, reader) : combine(engine, view, band, reader);
+      if (view.kind === 'reordered') yield* reorder(view, band, reader);
+      else yield* view.kind === 'fields' ? unpack(engine, view, band, reader) : combine(engine, view, band, reader);
     }
   } finally {
     reading.abort();

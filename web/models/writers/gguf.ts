@@ -24,9 +24,9 @@ function ggufOf(model: Model) {
   if (gguf) return { ...gguf, tensors, kind: kindOf(metadata) };
   throw new QuantscopeError(
     'UNSUPPORTED',
-    'GGUF output needs a GGUF source, because llama.cpp needs its tokenizer, settings and tensor names. Download an ' +
-      'F16 or BF16 GGUF of the model, or make one with llama.cpp: python convert_hf_to_gguf.py MODEL_FOLDER --outtype ' +
-      'f16. This source can be written as safetensors',
+    'GGUF output needs a GGUF source, because llama.cpp needs its tokenizer, settings and tensor names. Make one from ' +
+      "the model's folder with convert(model, 'gguf'), or with llama.cpp's convert_hf_to_gguf.py. This source can be " +
+      'written as safetensors',
   );
 }
 

@@ -2,6 +2,7 @@
 import { isRecord, sizeOf } from '../../../core/arguments.js';
 import { gather } from '../../sources/read.js';
 import { readStored, readValues } from '../../tensors/chunks.js';
+import { constant } from '../../tensors/compose.js';
 import { matrixOf, type StoredTensor } from '../../tensors/tensor.js';
 import { asReals } from './grids.js';
 import {
@@ -9,7 +10,6 @@ import {
   checkShape,
   combined,
   combinedWithOne,
-  constant,
   fields,
   isCount,
   isNamed,

@@ -1,4 +1,6 @@
 // GPTQ and AWQ, which both store a weight inputs first, as `qweight`, `qzeros` and `scales`.
+
+import { transposed } from '../../tensors/compose.js';
 import type { StoredTensor } from '../../tensors/tensor.js';
 import { asReals, groupGrid, withGroups } from './grids.js';
 import {
@@ -16,7 +18,6 @@ import {
   runsOf,
   type Settings,
   sibling,
-  transposed,
 } from './packing.js';
 
 /** What the config calls the layout, in lower case. AutoRound names the library whose layout it has used. */

@@ -1,8 +1,7 @@
 // What a packed layout provides, and the views that it builds a weight from.
 import { isRecord, sizeOf } from '../../../core/arguments.js';
-import { bytesOf } from '../../../core/engine/jobs.js';
 import { quoted } from '../../limits.js';
-import { inMemory } from '../../sources/location.js';
+import { constant, viewOf } from '../../tensors/compose.js';
 import { type FieldsView, matrixOf, type PatchesView, type StoredTensor } from '../../tensors/tensor.js';
 
 export type Settings = Record<string, unknown>;
@@ -64,28 +63,14 @@ export const sibling = (name: string, last: string): string => name.slice(0, nam
 
 export const isNamed = ({ name }: StoredTensor, last: string): boolean => name === sibling(name, last);
 
-export function constant(...values: number[]): StoredTensor {
-  const bytes = bytesOf(Float32Array.from(values));
-  const data = { location: inMemory('constant', bytes), offset: 0, length: bytes.length };
-  return { name: 'constant', shape: [values.length], dtype: 'F32', byteLength: bytes.length, data };
-}
-
 export const levelsOf = (bits: number, level: (code: number) => number): StoredTensor =>
   constant(...Array.from({ length: 2 ** bits }, (_, code) => level(code)));
-
-export function transposed(matrix: StoredTensor): StoredTensor {
-  const [rows = 0, columns = 0] = matrix.shape;
-  return { ...matrix, shape: [columns, rows], strides: (matrix.strides ?? [columns, 1]).toReversed() };
-}
 
 /** The same bytes as another type, where that is only a matter of naming. */
 export function retyped(tensor: StoredTensor, dtype: string, shape = tensor.shape): StoredTensor {
   if (tensor.strides && shape !== tensor.shape) throw new Misfit('Its codes are not stored contiguously.');
   return { ...tensor, dtype, shape };
 }
-
-const viewOf = ({ name, data, byteLength }: StoredTensor, shape: readonly number[], view: FieldsView | PatchesView) =>
-  ({ name, data, byteLength, shape, dtype: 'F32', view }) satisfies StoredTensor;
 
 /** Unless `layout` says otherwise, each row of `packed` holds one row of codes, lowest bits first, that stand for themselves. */
 export function fields(

@@ -1,0 +1,95 @@
+// A model as Transformers saves it, seen as a GGUF model.
+import { QuantscopeError } from '../../core/errors.js';
+import type { Config } from '../architectures/architecture.js';
+import { damaged } from '../limits.js';
+import { constant } from '../tensors/compose.js';
+import type { Contents, OpenContents } from '../tensors/contents.js';
+import type { StoredTensor } from '../tensors/tensor.js';
+import { poolingType, samplingSettings } from './extras.js';
+import { type Folder, missingFile } from './folder.js';
+import { type Placed, takeInventory } from './inventory.js';
+import { type Setting, toEntry } from './metadata.js';
+import { architectureOf, type Convertible, completeConfig, modelSettings } from './settings.js';
+import { convertTensor } from './tensors.js';
+import { tokenizerSettings } from './tokenizer/index.js';
+
+const ALIGNMENT = 32;
+
+function refuseAdapter({ tensors }: Contents): void {
+  if (!tensors.some(({ name }) => /(^|\.)lora_(embedding_)?[ab](\.|$)/i.test(name))) return;
+  throw new QuantscopeError(
+    'UNSUPPORTED',
+    "This is a LoRA adapter, not a whole model. Merge it into its base model first, with PEFT's merge_and_unload() " +
+      'and save_pretrained(), and convert that folder',
+  );
+}
+
+const sharesBytes = ({ data: a }: StoredTensor, { data: b }: StoredTensor) =>
+  a.location === b.location && a.offset === b.offset;
+
+/** llama.cpp uses the token embedding where there is no head, so a tied one is left out if the architecture allows. */
+function withHead(placed: Placed[], { conversion, encoder }: Convertible, config: Config, isPooled: boolean): Placed[] {
+  const [embedding, head] = [placed[0] as Placed, placed.find(({ slot }) => slot.role === 'output')];
+  if (head) return conversion.needsHead || !sharesBytes(head.tensor, embedding.tensor) ? placed : placed.slice(0, -1);
+  if (config.tie_word_embeddings !== true && !encoder && !isPooled) {
+    throw damaged(
+      'The model',
+      'it has no output head, and config.json does not tie one to the token embedding. Save it as a ForCausalLM model',
+    );
+  }
+  return conversion.needsHead ? [...placed, { ...embedding, slot: { role: 'output', part: 'weight' } }] : placed;
+}
+
+/** The name of the model's folder or repository, where that is known. */
+function nameOf({ files: [file] }: OpenContents): Setting[] {
+  const address = file?.kind === 'path' ? file.path : file?.kind === 'url' ? new URL(file.url).pathname : '';
+  const [, name] =
+    /(?:--|[/\\])((?:(?!--)[^/\\])+)(?:[/\\](?:resolve|snapshots)[/\\][^/\\]+)[/\\][^/\\]+$/.exec(address) ??
+    /([^/\\]+)[/\\][^/\\]+$/.exec(address) ??
+    [];
+  return name ? [['general.name', 'string', name]] : [];
+}
+
+export async function toGguf(source: OpenContents, folder: Folder): Promise<Contents> {
+  refuseAdapter(source);
+  const file = await folder.record('config.json');
+  if (!file) throw missingFile('config.json');
+  const architecture = architectureOf(file);
+  const [name] = architecture.ggufNames as [string];
+  const config = completeConfig(file, architecture.conversion);
+  const { settings, frequencies, notices } = modelSettings(config, architecture.conversion);
+  const pooling = await poolingType(folder);
+  if (pooling !== undefined) settings.push(['pooling_type', 'u32', pooling]);
+  else if (architecture.encoder)
+    notices.push('No modules.json says how to pool the tokens, so tell llama.cpp with --pooling.');
+
+  const setting = (key: string) => settings.find(([other]) => other === key)?.[2];
+  const inventory = takeInventory(source.tensors, architecture, setting);
+  const placed = withHead(inventory.placed, architecture, config, pooling !== undefined);
+  const rows = placed[0]?.tensor.shape[0] ?? 0;
+  const tokenizer = await tokenizerSettings(folder, { architecture: name, config, rows });
+  const tensors = placed.map(({ tensor, slot }) => {
+    const byToken = slot.role === 'token_embd' || slot.role === 'output';
+    return convertTensor(tensor, slot, architecture, setting, byToken ? Math.min(tokenizer.tokens, rows) : undefined);
+  });
+  if (frequencies) tensors.unshift({ ...constant(...frequencies), name: 'rope_freqs.weight' });
+
+  const all: Setting[] = [
+    ['general.architecture', 'string', name],
+    ['general.type', 'string', 'model'],
+    ...nameOf(source),
+    ...(await samplingSettings(folder)),
+    // The weights know better than the config, which is not always changed when tokens are added.
+    ...settings.map(
+      ([key, type, value]) => [`${name}.${key}`, type, key === 'vocab_size' ? tokenizer.tokens : value] as Setting,
+    ),
+    ...tokenizer.settings,
+  ];
+  const entries = all.map(toEntry);
+  return {
+    tensors,
+    metadata: new Map(entries.map(({ key, value }) => [key, value])),
+    notices: [...notices, ...inventory.notices, ...tokenizer.notices],
+    gguf: { version: 3, alignment: ALIGNMENT, entries, converted: true },
+  };
+}

@@ -1,0 +1,41 @@
+// Byte-level BPE, which llama.cpp calls gpt2.
+import type { Setting } from '../metadata.js';
+import { type Definition, partsOf } from './definition.js';
+import type { TokenizerConfig } from './files.js';
+import { matches, PRE_TOKENIZERS, unknownSteps } from './steps.js';
+import { tokensById, type Vocabulary } from './vocabulary.js';
+
+export function byteLevel(definition: Definition, config: TokenizerConfig, rows: number): Vocabulary {
+  const { model, normalizers, preTokenizers, usualNames } = definition;
+  const nfc = matches(normalizers, [{ type: 'NFC' }]);
+  if (normalizers.length > 0 && !nfc) throw unknownSteps('normalizer', normalizers);
+  const ignoreMerges = Boolean(model.ignore_merges);
+  const known = PRE_TOKENIZERS.find(
+    (row) => matches(preTokenizers, row.steps) && Boolean(row.ignoreMerges) === ignoreMerges && (nfc || !row.nfc),
+  );
+  if (!known) throw unknownSteps('pre-tokenizer', preTokenizers, `, with ignore_merges ${ignoreMerges}`);
+
+  // GGUF parts a pair by a space, so one within a token is written as the byte-level alphabet has it.
+  const merges = (model.merges ?? []).map((merge) =>
+    partsOf(merge)
+      .map((part) => part.replaceAll(' ', 'Ġ'))
+      .join(' '),
+  );
+  const settings: Setting[] = [['tokenizer.ggml.merges', 'string', merges]];
+  const notices = known.notice ? [known.notice] : [];
+  if (nfc) {
+    settings.push(['tokenizer.ggml.normalizer.nfc', 'bool', true]);
+    notices.push(
+      'The tokenizer normalizes text to Unicode NFC, and llama.cpp does not. Text in another form, such as a letter ' +
+        'followed by a separate accent, gets other tokens unless you normalize it first',
+    );
+  }
+  if (config.add_prefix_space || preTokenizers.some((step) => step.add_prefix_space)) {
+    notices.push(
+      'The tokenizer puts a space before a text (add_prefix_space), and llama.cpp does not. Start your text with one',
+    );
+  }
+  const tokens = tokensById(model.vocab, rows);
+  const addsBos = Boolean(known.addsBos);
+  return { model: 'gpt2', pre: known.name, ...tokens, addsBos, addsSpace: false, usualNames, settings, notices };
+}
