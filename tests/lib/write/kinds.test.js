@@ -13,9 +13,9 @@ const ofKind = (architecture, more = {}) => strings({ 'general.architecture': ar
 const ADAPTER = ofKind('llama', { 'general.type': 'adapter' });
 const matrices = (names) => Object.fromEntries(names.split(' ').map((name) => [`${name}.weight`, [4, 64]]));
 
-async function planOf(source, options) {
+async function planOf(source, options, pin = []) {
   const model = await open(source);
-  return plan(model, await analyze(model, 'q8_0', options), { format: 'gguf', maxBytes: 1e9 });
+  return plan(model, await analyze(model, 'q8_0', options), { format: 'gguf', maxBytes: 1e9, pin });
 }
 
 describe('kept tensors', () => {
@@ -146,8 +146,9 @@ describe('exportPlan', () => {
 
   test('needs an importance matrix to keep an IQ2 tensor', async () => {
     const source = ggufFile({ ...matrices('w'), ...iq2 }, LLAMA);
-    expect((await planOf(source)).notExportable).toContain('importance matrix');
-    expect((await planOf(source, { importance: { 'w.weight': Array(64).fill(1) } })).notExportable).toBeUndefined();
+    const [importance, kept] = [{ 'w.weight': Array(64).fill(1) }, [['blk.0.attn_q.weight', 'keep']]];
+    expect((await planOf(source, {}, kept)).notExportable).toContain('importance matrix');
+    expect((await planOf(source, { importance }, kept)).notExportable).toBeUndefined();
   });
 
   test('names the first part, and holds the kept matrices to their types', async () => {
