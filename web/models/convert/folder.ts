@@ -2,7 +2,7 @@
 import { isRecord } from '../../core/arguments.js';
 import { QuantscopeError } from '../../core/errors.js';
 import { checkLimit, damaged, MAX_TEXT_BYTES } from '../limits.js';
-import { readJson, readText } from '../readers/encoding.js';
+import { decodeText, readJson } from '../readers/encoding.js';
 import { recognise } from '../readers/recognise.js';
 import type { Input, Location } from '../sources/location.js';
 import { readBytes } from '../sources/read.js';
@@ -45,9 +45,17 @@ export class Folder {
     return location && readBytes(location, 0, location.size, this.#signal);
   }
 
+  /** No code page is guessed, since one damaged byte would then change every token that is not ASCII. */
   async text(name: string): Promise<string | undefined> {
-    const input = await this.#find(name);
-    return input && readText(input, this.#signal);
+    const bytes = await this.bytes(name);
+    if (!bytes) return undefined;
+    // Only UTF-16 and UTF-32 have zero bytes.
+    if (bytes.subarray(0, 16).includes(0)) return decodeText(bytes);
+    try {
+      return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
+    } catch {
+      throw damaged(name, 'it is not valid UTF-8. It may be cut short, or saved in another encoding');
+    }
   }
 
   async json(name: string): Promise<unknown> {

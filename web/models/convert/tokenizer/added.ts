@@ -5,6 +5,7 @@ import type { Folder } from '../folder.js';
 import type { Definition } from './definition.js';
 import { type AddedToken, ROLES, readChecked, TokenIds, type TokenizerConfig } from './files.js';
 import { SPACE, TOKEN_TYPE, type Vocabulary } from './vocabulary.js';
+import { isOneWord } from './wordpiece.js';
 
 type Added = v.InferOutput<typeof AddedToken>;
 
@@ -44,6 +45,14 @@ function markNamed(added: Map<number, Added>, { tokens, usualNames }: Vocabulary
   }
 }
 
+/** llama.cpp looks for an added token's exact text, wherever it stands. In WordPiece it looks for a word as for any other. */
+function isFoundOtherwise(token: Added, isControl: boolean, { model, addsSpace }: Vocabulary): boolean {
+  if (token.single_word) return true;
+  if (model === 'bert') return Boolean(token.normalized) || (!isControl && isOneWord(token.content));
+  // Normalizing puts SentencePiece's space before the token as well.
+  return Boolean(token.lstrip || token.rstrip || (token.normalized && addsSpace));
+}
+
 /** Puts them into `vocabulary`. */
 export async function addTokens(
   vocabulary: Vocabulary,
@@ -64,7 +73,7 @@ export async function addTokens(
       continue;
     }
     const isControl = token.special || LOOKS_SPECIAL.test(content);
-    if (token.lstrip || token.rstrip || token.single_word || (model === 'bert' && !isControl)) inexact.push(token);
+    if (isFoundOtherwise(token, isControl, vocabulary)) inexact.push(token);
     // llama.cpp's converter keeps the type and score of tokenizer.model's own, unless tokenizer_config.json lists them.
     const isBuiltIn = tokens[id] === content && (types[id] === TOKEN_TYPE.control || types[id] === TOKEN_TYPE.unknown);
     if (isBuiltIn && !config.added_tokens_decoder?.[id]) continue;
@@ -73,12 +82,12 @@ export async function addTokens(
     if (scores) scores[id] = ADDED_SCORE;
   }
   if (dropped.length > 0) {
-    notices.push(`The model's embedding has no row for these added tokens, so they are left out: ${listOf(dropped)}`);
+    notices.push(`The model's embedding has no row for these added tokens, so they are left out: ${listOf(dropped)}.`);
   }
   if (inexact.length > 0) {
     notices.push(
-      'llama.cpp has other rules than the tokenizer for the spaces and letters next to these added tokens, so text ' +
-        `that holds them can get other tokens: ${listOf(inexact)}`,
+      'llama.cpp has other rules than the tokenizer for finding these added tokens in a text, so text that holds ' +
+        `them can get other tokens: ${listOf(inexact)}.`,
     );
   }
 }

@@ -1,6 +1,6 @@
 // Byte-level BPE, which llama.cpp calls gpt2.
 import type { Setting } from '../metadata.js';
-import { type Definition, partsOf } from './definition.js';
+import type { Definition } from './definition.js';
 import type { TokenizerConfig } from './files.js';
 import { matches, PRE_TOKENIZERS, unknownSteps } from './steps.js';
 import { tokensById, type Vocabulary } from './vocabulary.js';
@@ -17,9 +17,7 @@ export function byteLevel(definition: Definition, config: TokenizerConfig, rows:
 
   // GGUF parts a pair by a space, so one within a token is written as the byte-level alphabet has it.
   const merges = (model.merges ?? []).map((merge) =>
-    partsOf(merge)
-      .map((part) => part.replaceAll(' ', 'Ġ'))
-      .join(' '),
+    typeof merge === 'string' ? merge : merge.map((part) => part.replaceAll(' ', 'Ġ')).join(' '),
   );
   const settings: Setting[] = [['tokenizer.ggml.merges', 'string', merges]];
   const notices = known.notice ? [known.notice] : [];
@@ -27,15 +25,22 @@ export function byteLevel(definition: Definition, config: TokenizerConfig, rows:
     settings.push(['tokenizer.ggml.normalizer.nfc', 'bool', true]);
     notices.push(
       'The tokenizer normalizes text to Unicode NFC, and llama.cpp does not. Text in another form, such as a letter ' +
-        'followed by a separate accent, gets other tokens unless you normalize it first',
+        'followed by a separate accent, gets other tokens unless you normalize it first.',
     );
   }
   if (config.add_prefix_space || preTokenizers.some((step) => step.add_prefix_space)) {
     notices.push(
-      'The tokenizer puts a space before a text (add_prefix_space), and llama.cpp does not. Start your text with one',
+      'The tokenizer puts a space before a text (add_prefix_space), and llama.cpp does not. Start your text with one.',
     );
   }
-  const tokens = tokensById(model.vocab, rows);
+  const tokens = tokensById(definition, rows);
+  // Each token but the 256 bytes and a few special ones is made by a merge.
+  const count = tokens.tokens.filter(Boolean).length;
+  if (merges.length < 0.9 * (count - 256 - definition.added.length)) {
+    notices.push(
+      `The tokenizer has only ${merges.length} merges for its ${count} tokens. Their list may be cut short.`,
+    );
+  }
   const addsBos = Boolean(known.addsBos);
   return { model: 'gpt2', pre: known.name, ...tokens, addsBos, addsSpace: false, usualNames, settings, notices };
 }

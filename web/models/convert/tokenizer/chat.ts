@@ -8,20 +8,18 @@ import { ChatTemplate, readChecked, type TokenizerConfig } from './files.js';
 const ADDITIONAL = ['tool_use', 'rag'];
 
 async function readTemplates(folder: Folder, config: TokenizerConfig) {
-  // Line ends are read as Python reads them.
-  const read = async (name: string) => (await folder.text(name))?.replace(/\r\n?/g, '\n');
-  const main = await read('chat_template.jinja');
-  if (main === undefined) {
-    const file = await readChecked(folder, 'chat_template.json', v.object({ chat_template: ChatTemplate }));
-    const found = file?.chat_template ?? config.chat_template ?? [];
-    return typeof found === 'string' ? [{ name: 'default', template: found }] : found;
+  const templates: { name: string; template: string }[] = [];
+  for (const name of ['default', ...ADDITIONAL]) {
+    const text = await folder.text(
+      name === 'default' ? 'chat_template.jinja' : `additional_chat_templates/${name}.jinja`,
+    );
+    // Line ends are read as Python reads them.
+    if (text) templates.push({ name, template: text.replace(/\r\n?/g, '\n') });
   }
-  const templates = [{ name: 'default', template: main }];
-  for (const name of ADDITIONAL) {
-    const template = await read(`additional_chat_templates/${name}.jinja`);
-    if (template !== undefined) templates.push({ name, template });
-  }
-  return templates;
+  if (templates.length > 0) return templates;
+  const file = await readChecked(folder, 'chat_template.json', v.object({ chat_template: ChatTemplate }));
+  const found = file?.chat_template ?? config.chat_template ?? [];
+  return typeof found === 'string' ? [{ name: 'default', template: found }] : found;
 }
 
 export async function chatSettings(folder: Folder, config: TokenizerConfig): Promise<Setting[]> {

@@ -46,6 +46,18 @@ export interface Definition {
 
 export const partsOf = (merge: Merge): string[] => (typeof merge === 'string' ? merge.split(' ') : merge);
 
+function checkMerges(file: string, vocab: Record<string, number>, merges: Merge[]): void {
+  for (const merge of merges) {
+    const parts = partsOf(merge);
+    const unknown = [...parts, parts.join('')].find((token) => !Object.hasOwn(vocab, token));
+    if (unknown === undefined) continue;
+    throw damaged(
+      file,
+      `the merge ${quoted(parts.join(' '))} needs ${quoted(unknown)}, which is not in the vocabulary`,
+    );
+  }
+}
+
 /** The steps of a stage, with sequences flattened. */
 function stepsOf(stage: unknown): Step[] {
   if (stage === null || stage === undefined) return [];
@@ -68,6 +80,7 @@ export async function readTokenizerJson(folder: Folder): Promise<Definition | un
   if (type !== 'BPE' && type !== 'WordPiece') throw cannotConvert(`the tokenizer's model is ${quoted(type)}`);
   if (Array.isArray(vocab)) throw damaged('tokenizer.json', 'model.vocab must give each token its id');
   if (type === 'BPE' && !merges) throw damaged('tokenizer.json', 'model.merges is missing');
+  checkMerges('tokenizer.json', vocab, merges ?? []);
   return {
     model: { ...json.model, type, vocab },
     added: json.added_tokens ?? [],
@@ -80,15 +93,18 @@ export async function readTokenizerJson(folder: Folder): Promise<Definition | un
 
 const END = '<|endoftext|>';
 const NFC = { type: 'NFC' };
+const GPT2_CLASS = { preTokenizers: [BYTE_LEVEL], usualNames: { bos: END, eos: END, unk: END } };
+const QWEN2_CLASS = { preTokenizers: QWEN2, usualNames: { eos: END, unk: END, pad: END } };
 
 /** Without tokenizer.json, the steps are those of the tokenizer's class in Transformers. */
 const BPE_CLASSES = [
-  { name: 'GPT2Tokenizer', architectures: ['gpt2'], normalizers: [], preTokenizers: [BYTE_LEVEL] },
-  { name: 'GPTNeoXTokenizer', architectures: ['gptneox'], normalizers: [NFC], preTokenizers: [BYTE_LEVEL] },
-  { name: 'Qwen2Tokenizer', architectures: ['qwen2', 'qwen3'], normalizers: [NFC], preTokenizers: QWEN2 },
+  { name: 'GPT2Tokenizer', architectures: ['gpt2'], normalizers: [], ...GPT2_CLASS },
+  { name: 'GPTNeoXTokenizer', architectures: ['gptneox'], normalizers: [NFC], ...GPT2_CLASS },
+  { name: 'Qwen2Tokenizer', architectures: ['qwen2', 'qwen3'], normalizers: [NFC], ...QWEN2_CLASS },
 ];
 
-const linesOf = (text: string) => text.replace(/\r?\n$/, '').split(/\r?\n/);
+/** No token in these files holds a plain space or a tab, though one may be another kind of space. */
+const linesOf = (text: string) => text.split(/\r\n?|\n/).map((line) => line.replace(/^[ \t]+|(?<![ \t])[ \t]+$/g, ''));
 
 function unknownClass(name: string | undefined): Error {
   const which = name ? `its class ${quoted(name)} is unknown` : 'tokenizer_config.json names no class';
@@ -104,20 +120,22 @@ async function fromMerges(folder: Folder, className: string | undefined, archite
   const bad = merges.find((merge) => !isMerge(merge));
   if (bad !== undefined) throw damaged('merges.txt', `the line ${quoted(bad)} is not a pair of tokens`);
   if (merges.length === 0) throw damaged('merges.txt', 'it has no merges');
+  checkMerges('merges.txt', vocab, merges);
   const known = BPE_CLASSES.find(({ name, architectures }) =>
     className ? name === className : architectures.includes(architecture),
   );
   if (!known) throw unknownClass(className);
-  const { normalizers, preTokenizers } = known;
+  const { normalizers, preTokenizers, usualNames } = known;
   const model = { type: 'BPE', vocab, merges } as const;
-  return { model, added: [], normalizers, preTokenizers, postProcessors: [], usualNames: { bos: END, eos: END } };
+  return { model, added: [], normalizers, preTokenizers, postProcessors: [], usualNames };
 }
 
 async function fromWords(folder: Folder, className: string | undefined, config: TokenizerConfig) {
   const text = await folder.text('vocab.txt');
   if (text === undefined) return undefined;
+  if (text.trim() === '') throw damaged('vocab.txt', 'it has no tokens');
   if (className && !/^(Distil)?BertTokenizer$/.test(className)) throw unknownClass(className);
-  const vocab = Object.fromEntries(linesOf(text).map((token, id) => [token, id]));
+  const vocab = Object.fromEntries(linesOf(text).flatMap((token, id) => (token ? [[token, id]] : [])));
   const { cls, sep } = { ...BERT_NAMES, ...config.names };
   const normalizer = {
     type: 'BertNormalizer',

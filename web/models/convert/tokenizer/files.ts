@@ -14,7 +14,7 @@ function parseExactly(text: string, name: string): unknown {
       // Python writes this for a length without a limit.
       return JSON.parse(text.replace(/(?<=[^\\]"\s?:\s?)Infinity\b/g, 'null'));
     } catch {
-      throw damaged(name, `it is not valid JSON: ${(error as Error).message}`);
+      throw damaged(name, `it is not valid JSON: ${(error as Error).message.replace(/\s+/g, ' ')}`);
     }
   }
 }
@@ -50,6 +50,7 @@ export const AddedToken = v.object({
   special: Flag,
   lstrip: Flag,
   rstrip: Flag,
+  normalized: Flag,
   single_word: Flag,
 });
 

@@ -15,6 +15,8 @@ import { markWordStart, wordPiece } from './wordpiece.js';
 
 /** What llama.cpp's converter gives a row that has no token. */
 const PADDING_SCORE = -10000;
+/** Embeddings are padded to a round number of rows, by no more than this. */
+const MOST_PADDING = 2048;
 
 async function readModelFile(folder: Folder) {
   const bytes = await folder.bytes('tokenizer.model');
@@ -100,9 +102,9 @@ export async function tokenizerSettings(
     settings.push(['tokenizer.ggml.token_type_count', 'u32', count as number]);
   }
   const known = vocabulary.tokens.reduce((count) => count + 1, 0);
-  if (known < rows / 2) {
+  if (rows - known > Math.min(rows / 2, MOST_PADDING)) {
     vocabulary.notices.push(
-      `The tokenizer has ${known} tokens for the model's ${rows} rows. It may be that of another model`,
+      `The tokenizer has ${known} tokens for the model's ${rows} rows. It may be cut short, or that of another model.`,
     );
   }
   return { settings, notices: vocabulary.notices, tokens: rows };

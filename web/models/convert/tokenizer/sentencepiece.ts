@@ -11,8 +11,8 @@ import { beyondRows, SPACE, TOKEN_TYPE, tokensById, type Vocabulary } from './vo
 const COMMON = { model: 'llama', pre: 'default', addsBos: true } as const;
 
 const SPACE_NOTICE =
-  'llama.cpp puts a space after each special token, and before a text that already starts with one. Transformers does ' +
-  'not with this tokenizer, so the first token in those places can differ';
+  'llama.cpp puts a space after each added or special token, and before a text that already starts with one. The ' +
+  'tokenizer does not always, so the first token in those places can differ.';
 
 function piecesOf({ pieces }: SentencePieceModel, rows: number) {
   const extra = pieces[rows];
@@ -32,19 +32,21 @@ export function fromModelFile(file: SentencePieceModel, config: TokenizerConfig,
   if (!file.escapesSpaces) throw cannotConvert('tokenizer.model turns escape_whitespaces off');
 
   const addsSpace = config.add_prefix_space ?? file.addsSpace;
-  const notices = addsSpace && config.legacy === false ? [SPACE_NOTICE] : [];
+  const notices: string[] = [];
   if (file.mapsCharacters) {
     const rule = quoted(file.normalizer);
     notices.push(
-      `The tokenizer normalizes text by ${rule}, and llama.cpp does not, so some characters get other tokens`,
+      `The tokenizer normalizes text by ${rule}, and llama.cpp does not, so some characters get other tokens.`,
     );
   }
   if (file.removesSpaces) {
-    notices.push('The tokenizer removes leading, trailing and repeated spaces, and llama.cpp keeps them as tokens');
+    notices.push('The tokenizer removes leading, trailing and repeated spaces, and llama.cpp keeps them as tokens.');
   }
   const { tokens, types, scores } = piecesOf(file, rows);
   // llama.cpp looks for these in the text before it replaces spaces.
   const spelt = tokens.map((text, id) => (types[id] === TOKEN_TYPE.userDefined ? text.replaceAll(SPACE, ' ') : text));
+  const hasSymbols = types.includes(TOKEN_TYPE.userDefined);
+  if (addsSpace && (hasSymbols || config.legacy === false)) notices.push(SPACE_NOTICE);
   const usualNames = { unk: tokens[file.ids.unk], bos: tokens[file.ids.bos], eos: tokens[file.ids.eos] };
   return { ...COMMON, tokens: spelt, types, scores, addsSpace, usualNames, settings: [], notices };
 }
@@ -85,7 +87,6 @@ function scoresFromMerges({ model, added }: Definition, tokens: string[], notice
   const ways = new Uint32Array(tokens.length);
   merges.forEach((merge, rank) => {
     const token = partsOf(merge).join('');
-    if (!has(token)) return;
     const id = model.vocab[token] as number;
     if (!ways[id]) scores[id] = -1 - rank;
     ways[id] = (ways[id] ?? 0) + 1;
@@ -100,10 +101,19 @@ function scoresFromMerges({ model, added }: Definition, tokens: string[], notice
   if (tokens.some(hasUnlistedWay)) {
     notices.push(
       'llama.cpp joins any two tokens that make a third, while the tokenizer joins only the pairs in its merges, so ' +
-        'some words can get other tokens',
+        'some words can get other tokens.',
     );
   }
   return scores;
+}
+
+/** llama.cpp crashes on a byte that it has no token for. Gemma's tab is a token in place of its byte's. */
+function checkBytes(vocab: Record<string, number>): void {
+  for (let byte = 0; byte < 256; byte++) {
+    const token = `<0x${byte.toString(16).toUpperCase().padStart(2, '0')}>`;
+    if (token in vocab || (byte < 128 && String.fromCharCode(byte) in vocab)) continue;
+    throw cannotConvert(`the tokenizer sets byte_fallback, but lacks the token ${token}`);
+  }
 }
 
 export function fromDefinition(
@@ -122,7 +132,7 @@ export function fromDefinition(
   const notices = addsSpace && (metaspace || config.legacy === false) ? [SPACE_NOTICE] : [];
   const common = { ...COMMON, addsSpace, usualNames, settings, notices };
 
-  const { tokens } = tokensById(model.vocab, rows);
+  const { tokens } = tokensById(definition, rows);
   if (file && hasSamePieces(file, tokens, definition)) {
     const pieces = piecesOf(file, rows);
     // Here it is tokenizer.json's list of added tokens that says which are matched whole.
@@ -130,7 +140,8 @@ export function fromDefinition(
     return { ...common, ...pieces, types };
   }
   if (file)
-    notices.push('tokenizer.model and tokenizer.json have different tokens. Those of tokenizer.json are written');
+    notices.push('tokenizer.model and tokenizer.json have different tokens. Those of tokenizer.json are written.');
+  checkBytes(model.vocab);
   const types = tokens.map((token) => (/^<0x[\dA-F]{2}>$/.test(token) ? TOKEN_TYPE.byte : TOKEN_TYPE.normal));
   return { ...common, tokens, types, scores: scoresFromMerges(definition, tokens, notices) };
 }

@@ -99,7 +99,7 @@ export function specialSettings(
     if (stated !== undefined && (frame || hasByteLevel) && stated !== (id !== undefined)) {
       notices.push(
         `tokenizer_config.json and tokenizer.json disagree on add_${role}_token, so what Transformers does depends ` +
-          `on its version. It is written as ${adds}`,
+          `on its version. It is written as ${adds}.`,
       );
     }
     return adds && ids[role] === undefined ? false : adds;
@@ -114,7 +114,7 @@ export function specialSettings(
     if (adds.sep) ids.sep ??= parting;
   }
   if (ids.eos === undefined && !isBert) {
-    notices.push('Neither the tokenizer nor config.json names a token that ends a text, so llama.cpp will guess one');
+    notices.push('Neither the tokenizer nor config.json names a token that ends a text, so llama.cpp will guess one.');
   }
 
   const settings: Setting[] = [];

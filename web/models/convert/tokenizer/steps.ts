@@ -72,6 +72,6 @@ export const PRE_TOKENIZERS: PreTokenizer[] = [
     addsBos: true,
     notice:
       'The tokenizer splits words where their case changes. llama.cpp does so only for the letters A to Z, so words ' +
-      'in mixed case or with combining marks can get other tokens',
+      'in mixed case or with combining marks can get other tokens.',
   },
 ];

@@ -1,8 +1,8 @@
 // What each kind of tokenizer is read into, before tokens are added to it.
-
 import { QuantscopeError } from '../../../core/errors.js';
 import { quoted } from '../../limits.js';
 import type { Setting } from '../metadata.js';
+import type { Definition } from './definition.js';
 import type { RoleNames } from './files.js';
 
 /** The numbers of both GGUF and SentencePiece. */
@@ -36,11 +36,18 @@ export const beyondRows = (token: string, id: number, rows: number): QuantscopeE
       'The tokenizer may be that of another model',
   );
 
-export function tokensById(vocab: Record<string, number>, rows: number): Pick<Vocabulary, 'tokens' | 'types'> {
+export function tokensById(
+  { model: { vocab }, added }: Definition,
+  rows: number,
+): Pick<Vocabulary, 'tokens' | 'types'> {
   const tokens = new Array<string>(rows);
   for (const token in vocab) {
     const id = vocab[token] as number;
-    if (id >= rows) throw beyondRows(token, id, rows);
+    if (id >= rows) {
+      // An added token is left out later, with a notice.
+      if (added.some((other) => other.id === id)) continue;
+      throw beyondRows(token, id, rows);
+    }
     if (id in tokens) {
       const both = `${quoted(tokens[id] as string)} and ${quoted(token)}`;
       throw new QuantscopeError('INVALID_FILE', `The tokenizer gives both ${both} the id ${id}`);

@@ -29,27 +29,34 @@ export function wordPiece(definition: Definition, config: TokenizerConfig, rows:
   if (kept) {
     notices.push(
       `The tokenizer keeps ${kept}. The file says so, but llama.cpp b9222 and older remove them all the same, and so ` +
-        'give the model other tokens than it was trained on. Use a llama.cpp that reads tokenizer.ggml.normalizer.lowercase',
+        'give the model other tokens than it was trained on. Use a llama.cpp that reads tokenizer.ggml.normalizer.lowercase.',
     );
   }
   if ((config.tokenize_chinese_chars ?? normalizer.handle_chinese_chars) === false) {
     notices.push(
-      'llama.cpp makes a word of each Chinese character, and the tokenizer does not, so their tokens differ',
+      'llama.cpp makes a word of each Chinese character, and the tokenizer does not, so their tokens differ.',
     );
   }
   if (normalizer.clean_text === false) {
     notices.push(
-      'llama.cpp removes control characters, and the tokenizer does not, so text with them gets other tokens',
+      'llama.cpp removes control characters, and the tokenizer does not, so text with them gets other tokens.',
     );
   }
   // llama.cpp does not use this name for WordPiece. It is the one that its converter writes for BERT's vocabulary.
   const pre = 'jina-v2-en';
-  const tokens = tokensById(model.vocab, rows);
+  const tokens = tokensById(definition, rows);
   return { model: 'bert', pre, ...tokens, addsBos: true, addsSpace: false, usualNames, settings, notices };
 }
 
-/** llama.cpp marks the pieces that start a word, where WordPiece marks those that continue one. */
+/** Whether splitting a text into words leaves this whole. */
+export const isOneWord = (token: string): boolean =>
+  !/[\s\p{P}$+<=>^`|~\p{Script=Han}]/u.test(token) || /^.$/u.test(token);
+
+/**
+ * llama.cpp marks the pieces that start a word, where WordPiece marks those that continue one. An added token of
+ * several words stays as it is, since llama.cpp can find it only in the text before that is split.
+ */
 export function markWordStart(token: string, type: number | undefined): string {
-  if (type === TOKEN_TYPE.control) return token;
+  if (type === TOKEN_TYPE.control || (type === TOKEN_TYPE.userDefined && !isOneWord(token))) return token;
   return token.startsWith(CONTINUES) ? token.slice(CONTINUES.length) : SPACE + token;
 }
