@@ -17,11 +17,11 @@ export const INPUT_FLAGS = {
   quiet: { short: 'q', help: 'Show no progress bar, notices or summary on standard error' },
 } as const;
 
-const MOST_WORKERS = 256;
+export const MOST_WORKERS = 256;
 
 type InputValues = Values<typeof INPUT_FLAGS>;
 
-function toSample(values: InputValues): Sample | undefined {
+export function toSample(values: InputValues): Sample | undefined {
   const rows = toWhole(values['sample-rows'], '--sample-rows', 1, 2 ** 31);
   const seed = toWhole(values.seed, '--seed', 0, 2 ** 32 - 1);
   if (values.sample || rows) return { rows, seed };

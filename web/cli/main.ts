@@ -5,13 +5,14 @@ import { constants } from 'node:os';
 import { QuantscopeError } from '../core/index.js';
 import { type Command, helpFor, parseFlags, usageError } from './arguments.js';
 import { compare } from './commands/compare.js';
+import { diff } from './commands/diff.js';
 import { formats } from './commands/formats.js';
 import { quantize } from './commands/quantize.js';
 import { serve } from './commands/serve.js';
 import { OutputClosed, print } from './output.js';
 import { note, table } from './terminal.js';
 
-const COMMANDS = new Map<string, Command>(Object.entries({ compare, quantize, formats, serve }));
+const COMMANDS = new Map<string, Command>(Object.entries({ compare, quantize, diff, formats, serve }));
 
 const FAILED = 1;
 const MISUSED = 2;

@@ -1,12 +1,15 @@
+import { QuantscopeError } from '../../core/index.js';
 import type { Analysis } from '../../models/index.js';
 import { analyze, serializeAnalysis } from '../../models/index.js';
 import { type Command, checkExclusive, usageError, type Values } from '../arguments.js';
 import { INPUT_FLAGS, loadAnalysis, openInputs } from '../inputs.js';
 import { checkOutputs, print, saveOutput } from '../output.js';
 import { summarize } from '../summary.js';
-import { printableCsv, printableJson, withProgress } from '../terminal.js';
+import { note, printableCsv, printableJson, withProgress } from '../terminal.js';
 
 const DEFAULT_SCHEMES = 'int8:axis=0 fp8_e4m3 q8_0 q6_k q4_k q4_0 nf4';
+const DIFF_HINT = 'To see how one model differs from another, run "quantscope diff ORIGINAL OTHER".';
+const NAMES_CLASH = /" (is also in |occurs twice$)/;
 
 const flags = {
   schemes: { value: 'LIST', short: 's', multiple: true, help: `With spaces between (default: "${DEFAULT_SCHEMES}")` },
@@ -28,7 +31,16 @@ async function analysisFor(files: string[], values: Values<typeof flags>, signal
     await checkOutputs(values.output === undefined ? [] : [values.output], [values.analysis]);
     return loadAnalysis(values.analysis, signal);
   }
-  const { model, sample, screen, options } = await openInputs(files, values, [values.output], signal);
+  const isTwo = files.length === 2;
+  const opening = openInputs(files, values, [values.output], signal);
+  const { model, about, sample, screen, options } = await opening.catch((error) => {
+    if (!isTwo || !(error instanceof QuantscopeError) || !NAMES_CLASH.test(error.message)) throw error;
+    throw new QuantscopeError(error.code, `${error.message}\n  ${DIFF_HINT}`, { cause: error });
+  });
+  // Models in different formats have no names in common, so they open as one.
+  if (isTwo && about.tensors.filter(({ role }) => role === 'token_embd').length > 1) {
+    note(`Warning: These look like two models, but are measured as the parts of one. ${DIFF_HINT}`);
+  }
   const schemes = [...(values.schemes ?? []), ...(values.scheme ?? [])].join(' ') || DEFAULT_SCHEMES;
   return withProgress('Analysing', screen, (onProgress) => analyze(model, schemes, { ...options, sample, onProgress }));
 }

@@ -28,8 +28,8 @@ export interface Measured {
 }
 
 /** These concern one tensor's values, so the other tensors can still be measured. */
-const TENSOR_FAULTS: readonly ErrorCode[] = ['OVERFLOW', 'INVALID_DATA', 'UNSUPPORTED'];
-const REPORT_EVERY_MS = 20;
+export const TENSOR_FAULTS: readonly ErrorCode[] = ['OVERFLOW', 'INVALID_DATA', 'UNSUPPORTED'];
+export const REPORT_EVERY_MS = 20;
 
 async function* measureFinite(input: MeasureInput, context: ModelsContext): AsyncGenerator<number, Measured> {
   const { shape, schemes, importance, describe } = input;

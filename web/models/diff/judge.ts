@@ -1,0 +1,112 @@
+// Tells a difference that the stored types explain from one that they do not.
+import type { Engine } from '../../core/engine/engine.js';
+import { storedType } from '../../core/format-table.js';
+import { layoutOf } from '../../core/schemes.js';
+import { codeBits, holdsReals, isQuantized, storedScheme } from '../tensors/dtypes.js';
+import { leavesOf, matrixOf, type StoredTensor } from '../tensors/tensor.js';
+import type { Match } from '../types/diff.js';
+import { LONGEST_WHOLE_ROW, type MeasuredPair, type Trial } from '../workers/measure-pair.js';
+import { type Both, both, type Pair } from './pairing.js';
+
+/** A quantizer that heeds importance or feeds errors back loses more than ours on the values themselves. In RMSE. */
+const MARGIN = 2;
+/** Arithmetic in f32 leaves at least this SQNR, and rounding to bf16 at least the second. */
+const [F32_DB, BF16_DB] = [120, 48];
+/** Values that are this few bits finer than a scheme may lie on its grid, so that trying it on them loses too little. */
+const FINER_BY_BITS = 2;
+const HALVES = ['fp16', 'bf16'];
+
+/** Well under what any format of that many bits gives on weights. Unrelated values give less than 0. */
+const leastSqnrDb = (bits: number) => Math.max(4 * bits - 8, 0);
+
+/** What a pair's difference is held against. */
+export interface Yardstick {
+  trials: Trial[];
+  /** Set if neither side is quantized. The trials are then those of HALVES, each on both sides. */
+  floats?: true;
+  /** Where no trial tells: an SQNR that is good enough. If `firm`, one below it is too low. */
+  bound?: { sqnrDb: number; firm: boolean };
+}
+
+/** How many of a row's values share a packed weight's scale, or 0 if scales span rows. */
+function groupLength({ view }: StoredTensor): number {
+  if (view?.kind === 'reordered') return groupLength(view.sources[0]);
+  return view?.kind === 'patches' && view.patch[0] === 1 ? view.patch[1] : 0;
+}
+
+/** The tensor's own scheme, or for packed codes the plain integers of their width and groups. */
+function schemeLike(tensor: StoredTensor): string | undefined {
+  const own = storedScheme(tensor);
+  const [codes] = leavesOf(tensor) as [StoredTensor];
+  if (own || !tensor.entry || storedType(codes.dtype)?.family === 'minifloat') return own;
+  const [bits, length] = [codeBits(tensor) ?? 0, groupLength(tensor)];
+  if (bits < 2) return undefined;
+  return length > 0 ? `int${bits}:block=${Math.min(length, matrixOf(tensor.shape)[1])}` : `int${bits}`;
+}
+
+/** Whether the scheme does to some rows what it does to them in the whole tensor. */
+function goesByRows(engine: Engine, scheme: string, shape: readonly number[]): boolean {
+  const [rows, columns] = matrixOf(shape);
+  try {
+    const [all, one] = [layoutOf(engine, scheme, shape), layoutOf(engine, scheme, [1, columns])];
+    return !all.globalScale && all.scales === rows * one.scales && (columns <= LONGEST_WHOLE_ROW || all.scales === 0);
+  } catch {
+    return false;
+  }
+}
+
+/** `bits` is what each side stores for a value. */
+export function yardstickFor(engine: Engine, { sides, cut }: Pair, bits: Both<number>): Yardstick {
+  if (!sides.every(({ stored }) => holdsReals(stored))) return { trials: [] };
+  const quantized = both(sides, ({ stored }) => isQuantized(stored));
+  if (!quantized.includes(true)) {
+    return { floats: true, trials: HALVES.flatMap((scheme) => both(sides, (_, side) => ({ side, scheme }))) };
+  }
+  const coarse = quantized[0] && !(quantized[1] && bits[1] <= bits[0]) ? 0 : 1;
+  const fine = coarse === 0 ? 1 : 0;
+  const { stored, turned } = sides[coarse];
+  // A converted tensor has become floats, and no longer says how it was quantized.
+  if (stored.quantizedAs) return { trials: [], bound: { sqnrDb: BF16_DB, firm: false } };
+  const scheme = schemeLike(stored);
+  const byRows = scheme !== undefined && goesByRows(engine, scheme, stored.shape);
+  const isFinerEnough = !quantized[fine] || bits[fine] >= bits[coarse] + FINER_BY_BITS;
+  const canTry = scheme !== undefined && isFinerEnough && !turned && (byRows || !cut);
+  // With a scale for many rows, an outlier can cost any amount.
+  const firm = (scheme === undefined || byRows) && !sides[fine].stored.quantizedAs;
+  return {
+    trials: canTry ? [{ side: fine, scheme, whole: !byRows }] : [],
+    bound: { sqnrDb: leastSqnrDb(Math.min(bits[coarse], codeBits(stored) ?? bits[coarse])), firm },
+  };
+}
+
+/** One side may be the other rounded to 16 bits, whatever it is stored as now. Rounding it again then loses nothing. */
+function isRoundedToHalves(trials: MeasuredPair['trials']): boolean {
+  return HALVES.some((_, half) => {
+    const [a, b] = trials.slice(2 * half, 2 * half + 2);
+    if (a?.lost === undefined || b?.lost === undefined) return false;
+    // Cutting the digits off loses about twice what rounding does.
+    return Math.min(a.lost, b.lost) === 0 && a.found <= 2 * MARGIN * Math.max(a.lost, b.lost);
+  });
+}
+
+/** `loosely` is set where only the bound spoke for the pair. */
+export function judge(
+  { sides }: Pair,
+  { floats, bound }: Yardstick,
+  { sums, trials }: MeasuredPair,
+  sqnrDb: number | null,
+): { match: Match; loosely?: true } {
+  const roundedIf = (fits: boolean) => ({ match: fits ? 'rounded' : 'different' }) as const;
+  if (sums.nonFiniteChanged > 0) return { match: 'different' };
+  if (sqnrDb === null) return { match: 'identical' };
+  if (floats) {
+    // Values that were rounded before a constant was added no longer show it.
+    const least = sides.some(({ shifted }) => shifted) ? BF16_DB : F32_DB;
+    return roundedIf(sqnrDb >= least || isRoundedToHalves(trials));
+  }
+  if (!bound) return { match: 'different' };
+  const [trial] = trials;
+  if (trial?.lost !== undefined) return roundedIf(trial.found <= MARGIN * trial.lost || sqnrDb >= F32_DB);
+  if (sqnrDb >= bound.sqnrDb) return { match: 'rounded', loosely: true };
+  return { match: bound.firm ? 'different' : 'unknown' };
+}
