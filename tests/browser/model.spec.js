@@ -263,7 +263,7 @@ test('errors say what to do, and keep the work', async ({ page }) => {
   await expect(names(page)).toHaveCount(0);
 });
 
-test('GGUF output says that it needs a GGUF source, a quantized source is warned of, and names stay text', async ({
+test('GGUF output says that it needs a config, a quantized source is warned of, and names stay text', async ({
   page,
 }) => {
   const name = '=1+1<img src=x onerror=alert(1)>';
@@ -271,7 +271,7 @@ test('GGUF output says that it needs a GGUF source, a quantized source is warned
   const file = asFile('odd.safetensors', safetensorsFile({ [name]: [8, 64], broken, empty: [0, 4] }));
   await withoutPicker(page);
   await openModel(page, file, 'format=gguf&budget=1500');
-  await expect(alert(page)).toContainText('convert_hf_to_gguf.py');
+  await expect(alert(page)).toContainText(/needs the model's config\.json.*whole folder/);
   await expect(button(page, /^Save safetensors/)).toBeDisabled();
   await expect(names(page)).toHaveText([name, 'broken', 'empty']);
   await expect(listed(page, 'broken', 'notes')).toHaveText('NaN or infinity');

@@ -1,5 +1,14 @@
-/** Takes files that are dropped anywhere on the page. `hovering` says whether some are being held over it. */
-export function watchDrops(hovering: (over: boolean) => void, dropped: (files: File[]) => void): void {
+import type { FileSource } from '../views/compute/protocol.js';
+
+/** A drop's contents can be taken only while its event is handled, so nothing is awaited before that. */
+async function sourceOf({ files, items }: DataTransfer): Promise<FileSource> {
+  const entries = [...items].flatMap((item) => item.webkitGetAsEntry() ?? []);
+  if (!entries.some(({ isDirectory }) => isDirectory)) return { kind: 'files', files: [...files] };
+  return (await import('./folders.js')).droppedFolder(entries);
+}
+
+/** Takes files and folders that are dropped anywhere on the page. `hovering` says whether some are being held over it. */
+export function watchDrops(hovering: (over: boolean) => void, dropped: (source: Promise<FileSource>) => void): void {
   const withFiles = (handle: (event: DragEvent) => void) => (event: DragEvent) => {
     if (!event.dataTransfer?.types.includes('Files')) return;
     event.preventDefault();
@@ -27,8 +36,7 @@ export function watchDrops(hovering: (over: boolean) => void, dropped: (files: F
     'drop',
     withFiles((event) => {
       move(0);
-      const files = [...(event.dataTransfer?.files ?? [])];
-      if (files.length > 0) dropped(files);
+      if (event.dataTransfer?.files.length) dropped(sourceOf(event.dataTransfer));
     }),
   );
 }

@@ -2,7 +2,7 @@
 
 import { html, nothing, render } from 'lit';
 import { guard } from 'lit/directives/guard.js';
-import type { Failure } from '../views/compute/protocol.js';
+import type { Failure, FileSource } from '../views/compute/protocol.js';
 import { copyButton, dismissButton, failureBox } from '../views/controls.js';
 import { type Language, languageOf } from '../views/messages/language.js';
 import type { TensorState } from '../views/tensor/state.js';
@@ -28,6 +28,8 @@ export class Shell {
   readonly #given = new Map<TabName, TabProps<unknown>>();
   #failure?: Failure;
   #embedFailure?: Failure;
+  #dropFailure?: Failure;
+  #lastDrop?: Promise<FileSource>;
   #hovering = false;
 
   constructor(root: HTMLElement) {
@@ -38,7 +40,7 @@ export class Shell {
       this.#hovering = over;
       this.#draw();
     };
-    watchDrops(hover, (files) => this.#open(files));
+    watchDrops(hover, (source) => this.#drop(source));
     this.#draw();
   }
 
@@ -60,9 +62,23 @@ export class Shell {
     return { states: { ...this.#page.states, [name]: state } };
   }
 
-  #open(files: File[]): void {
+  /** Listing a folder takes a while, and whatever is opened meanwhile wins. */
+  async #drop(listing: Promise<FileSource>): Promise<void> {
+    this.#lastDrop = listing;
+    try {
+      const source = await listing;
+      if (listing === this.#lastDrop) this.#open(source);
+    } catch (error) {
+      if (listing !== this.#lastDrop) return;
+      this.#dropFailure = { code: 'INVALID_ARGUMENT', message: `Cannot open the folder. ${(error as Error).message}` };
+      this.#draw();
+    }
+  }
+
+  #open(source: FileSource): void {
+    this.#dropFailure = this.#lastDrop = undefined;
     const view = tabOf(this.#page.view).drop ? this.#page.view : 'tensor';
-    this.#go({ view, ...this.#withState(view, tabOf(view).drop?.(this.#page.states[view], files)) });
+    this.#go({ view, ...this.#withState(view, tabOf(view).drop?.(this.#page.states[view], source)) });
   }
 
   readonly #openTensor = (patch: Partial<TensorState>) =>
@@ -135,7 +151,7 @@ export class Shell {
     const chosen = () => {
       const files = [...(chooser().files ?? [])];
       chooser().value = '';
-      if (files.length > 0) this.#open(files);
+      if (files.length > 0) this.#open({ kind: 'files', files });
     };
     return html`<div class="actions">
         <input id="chooser" type="file" multiple hidden @change=${chosen} />
@@ -174,11 +190,15 @@ export class Shell {
     if (root.lang !== lang) root.lang = lang;
     if (document.title !== title) document.title = title;
     if (root.style.colorScheme !== (theme ?? '')) root.style.colorScheme = theme ?? '';
+    const dismissDrop = () => {
+      this.#dropFailure = undefined;
+      this.#draw();
+    };
     render(
       html`<header><h1>${LOGO}quantscope</h1>${this.#navigation()}${this.#actions()}</header>
         <main class="page-${view}">
           ${this.#notice()}${this.#views.get(view) ? nothing : failureBox(language, this.#failure)}
-          ${failureBox(language, this.#embedFailure)}
+          ${failureBox(language, this.#embedFailure)}${failureBox(language, this.#dropFailure, dismissDrop)}
           ${TAB_NAMES.map((name) => this.#panel(name))}
           ${this.#hovering ? html`<div class="drop"><p>${t.drop}</p></div>` : nothing}
         </main>

@@ -73,8 +73,10 @@ export function copyButton(language: Language, label: string, text: () => string
   return html`<span class="copy"><button type="button" @click=${copy}>${label}</button><span role="status"></span></span>`;
 }
 
-/** The cause, as the library words it, and what to do next. */
-/** A message's later lines are models to choose from. With `open`, each that is one address becomes a button. */
+/**
+ * The cause, as the library words it, and what to do next. A message's later lines are models to choose from. With
+ * `open`, each that is one address becomes a button.
+ */
 export function failureBox(
   language: Language,
   failure: Failure | undefined,
@@ -84,14 +86,17 @@ export function failureBox(
   if (!failure) return nothing;
   const t = common[language];
   const [message, ...choices] = failure.message.split('\n  ');
+  const opens = (text: string) => open !== undefined && /^hf:\S+$/.test(text);
   const choice = (text: string) =>
-    open && /^hf:\S+$/.test(text)
-      ? html`<button type="button" class="small" @click=${() => open(text)}>${text}</button>`
+    opens(text)
+      ? html`<button type="button" class="small" @click=${() => open?.(text)}>${text}</button>`
       : html`<code>${text}</code>`;
   return html`<div class="notice failure" role="alert">
     ${
       choices.length > 0
-        ? html`<div lang="en"><p><strong>${message}</strong></p><ul class="choices">${choices.map((text) => html`<li>${choice(text)}</li>`)}</ul></div>`
+        ? html`<div><p><strong lang="en">${message}</strong></p>
+          <ul class="choices">${choices.map((text) => html`<li>${choice(text)}</li>`)}</ul>
+          ${choices.every(opens) ? nothing : html`<p>${t.openOne}</p>`}</div>`
         : html`<p><strong lang="en">${message}</strong><br />${t.advice[failure.code] ?? t.otherAdvice}</p>`
     }
     ${dismiss ? dismissButton(language, dismiss) : nothing}

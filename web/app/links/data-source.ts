@@ -28,7 +28,8 @@ export function readSource(link: LinkReader): DataSource {
     link.local = true;
   } else {
     const given = link.text(kind);
-    if (given) return kind === 'text' ? { kind, text: given, tensor } : { kind, url: given, tensor };
+    if (given && kind === 'text') return { kind, text: given, tensor };
+    if (given) return { kind: 'url', url: given, tensor, convert: link.flag('convert') || undefined };
     link.damaged.add(kind);
   }
   return exampleSource();

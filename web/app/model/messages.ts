@@ -12,7 +12,7 @@ const en = {
     title: 'Fit a model into the size you have',
     text: 'The model is read in pieces, on this device, so it may be far larger than your memory. Nothing is uploaded.',
     steps: [
-      'Open a GGUF, safetensors, PyTorch or NumPy model, with all its shards.',
+      'Open a Hugging Face folder, or a GGUF, safetensors, PyTorch or NumPy model with all its shards.',
       'See what each format costs, and which tensors suffer.',
       'Set a size, and save the best file that fits it.',
     ],
@@ -22,7 +22,8 @@ const en = {
   source: {
     title: 'Model',
     choose: 'Choose a model’s files',
-    fileHint: 'Or drop them anywhere on the page.',
+    fileHint: 'Or drop files or a folder anywhere on the page.',
+    folder: 'Choose a model’s folder',
     url: 'Or the address of a model',
   },
   output: {
@@ -30,8 +31,8 @@ const en = {
     format: 'Output format',
     automatic: 'Automatic',
     formats: {
-      usual: 'GGUF stays GGUF, and anything else becomes safetensors.',
-      gguf: 'Runs in llama.cpp. It needs a GGUF source.',
+      usual: 'GGUF stays GGUF, and anything else becomes safetensors. For llama.cpp, choose GGUF.',
+      gguf: 'Runs in llama.cpp. A Hugging Face model is converted, with its config and tokenizer.',
       safetensors: 'For quantscope’s library. For llama.cpp, choose GGUF.',
     },
     exact: 'Measure every value',
@@ -54,8 +55,8 @@ const en = {
     values: 'Parameters',
     size: 'Tensor data',
     types: 'Stored as',
-    needsGguf:
-      'GGUF output needs a GGUF source, which carries the tokenizer and settings that llama.cpp needs. Download an F16 or BF16 GGUF of this model, or make one with llama.cpp:',
+    converted: 'Converted for GGUF. The tensors below have llama.cpp’s names and layout, and pins use those names.',
+    notConverted: 'This model cannot be saved as GGUF. The figures below are for safetensors.',
     useSafetensors: 'Write safetensors instead',
     quantized:
       'This model is already quantized. Quantizing it again adds to that error, which the figures here leave out. Start from an F16 or BF16 file if you can.',
@@ -100,6 +101,7 @@ const en = {
       `This browser cannot save more than ${most}. Lower the budget, use Chrome or Edge on a computer, or run “npx quantscope quantize”.`,
     running: (name: string, share: string) => `Writing ${name}: ${share}`,
     saved: (name: string) => `Saved ${name}.`,
+    run: 'Run it with llama.cpp, in the folder where you saved it:',
     stopped: 'Stopped. Nothing was saved.',
     advice:
       'Nothing was saved. Check that the disk has room and the model has not moved. If a tensor is named, pin it to keep and save the plan.',
@@ -182,21 +184,27 @@ export const modelMessages = defineMessages(en, {
     title: '把模型装进你指定的大小',
     text: '模型在本机分块读取，因此可以远大于内存。不会上传任何内容。',
     steps: [
-      '打开 GGUF、safetensors、PyTorch 或 NumPy 模型及其全部分片。',
+      '打开 Hugging Face 模型文件夹，或 GGUF、safetensors、PyTorch 或 NumPy 模型及其全部分片。',
       '查看每种格式的代价，以及哪些张量损失最大。',
       '设定大小，保存不超过它的最佳文件。',
     ],
     urlHint: '对方必须允许跨站请求。若支持范围请求，则只下载所需的部分。',
     example: '用几个真实张量试一试',
   },
-  source: { title: '模型', choose: '选择模型文件', fileHint: '也可以拖放到页面任意位置。', url: '或输入模型地址' },
+  source: {
+    title: '模型',
+    choose: '选择模型文件',
+    fileHint: '也可以把文件或文件夹拖放到页面任意位置。',
+    folder: '选择模型文件夹',
+    url: '或输入模型地址',
+  },
   output: {
     title: '输出',
     format: '输出格式',
     automatic: '自动',
     formats: {
-      usual: 'GGUF 仍输出为 GGUF，其他格式输出为 safetensors。',
-      gguf: '可在 llama.cpp 中运行，源文件必须是 GGUF。',
+      usual: 'GGUF 仍输出为 GGUF，其他格式输出为 safetensors。若要用于 llama.cpp，请选 GGUF。',
+      gguf: '可在 llama.cpp 中运行。Hugging Face 模型会连同配置和分词器一起转换。',
       safetensors: '供 quantscope 库读取。若要用于 llama.cpp，请选 GGUF。',
     },
     exact: '测量每一个值',
@@ -219,8 +227,8 @@ export const modelMessages = defineMessages(en, {
     values: '参数量',
     size: '张量数据',
     types: '存储类型',
-    needsGguf:
-      '输出 GGUF 需要 GGUF 源文件，其中带有 llama.cpp 所需的分词器和设置。请下载该模型的 F16 或 BF16 GGUF，或用 llama.cpp 生成：',
+    converted: '已按 GGUF 转换。下方张量采用 llama.cpp 的名称和布局，固定方案时也请使用这些名称。',
+    notConverted: '该模型无法保存为 GGUF。下方数字针对 safetensors 输出。',
     useSafetensors: '改为输出 safetensors',
     quantized: '该模型已经量化过。再次量化会叠加误差，而这里的数字不含原有的误差。请尽量从 F16 或 BF16 文件开始。',
   },
@@ -263,6 +271,7 @@ export const modelMessages = defineMessages(en, {
       `此浏览器无法保存超过 ${most} 的文件。请降低预算、改用电脑上的 Chrome 或 Edge，或运行“npx quantscope quantize”。`,
     running: (name, share) => `正在写入 ${name}：${share}`,
     saved: (name) => `已保存 ${name}。`,
+    run: '在保存该文件的目录中，用 llama.cpp 运行：',
     stopped: '已停止，没有保存任何内容。',
     advice: '没有保存任何内容。请确认磁盘有空间、模型未被移动。若提示中提到某个张量，请把它固定为 keep 后保存规划。',
     llama: '改用 llama.cpp 生成此文件',

@@ -4,9 +4,9 @@ import { Latest } from '../../views/compute/latest.js';
 import type { Answer } from '../../views/compute/protocol.js';
 import { keyed } from '../../views/compute/sources.js';
 import type { LazyService } from '../lazy-service.js';
-import type { AnalysisRequest, AnalysisSummary, ModelSummary, PlanSummary } from './protocol.js';
+import type { AnalysisRequest, AnalysisSummary, ModelSummary, OpenRequest, PlanSummary } from './protocol.js';
 import type { ModelService } from './service/index.js';
-import type { ModelState } from './state.js';
+import type { ModelSource, ModelState } from './state.js';
 
 const WATCH_MS = 200;
 
@@ -19,9 +19,18 @@ export async function watch<T>(work: Promise<T>, look: () => Promise<void>): Pro
   return work;
 }
 
+function toOpen(source: ModelSource, format?: PlanFormat): [key: string, request: OpenRequest] {
+  const request = { source: keyed(source), gguf: format === 'gguf' };
+  return [`${request.gguf} ${request.source.key}`, request];
+}
+
 export class Pipeline {
   readonly opening = new Latest<ModelSummary>(
-    () => this.#advance(),
+    () => {
+      // A request that was waiting may have reached another model than it was meant for.
+      this.planning.forget();
+      this.#advance();
+    },
     () => void this.#service('stop', 'open'),
   );
   readonly analysing = new Latest<AnalysisSummary>(
@@ -43,6 +52,11 @@ export class Pipeline {
   /** It may be the model before, while the state's is being opened or has failed. */
   get opened(): ModelSummary | undefined {
     return this.#state?.source && this.opening.value;
+  }
+
+  /** Whether the open model is the one that this state asks for. */
+  holds({ source, format }: ModelState): boolean {
+    return source !== undefined && this.opening.value?.key === toOpen(source, format)[0];
   }
 
   /** The analysis that is under way, or was stopped. */
@@ -105,12 +119,12 @@ export class Pipeline {
     this.#changed();
   }
 
-  #ask({ source, exact, importance, budget, pins }: ModelState): void {
+  #ask({ source, format: output, exact, importance, budget, pins }: ModelState): void {
     if (!source) return;
-    const wanted = keyed(source);
-    this.opening.ask(wanted.key, () => this.#service('open', wanted));
+    const [wanted, opening] = toOpen(source, output);
+    this.opening.ask(wanted, () => this.#service('open', wanted, opening));
     const { opened, schemes, format } = this;
-    if (this.opening.busy || opened?.key !== wanted.key) return;
+    if (this.opening.busy || opened?.key !== wanted) return;
 
     const weights = importance && keyed({ kind: 'files', files: [importance] }).key;
     const key = JSON.stringify([opened.id, schemes, exact, weights]);

@@ -2,6 +2,7 @@
 // order, because those reach the main thread at almost no cost.
 import type { FormatInfo } from '../../core/index.js';
 import type { KeepReason, PlanFormat, TensorInfo, Total } from '../../models/index.js';
+import type { Failure, KeyedSource } from '../../views/compute/protocol.js';
 import type { Pin } from './state.js';
 
 export interface ListedTensor extends TensorInfo {
@@ -30,16 +31,28 @@ export interface Grid {
   omitted: number;
 }
 
+export interface OpenRequest {
+  source: KeyedSource;
+  /** Whether the output is to be GGUF, for which any other model is converted. */
+  gguf: boolean;
+}
+
+/** A model and its conversion are two models, each with its own id, analyses and plan. */
 export interface ModelSummary {
   id: number;
-  /** Of its KeyedSource. */
+  /** Of the request that it answers. */
   key: string;
-  /** The file's name. */
+  /** The name of its file, folder or repository. */
   name: string;
+  converted: boolean;
+  /** Why it is not converted, though GGUF was asked for. */
+  refusal?: Failure;
   tensors: ListedTensor[];
   grid: Grid;
   values: number;
   bytes: number;
+  /** Before any conversion, which unpacks weights and leaves out tied ones. */
+  sourceBytes: number;
   /** The formats that it can be written in, the usual one first. */
   outputs: readonly PlanFormat[];
   quantized: boolean;
@@ -116,6 +129,7 @@ export interface PlanSummary {
 }
 
 export interface SaveRequest {
+  name: string;
   format: PlanFormat;
   /** One for the whole model, in place of the plan. */
   scheme?: string;
@@ -123,8 +137,19 @@ export interface SaveRequest {
   target?: FileSystemFileHandle;
 }
 
+export interface Saved {
+  /** Unless it went to a target. */
+  file?: Blob;
+  notices: string[];
+  /** What runs it in llama.cpp. */
+  command?: string;
+}
+
 export type ExportName = 'analysis.json' | 'analysis.csv' | 'plan.json' | 'tensor-types.txt';
 
-/** The name to save a model's file under, such as `tiny-q4_k.gguf` for `tiny.gguf`. */
+/** The name to save a model's file under, such as `tiny-q4_k.gguf` for `tiny.gguf`. The `.5B` of a folder stays. */
 export const nameFor = (source: string, ending: string): string =>
-  `${source.replace(/(-\d{5}-of-\d{5})?\.\w+(\.index\.json)?$/, '')}-${ending}`.replace(/[^\p{L}\p{N}._-]+/gu, '-');
+  `${source.replace(/(-\d{5}-of-\d{5})?\.[a-z]\w*(\.index\.json)?$/i, '')}-${ending}`.replace(
+    /[^\p{L}\p{N}._-]+/gu,
+    '-',
+  );

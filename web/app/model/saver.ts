@@ -18,6 +18,7 @@ export class Saver {
   saved?: string;
   /** About the file that was saved last. */
   notices: readonly string[] = [];
+  command?: string;
   failure?: Failure;
 
   readonly #service: ModelCalls;
@@ -58,13 +59,15 @@ export class Saver {
     this.progress = progress;
     this.dismiss();
     addEventListener('beforeunload', askBeforeLeaving);
-    const { value, failure } = await watch(this.#service('save', { format, scheme, ...choice }), async () => {
+    const request = { name: progress.name, format, scheme, ...choice };
+    const { value, failure } = await watch(this.#service('save', request), async () => {
       progress.fraction = (await this.#service('savedSoFar')).value ?? progress.fraction;
       this.#changed();
     });
     removeEventListener('beforeunload', askBeforeLeaving);
     if (value?.file) saveBlob(value.file, progress.name);
     this.notices = value?.notices ?? [];
+    this.command = value?.command;
     this.progress = undefined;
     this.saved = failure ? undefined : progress.name;
     this.failure = failure;

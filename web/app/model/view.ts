@@ -4,8 +4,7 @@ import { figure } from '../../views/charts/figure.js';
 import type { Compute } from '../../views/compute/client.js';
 import type { Failure } from '../../views/compute/protocol.js';
 import type { ViewService } from '../../views/compute/service.js';
-import { keyed } from '../../views/compute/sources.js';
-import { dismissButton, failureBox, selectField } from '../../views/controls.js';
+import { copyButton, dismissButton, failureBox, selectField } from '../../views/controls.js';
 import { tensorMessages } from '../../views/messages/tensor.js';
 import { bytes, count, percent } from '../../views/number-text.js';
 import { SchemePicker } from '../../views/tensor/scheme-picker.js';
@@ -29,8 +28,6 @@ export interface ModelProps extends ViewProps<ModelState> {
   compute: Compute<ViewService & { model: ModelCalls }>;
   openTensor(patch: Partial<TensorState>): void;
 }
-
-const CONVERT = 'python convert_hf_to_gguf.py MODEL_FOLDER --outtype f16';
 
 /** The position of the 4-bit scheme whose format spends most on its scales, or else 0. */
 function largestFourBit(model: ModelSummary, schemes: readonly string[]): number {
@@ -75,7 +72,7 @@ export class ModelView extends View<ModelProps> {
     const { state } = this.props;
     const { failure } = opening;
     this.redraw();
-    if (state.source && opening.value?.key === keyed(state.source).key) this.#good = state;
+    if (this.#pipeline.holds(state)) this.#good = state;
     if (!failure) return;
     opening.failure = undefined;
     const stopped = failure.code === 'ABORTED';
@@ -110,7 +107,8 @@ export class ModelView extends View<ModelProps> {
     const scheme = shown ? schemeAt(shown.assignment, index) : '';
     const chosen = ['', 'keep', UNFIT].includes(scheme) ? INITIAL_TENSOR.chosen : scheme;
     const schemes = [...new Set([chosen, ...INITIAL_TENSOR.schemes])];
-    this.props.openTensor({ source: { ...source, tensor }, schemes, chosen });
+    const view = this.#pipeline.opened?.converted ? ({ convert: true } as const) : {};
+    this.props.openTensor({ source: { ...source, ...view, tensor }, schemes, chosen });
   };
 
   #openingStatus() {
@@ -140,29 +138,35 @@ export class ModelView extends View<ModelProps> {
   #savingStatus() {
     const { language } = this.props;
     const t = modelMessages[language].save;
-    const { progress, saved, notices, failure, dismiss } = this.#saver;
+    const { progress, saved, notices, command, failure, dismiss } = this.#saver;
     const close = dismissButton(language, dismiss);
     const said = failure?.code === 'ABORTED' ? t.stopped : saved && t.saved(saved);
+    const run = (text: string) => html`<p>${t.run}</p>
+      <p><code class="command">${text}</code></p>${copyButton(language, t.copy, () => text)}`;
     return html`<div class="toast" aria-live="polite">
       ${
         progress
           ? html`<div aria-live="off">${meter(language, t.running(progress.name, percent(progress.fraction)), progress.fraction, () => this.#service('stop', 'save'))}</div>`
           : said
-            ? html`<div class="notice"><p>${said}${saved ? notices.map((notice) => html`<br /><strong lang="en">${notice}</strong>`) : nothing}</p>${close}</div>`
+            ? html`<div class="notice"><div class="saved">
+                <p>${said}${saved ? notices.map((notice) => html`<br /><strong lang="en">${notice}</strong>`) : nothing}</p>
+                ${saved && command ? run(command) : nothing}
+              </div>${close}</div>`
             : stepFailure(language, failure, t.advice, close)
       }
     </div>`;
   }
 
   #summary(opened: ModelSummary) {
-    const { language, state } = this.props;
+    const { language } = this.props;
     const t = modelMessages[language].summary;
-    const { notices } = opened;
+    const { notices, refusal } = opened;
     const types = [...new Set(opened.tensors.map(({ dtype }) => dtype))];
     const other = html`<button type="button" @click=${() => this.#change({ format: 'safetensors' })}>${t.useSafetensors}</button>`;
     return html`<div class="summary">
         ${this.#good?.source?.kind === 'example' ? html`<p class="note">${t.example} ${sourceMessages[language].credit}</p>` : nothing}
         <h2>${opened.name}</h2>
+        ${opened.converted ? html`<p class="note">${t.converted}</p>` : nothing}
         ${facts([
           [t.tensors, count(opened.tensors.length)],
           [t.values, opened.values > 0 ? count(opened.values) : '–'],
@@ -176,7 +180,7 @@ export class ModelView extends View<ModelProps> {
             : nothing
         }
       </div>
-      ${state.format === 'gguf' && !opened.outputs.includes('gguf') ? warning(html`${t.needsGguf} <code>${CONVERT}</code>`, other) : nothing}
+      ${refusal ? warning(html`<strong lang="en">${refusal.message}</strong><br />${t.notConverted}`, other) : nothing}
       ${opened.quantized ? warning(t.quantized) : nothing}`;
   }
 

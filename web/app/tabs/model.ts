@@ -48,6 +48,6 @@ export const modelTab: Tab<ModelState> = {
     sort: state.sort,
     descending: state.descending || undefined,
   }),
-  drop: (state, files) => withSource(state, { kind: 'files', files }),
+  drop: withSource,
   load: async () => (await import('../model/view.js')).ModelView,
 };

@@ -31,6 +31,6 @@ export const tensorTab: Tab<TensorState> = {
     layer: state.layer === INITIAL_TENSOR.layer ? undefined : state.layer,
     focus: state.focus,
   }),
-  drop: (state, files) => ({ ...state, source: { kind: 'files', files }, focus: undefined }),
+  drop: (state, source) => ({ ...state, source, focus: undefined }),
   load: async () => (await import('../tensor/view.js')).PageTensorView,
 };

@@ -1,5 +1,6 @@
 // What the shell needs of a tab.
 import type { Compute } from '../../views/compute/client.js';
+import type { FileSource } from '../../views/compute/protocol.js';
 import type { Language } from '../../views/messages/language.js';
 import type { TensorState } from '../../views/tensor/state.js';
 import type { ViewClass, ViewProps } from '../../views/view.js';
@@ -24,6 +25,6 @@ export interface Tab<State> {
   /** Whether the view shows the current tensor, whose source the shell then adds to the link. */
   usesTensor?: boolean;
   /** The state after files are dropped on this tab. Without it, they open in the Tensor tab. */
-  drop?(state: State, files: File[]): State;
+  drop?(state: State, source: FileSource): State;
   load(): Promise<ViewClass<TabProps<State>>>;
 }

@@ -6,6 +6,7 @@ import { QuantscopeError } from '../../core/errors.js';
 import type { Tensor } from '../../core/types.js';
 import type { Model, Source, TensorInfo } from '../../models/types/model.js';
 import type { Catalog, DataSource, KeyedSource } from './protocol.js';
+import { isConverted } from './sources.js';
 
 /** A tensor of up to this many values is read once and kept. A larger one is read again for each pass. */
 const MOST_KEPT = 2 ** 27;
@@ -30,12 +31,25 @@ const held = ({ data, shape }: Tensor) => ({ shape, pieces: () => [data] });
 /** What `open` takes for this source. */
 export function toModelSource(source: Stored): Source | Source[] {
   if (source.kind === 'text') return { text: source.text };
-  return source.kind === 'files' ? [...source.files] : source.url;
+  if (source.kind !== 'files') return source.url;
+  // `open` knows a folder by this property, which a dropped file lacks.
+  const place = (file: File, value?: string) =>
+    value ? Object.defineProperty(file, 'webkitRelativePath', { value, configurable: true }) : file;
+  return source.files.map((file, index) => place(file, source.paths?.[index]));
 }
 
 async function openModel(source: Stored, signal: AbortSignal): Promise<Model> {
   const { open } = await import('../../models/readers/open.js');
-  return open(toModelSource(source), { signal });
+  const model = await open(toModelSource(source), { signal });
+  if (!isConverted(source)) return model;
+  const { convert } = await import('../../models/convert/index.js');
+  try {
+    // Closing the original closes its conversion too.
+    return Object.assign(await convert(model, 'gguf', { signal }), { close: model.close });
+  } catch (error) {
+    model.close();
+    throw error;
+  }
 }
 
 async function readTensor(model: Model, info: TensorInfo, signal: AbortSignal): Promise<Omit<Loaded, 'key'>> {

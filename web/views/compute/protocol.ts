@@ -19,8 +19,12 @@ export type DataSource =
   | { kind: 'text'; text: string; tensor?: string }
   /** A file that comes with the site, whose address is neither shown nor put in a link. */
   | { kind: 'example'; url: string; tensor?: string }
-  | { kind: 'url'; url: string; tensor?: string }
-  | { kind: 'files'; files: readonly File[]; tensor?: string };
+  /** With `convert`, the tensors are those of `convert(model, 'gguf')`. */
+  | { kind: 'url'; url: string; tensor?: string; convert?: true }
+  /** Files from a folder have `paths`, one each, which start with the folder's name. */
+  | { kind: 'files'; files: readonly File[]; paths?: readonly string[]; tensor?: string; convert?: true };
+
+export type FileSource = Extract<DataSource, { kind: 'files' }>;
 
 /** A source with two names that outlive cloning: one for its file or base values, and one for the very tensor. */
 export interface KeyedSource {

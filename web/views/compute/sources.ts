@@ -1,5 +1,5 @@
 // Defaults, limits and identity of data sources.
-import type { DataSource, Generator, KeyedSource } from './protocol.js';
+import type { DataSource, FileSource, Generator, KeyedSource } from './protocol.js';
 
 export { DISTRIBUTIONS, OUTLIER_KINDS } from '../../core/chart-data/generator.js';
 
@@ -33,6 +33,14 @@ export const generated = (settings: Partial<Generator> = {}): DataSource & { kin
   shift: 0,
   ...settings,
 });
+
+/** The name of the one folder that all the files came from, if there is one. */
+export function folderOf({ paths = [] }: FileSource): string | undefined {
+  const [name] = paths[0]?.split('/') ?? [];
+  return paths.every((path) => path.startsWith(`${name}/`)) ? name : undefined;
+}
+
+export const isConverted = (source: DataSource): boolean => 'convert' in source && source.convert === true;
 
 const ids = new WeakMap<object, number>();
 let lastId = 0;
@@ -70,7 +78,7 @@ function resolved(url: string): string {
 /** The form in which a source goes to the service. */
 export function keyed(given: DataSource): KeyedSource {
   const source = given.kind === 'url' ? { ...given, url: resolved(given.url) } : given;
-  const origin = `${source.kind} ${originOf(source)}`;
+  const origin = `${source.kind} ${originOf(source)}${isConverted(source) ? ' as GGUF' : ''}`;
   const made = source.kind === 'generator' || source.kind === 'lesson';
   const detail = made ? source : source.kind === 'values' ? null : source.tensor;
   return { source, origin, key: `${origin} ${JSON.stringify(detail)}` };

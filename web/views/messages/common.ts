@@ -28,6 +28,7 @@ const en = {
     WASM_UNAVAILABLE: 'quantscope computes in WebAssembly, and cannot run without it.',
     INTERNAL: 'This is a fault in quantscope. Reload the page, and please report it.',
   } as Advice,
+  openOne: 'Open the one that you want by itself: its files, its folder or its address.',
   otherAdvice: 'Correct the input and try again.',
   table: {
     title: 'What each scheme costs',
@@ -119,6 +120,7 @@ export const common = defineMessages(en, {
     WASM_UNAVAILABLE: 'quantscope 依靠 WebAssembly 计算，没有它便无法运行。',
     INTERNAL: '这是 quantscope 自身的错误。请刷新页面，并欢迎反馈。',
   },
+  openOne: '请单独打开所需的那一个：它的文件、文件夹或地址。',
   otherAdvice: '请修改输入后重试。',
   table: {
     title: '各方案的代价',

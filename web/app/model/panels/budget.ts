@@ -94,7 +94,7 @@ export function planCard(props: PanelProps, planned: PlanSummary, saver: Saver, 
         ${facts([
           [t.size, html`<data value=${planned.bytes} title="${count(planned.bytes)} B">${bytes(planned.bytes)}</data>`],
           [t.bits, opened.values > 0 ? decimals((8 * planned.bytes) / opened.values, 2) : '–'],
-          [t.share, opened.bytes > 0 ? `${brief((100 * planned.bytes) / opened.bytes)}%` : '–'],
+          [t.share, opened.sourceBytes > 0 ? `${brief((100 * planned.bytes) / opened.sourceBytes)}%` : '–'],
           [
             planned.weighted ? t.weighted : t.error,
             decibels(

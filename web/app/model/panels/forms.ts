@@ -3,6 +3,7 @@ import { html, nothing } from 'lit';
 import { live } from 'lit/directives/live.js';
 import { segmented, selectField, toggle, valueOfEvent } from '../../../views/controls.js';
 import type { Language } from '../../../views/messages/language.js';
+import { chosenFolder } from '../../folders.js';
 import { sourceMessages } from '../../tensor/messages.js';
 import { modelMessages } from '../messages.js';
 import { formatOf, type ModelSummary } from '../protocol.js';
@@ -60,6 +61,10 @@ export class Forms {
     return html`<label class="dropzone">
         <input type="file" multiple aria-label=${t.choose} @change=${onFiles((files) => open({ kind: 'files', files }))} />
         <b>${t.choose}</b><span class="note">${t.fileHint}</span>
+      </label>
+      <label class="dropzone slim">
+        <input type="file" webkitdirectory aria-label=${t.folder} @change=${onFiles((files) => open(chosenFolder(files)))} />
+        <b>${t.folder}</b>
       </label>
       <form class="inline" @submit=${onSubmit(() => open({ kind: 'url', url: this.#typed.url.trim() }))}>
         ${this.#text('url', t.url, 'hf:owner/name, https://…/model.gguf')}<button>${shared.open}</button>

@@ -3,19 +3,22 @@
 import { QuantscopeError } from '../../../core/index.js';
 import * as models from '../../../models/index.js';
 import { toModelSource } from '../../../views/compute/loader.js';
-import type { Answer, KeyedSource } from '../../../views/compute/protocol.js';
-import { service as shared } from '../../../views/compute/service.js';
+import type { Answer } from '../../../views/compute/protocol.js';
+import { answer, service as shared } from '../../../views/compute/service.js';
 import {
   type AnalysisRequest,
   type AnalysisSummary,
   type ExportName,
   type ModelSummary,
   nameFor,
+  type OpenRequest,
   type PlanRequest,
   type PlanSummary,
+  type Saved,
   type SaveRequest,
 } from '../protocol.js';
 import type { ModelSource } from '../state.js';
+import { runCommand } from './names.js';
 import { addTensor, emptyAnalysis, summariseModel, summarisePlan } from './summaries.js';
 
 /** Without a budget, the plan gets about what llama.cpp's usual 4-bit files take. */
@@ -34,15 +37,24 @@ interface Analysed {
 
 interface Held {
   model: models.Model;
-  opened: ModelSummary;
+  opened: Omit<ModelSummary, 'key'>;
   analyses: Map<string, Analysed>;
   analysed?: Analysed;
   planned?: { plan: models.Plan; from: Analysed };
 }
 
+/** What has been made of one source. The conversion is kept, so that changing the output back and forth is quick. */
+interface Family {
+  key: string;
+  original: Held;
+  converted?: Held;
+}
+
 type Task = 'open' | 'analyze' | 'save';
 
 const running = new Map<Task, AbortController>();
+let family: Family | undefined;
+/** The member of the family that is analysed, planned and saved. */
 let held: Held | undefined;
 let lastId = 0;
 let underWay: AnalysisSummary | undefined;
@@ -62,11 +74,20 @@ function needed<T>(value: T | undefined): T {
 }
 
 /** A file that is being saved from the old model is finished first. */
-function hold(next?: Held): void {
-  const old = held;
-  held = next;
-  running.get('analyze')?.abort();
-  void saving.then(() => old?.model.close());
+function hold(next?: Family, member?: Held): void {
+  const old = family;
+  if (member !== held) running.get('analyze')?.abort();
+  [family, held] = [next, member];
+  if (old !== next) void saving.then(() => old?.original.model.close());
+}
+
+async function toHeld(source: ModelSource, original: models.Model, model = original): Promise<Held> {
+  const formatTable = await unwrap(shared.formats());
+  return {
+    model,
+    opened: { id: ++lastId, formatTable, ...summariseModel(source, original, model) },
+    analyses: new Map(),
+  };
 }
 
 /** The value of a call to the shared service. Its failure is thrown. */
@@ -119,15 +140,26 @@ async function store(stream: ReadableStream<Uint8Array>, target: FileSystemFileH
 }
 
 export const modelService = {
-  /** A source that fails leaves the model before it open. */
-  async open({ source, key }: KeyedSource): Promise<ModelSummary> {
-    if (held?.opened.key === key) return held.opened;
+  /** A source that fails leaves the model before it open. One that does not convert is opened as it is. */
+  async open(key: string, { source: keyed, gguf }: OpenRequest): Promise<ModelSummary> {
     const signal = start('open');
-    const formatTable = await unwrap(shared.formats());
-    const model = await models.open(toModelSource(source as ModelSource), { signal });
-    const opened = { id: ++lastId, key, formatTable, ...summariseModel(model) };
-    hold({ model, opened, analyses: new Map() });
-    return opened;
+    const source = keyed.source as ModelSource;
+    const next: Family =
+      family?.key === keyed.key
+        ? family
+        : { key: keyed.key, original: await toHeld(source, await models.open(toModelSource(source), { signal })) };
+    const { model, opened } = next.original;
+    const { value: member = next.original, failure: refusal } = await answer(async () => {
+      if (!gguf || opened.outputs.includes('gguf')) return next.original;
+      next.converted ??= await toHeld(source, model, await models.convert(model, 'gguf', { signal }));
+      return next.converted;
+    });
+    if (refusal?.code === 'ABORTED') {
+      if (next !== family) model.close();
+      throw new QuantscopeError(refusal.code, refusal.message);
+    }
+    hold(next, member);
+    return { ...member.opened, key, refusal };
   },
 
   /** `key` names the request. */
@@ -161,14 +193,15 @@ export const modelService = {
       ...summarisePlan(plan),
       notices: [
         ...plan.notices.filter((notice) => !warnings.includes(notice)),
-        ...(plan.notExportable ? [`There is no command for llama-quantize: ${plan.notExportable}.`] : []),
+        ...(plan.notExportable && !on.opened.converted
+          ? [`There is no command for llama-quantize: ${plan.notExportable}.`]
+          : []),
       ],
       command: format === 'gguf' && !plan.notExportable ? exported(on).command : undefined,
     };
   },
 
-  /** Gives the file, unless it went to a target, and what the user should know about it. */
-  async save({ format, scheme, target }: SaveRequest): Promise<{ file?: Blob; notices: string[] }> {
+  async save({ name, format, scheme, target }: SaveRequest): Promise<Saved> {
     const notices: string[] = [];
     const { model, analysed, planned } = needed(held);
     savedFraction = 0;
@@ -183,7 +216,7 @@ export const modelService = {
     });
     const result = target ? store(stream, target) : gather(stream);
     saving = result.catch(() => {});
-    return { file: await result, notices };
+    return { file: await result, notices, command: format === 'gguf' ? runCommand(model, name) : undefined };
   },
 
   export(kind: ExportName): Blob {

@@ -10,9 +10,21 @@ import {
   type PlanSummary,
   UNFIT,
 } from '../protocol.js';
+import type { ModelSource } from '../state.js';
 import { gridOf } from './grid.js';
+import { modelName } from './names.js';
 
-export function summariseModel(model: Model): Omit<ModelSummary, 'id' | 'key' | 'formatTable'> {
+/** `open` counts the tokenizer's files among those that it skipped, but the conversion reads them. */
+const holdsAfterConversion = (notice: string) => !notice.startsWith('Skipped files');
+
+const bytesOf = ({ tensors }: Model) => tensors.reduce((sum, { byteLength }) => sum + byteLength, 0);
+
+/** `model` is `original`, or its conversion. */
+export function summariseModel(
+  source: ModelSource,
+  original: Model,
+  model: Model,
+): Omit<ModelSummary, 'id' | 'key' | 'formatTable'> {
   const { files, formats, values: allValues, quantized, tensors: outlined } = outline(model);
   const tensors = model.tensors.map((tensor, index): ListedTensor => {
     const values = tensor.shape.reduce((product, size) => product * size, 1);
@@ -21,14 +33,16 @@ export function summariseModel(model: Model): Omit<ModelSummary, 'id' | 'key' | 
   const { compare } = new Intl.Collator('en', { numeric: true });
   for (const [rank, tensor] of tensors.toSorted((a, b) => compare(a.name, b.name)).entries()) tensor.rank = rank;
   return {
-    name: files[0]?.name ?? 'model',
+    name: modelName(source, files[0]?.name),
+    converted: model !== original,
     tensors,
     grid: gridOf(tensors, outlined),
     values: allValues ?? 0,
-    bytes: tensors.reduce((sum, { byteLength }) => sum + byteLength, 0),
+    bytes: bytesOf(model),
+    sourceBytes: bytesOf(original),
     outputs: formats,
     quantized,
-    notices: model.notices,
+    notices: model === original ? model.notices : [...original.notices.filter(holdsAfterConversion), ...model.notices],
     ladders: { gguf: planSchemes('gguf'), safetensors: planSchemes('safetensors') },
   };
 }
@@ -49,7 +63,7 @@ function assign(to: Assignment, index: number, scheme: string, bytes: number, sq
 
 export const emptyAnalysis = (
   id: number,
-  { id: model, tensors }: ModelSummary,
+  { id: model, tensors }: Pick<ModelSummary, 'id' | 'tensors'>,
   schemes: readonly string[],
 ): AnalysisSummary => ({
   ...{ id, model, schemes, tensorsDone: 0, fraction: 0, estimate: false, totals: [] },
