@@ -30,6 +30,7 @@ test('every view says that a packed weight is already quantized', async ({ page 
   await settled(page);
   await expect(view(page).locator('.summary dl').first()).toContainText('4,096');
   await expect(listed(page, 'int4.weight', 'values')).toHaveText(/64\D+64/);
+  await expect(view(page).locator('.mix tbody tr')).toHaveCount(1);
   await expectAccessible(page);
 });
 

@@ -1,9 +1,17 @@
 // From a Hugging Face folder to a GGUF file, in the Model view.
+import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { analyze, convert, open, plan, planSchemes, readImportance } from 'quantscope/models';
 import { written } from '../support/model-io.js';
 import { ggufFile } from '../support/models.js';
-import { chooseFolder, dropPaths, POOLING, tinyLlama, writeFolder } from '../support/playwright/model-folder.js';
+import {
+  chooseFolder,
+  dropPaths,
+  llamaWeights,
+  POOLING,
+  tinyLlama,
+  writeFolder,
+} from '../support/playwright/model-folder.js';
 import { button, listed, names, plannedBytes, withoutPicker } from '../support/playwright/model-view.js';
 import {
   asFile,
@@ -108,6 +116,21 @@ test('the output decides which tensors are shown, here and in the Tensor view', 
   await page.reload();
   await expect(cell(page, 'q8_0:fit=mse', 'sqnrDb')).toHaveText(sqnr);
   await expect(view(page).locator('pre')).toContainText('await convert(await open(');
+  await page.getByRole('button', { name: 'Embed' }).click();
+  await expect(page.getByRole('dialog')).toContainText(QUERY);
+  await expect(page.getByRole('dialog')).not.toContainText('served/');
+});
+
+test('a packed weight is still called quantized once it is converted', async ({ page }) => {
+  const name = 'model.layers.0.self_attn.q_proj.weight';
+  const codes = { shape: [64, 64], type: 'F8_E4M3', data: Uint8Array.from({ length: 4096 }, (_, i) => i % 100) };
+  const weights = llamaWeights({ [name]: codes, [`${name}_scale`]: { shape: [1], data: Float32Array.of(0.01) } });
+  await visit(page, 'view=model&format=gguf');
+  await chooseFolder(page, folderOf('fp8', { ...tinyLlama(), 'model.safetensors': weights }));
+  await expect(alert(page)).toContainText('already quantized');
+  await settled(page);
+  await names(page).getByRole('button', { name: QUERY }).click();
+  await expect(view(page).getByText('already quantized (F8_E4M3)')).toBeVisible();
 });
 
 test('chosen files convert if the config and the tokenizer are among them', async ({ page }) => {
@@ -120,6 +143,19 @@ test('chosen files convert if the config and the tokenizer are among them', asyn
   const file = await download(page, button(page, 'Save the model as q8_0:fit=mse'));
   expect(file.bytes.equals(await written(await converted(files), 'q8_0:fit=mse', { format: 'gguf' }))).toBe(true);
   await expect(view(page).locator('.results')).not.toContainText('tokenizer.json');
+});
+
+test('a folder of links says to drop the links, which works', async ({ page }) => {
+  const files = tinyLlama();
+  const [blobs, snapshot] = [folderOf('blobs', files), folderOf('snapshot', {})];
+  for (const name of Object.keys(files)) symlinkSync(join(blobs, name), join(snapshot, name));
+  await visit(page, 'view=model&format=gguf');
+  await dropPaths(page, snapshot);
+  await expect(page.getByRole('alert')).toContainText('Drop the links themselves');
+  await dropPaths(page, ...Object.keys(files).map((name) => join(snapshot, name)));
+  const file = await download(page, button(page, 'Save the model as q8_0:fit=mse'));
+  expect(file.bytes.equals(await written(await converted(files), 'q8_0:fit=mse', { format: 'gguf' }))).toBe(true);
+  await expect(page.getByRole('alert')).toHaveCount(0);
 });
 
 test('a refusal gives its reason as text, and a conversion its notices', async ({ page }) => {

@@ -48,6 +48,7 @@ const find = ([path, entry]: Listed) =>
 export async function droppedFolder(entries: readonly FileSystemEntry[]): Promise<FileSource> {
   const listed: Listed[] = [];
   for (const entry of entries) await list(entry, entry.name, listed);
-  if (listed.length === 0) throw new Error('It holds no files');
+  if (listed.length === 0)
+    throw new Error("It holds no files, or only links, as in Hugging Face's cache. Drop the links themselves");
   return toSource(await Promise.all(listed.map(find)));
 }

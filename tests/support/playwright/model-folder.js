@@ -7,7 +7,8 @@ import { view } from './page.js';
 const WIDTH = 64;
 const TOKENS = ['<s>', '</s>', ...'abcdefghijklmnopqrstuvwxyz', 'Ġ', 'ab', 'cd', 'abcd'];
 
-function llamaWeights() {
+/** `extra` adds tensors, or replaces them. */
+export function llamaWeights(extra = {}) {
   const layer = {
     input_layernorm: [WIDTH],
     post_attention_layernorm: [WIDTH],
@@ -18,6 +19,7 @@ function llamaWeights() {
     'model.embed_tokens.weight': [TOKENS.length, WIDTH],
     ...Object.fromEntries(Object.entries(layer).map(([name, shape]) => [`model.layers.0.${name}.weight`, shape])),
     'model.norm.weight': [WIDTH],
+    ...extra,
   });
 }
 

@@ -1,6 +1,7 @@
 // The page's state as an element's attributes, and those as HTML.
 import { type Attribute, toText } from '../../element/attributes.js';
 import type { DataSource } from '../../views/compute/protocol.js';
+import { isConverted } from '../../views/compute/sources.js';
 import type { LessonName } from '../../views/lessons/definitions.js';
 import { INITIAL_OUTLIER } from '../../views/lessons/outlier-view.js';
 import type { TableState } from '../../views/scheme-table.js';
@@ -38,6 +39,8 @@ async function pasted(text: string, tensor?: string): Promise<Settings | undefin
 }
 
 export async function dataSettings(source: DataSource): Promise<Settings> {
+  // The element does not convert, so it needs the saved GGUF, which has the tensor under this name.
+  if (isConverted(source)) return { src: PLACEHOLDER, tensor: 'tensor' in source ? source.tensor : undefined };
   switch (source.kind) {
     case 'lesson':
       return { outlier: source.outlier };

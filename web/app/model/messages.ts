@@ -56,7 +56,7 @@ const en = {
     size: 'Tensor data',
     types: 'Stored as',
     converted: 'Converted for GGUF. The tensors below have llama.cpp’s names and layout, and pins use those names.',
-    notConverted: 'This model cannot be saved as GGUF. The figures below are for safetensors.',
+    notConverted: 'The model was not converted to GGUF. The figures below are for safetensors.',
     useSafetensors: 'Write safetensors instead',
     quantized:
       'This model is already quantized. Quantizing it again adds to that error, which the figures here leave out. Start from an F16 or BF16 file if you can.',
@@ -228,7 +228,7 @@ export const modelMessages = defineMessages(en, {
     size: '张量数据',
     types: '存储类型',
     converted: '已按 GGUF 转换。下方张量采用 llama.cpp 的名称和布局，固定方案时也请使用这些名称。',
-    notConverted: '该模型无法保存为 GGUF。下方数字针对 safetensors 输出。',
+    notConverted: '该模型未能转换为 GGUF。下方数字针对 safetensors 输出。',
     useSafetensors: '改为输出 safetensors',
     quantized: '该模型已经量化过。再次量化会叠加误差，而这里的数字不含原有的误差。请尽量从 F16 或 BF16 文件开始。',
   },

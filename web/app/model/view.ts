@@ -238,12 +238,12 @@ export class ModelView extends View<ModelProps> {
         </div>
         <div class="card stack tight">
           ${this.#forms.source(language, state.source, this.#open)}
+          ${this.#openingStatus()}
           <p class="note">${t.urlHint}</p>
           ${this.#forms.format({ language, state, change: this.#change })}
           <button type="button" @click=${() => this.#open(exampleSource())}>${t.example}</button>
         </div>
-      </div>
-      ${this.#openingStatus()}`;
+      </div>`;
   }
 
   #workbench(opened: ModelSummary) {

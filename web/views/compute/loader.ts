@@ -43,9 +43,14 @@ async function openModel(source: Stored, signal: AbortSignal): Promise<Model> {
   const model = await open(toModelSource(source), { signal });
   if (!isConverted(source)) return model;
   const { convert } = await import('../../models/convert/index.js');
+  const { contentsOf } = await import('../../models/tensors/contents.js');
   try {
+    const view = await convert(model, 'gguf', { signal });
+    // A packed weight converts to floats, but a view must still say that it has been quantized.
+    const stored = contentsOf(view).tensors;
+    const tensors = view.tensors.map((info, index) => ({ ...info, dtype: stored[index]?.quantizedAs ?? info.dtype }));
     // Closing the original closes its conversion too.
-    return Object.assign(await convert(model, 'gguf', { signal }), { close: model.close });
+    return { ...view, tensors, close: model.close };
   } catch (error) {
     model.close();
     throw error;

@@ -190,7 +190,7 @@ export const modelService = {
     return {
       ...{ id: ++lastId, model: on.opened.id, format, budget: asked, bytes: plan.bytes, range, error: plan.error },
       ...{ estimate: from.findings.estimate, weighted: plan.importance },
-      ...summarisePlan(plan),
+      ...summarisePlan(plan, on.opened.tensors),
       notices: [
         ...plan.notices.filter((notice) => !warnings.includes(notice)),
         ...(plan.notExportable && !on.opened.converted

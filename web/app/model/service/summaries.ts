@@ -84,12 +84,17 @@ export function addTensor(findings: AnalysisSummary, index: number, tensor: Tens
   }
 }
 
-export function summarisePlan({ tensors }: Plan): Pick<PlanSummary, 'assignment' | 'pinned' | 'mix'> {
+export function summarisePlan(
+  { tensors }: Plan,
+  listed: readonly ListedTensor[],
+): Pick<PlanSummary, 'assignment' | 'pinned' | 'mix'> {
   const assignment = blank(tensors.length);
   const mix = new Map<string, PlanSummary['mix'][number]>();
   for (const [index, { scheme, bytes, sqnrDb, reason }] of tensors.entries()) {
     const unmeasured = reason === 'pinned' && scheme !== 'keep' && sqnrDb === null;
     assign(assignment, index, scheme, bytes, unmeasured ? Number.NaN : sqnrDb);
+    // A packed weight's other parts are written only with it, and their bytes count as its own.
+    if (listed[index]?.kept === 'scale') continue;
     const before = mix.get(scheme) ?? { tensors: 0, bytes: 0 };
     mix.set(scheme, { scheme, tensors: before.tensors + 1, bytes: before.bytes + bytes });
   }
