@@ -41,10 +41,11 @@ export async function logits(model, flags = []) {
   return floats(tensorBytes(readFileSync(path), ['tokens', 'logits']).logits);
 }
 
-/** An encoder's embedding of every token of that prompt. */
-export async function embeddings(model, flags = []) {
+/** An encoder's embedding of every token of that prompt. With `pooling` null, it is pooled as the file says. */
+export async function embeddings(model, flags = [], pooling = 'none') {
   const path = scratchPath(`llamacpp-${basename(model, '.gguf')}-embeddings.bin`);
-  const saving = ['--embedding', '--pooling', 'none', '--save-logits', '--logits-output-dir', dirname(path)];
+  const saving = ['--embedding', '--save-logits', '--logits-output-dir', dirname(path)];
+  if (pooling) saving.push('--pooling', pooling);
   await llama('llama-debug', ['-m', model, '-p', PROMPT, '-t', 1, ...saving, ...flags]);
   return floats(readFileSync(path));
 }

@@ -66,7 +66,7 @@ export function ropeScaling(
   function number(key: string): number {
     const value =
       values[key] ?? (key === 'original_max_position_embeddings' ? config.max_position_embeddings : undefined);
-    if (typeof value === 'number' && value > 0) return value;
+    if (typeof value === 'number' && value > 0 && Number.isFinite(Math.fround(value))) return value;
     throw damaged('config.json', `the RoPE scaling's ${key} must be a number above 0, but is ${inWords(value)}`);
   }
   if (type === 'llama3') return { settings: [], frequencies: llama3Divisors(config, number) };
@@ -75,7 +75,9 @@ export function ropeScaling(
     ['rope.scaling.type', 'string', type],
     ['rope.scaling.factor', 'f32', number('factor')],
   ];
-  if (type === 'yarn')
-    settings.push(['rope.scaling.original_context_length', 'u32', number('original_max_position_embeddings')]);
-  return { settings };
+  if (type === 'linear') return { settings };
+  const context = number('original_max_position_embeddings');
+  if (!Number.isInteger(context) || context >= 2 ** 32)
+    throw damaged('config.json', `original_max_position_embeddings must be a whole number, but is ${context}`);
+  return { settings: [...settings, ['rope.scaling.original_context_length', 'u32', context]] };
 }

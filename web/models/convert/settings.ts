@@ -65,11 +65,33 @@ function toSetting(key: string, type: 'u32' | 'f32' | 'bool', name: string, valu
   throw wrongSetting(name, type === 'f32' ? 'a number above 0' : 'a whole number from 1', value);
 }
 
+/** Far above any model's. The RoPE divisors are worked out before the weights can contradict the config. */
+const MOST_HEAD_SIZE = 2 ** 16;
+
+/** The shapes of the weights can fit although the heads do not divide them. */
+function checkHeads(settings: readonly Setting[], { ropeTypes }: Conversion): void {
+  const count = (key: string) => settings.find(([other]) => other === key)?.[2] as number | undefined;
+  const [width = 0, heads = 0] = [count('embedding_length'), count('attention.head_count')];
+  const [size, keyHeads] = [count('attention.key_length') ?? width / heads, count('attention.head_count_kv') ?? heads];
+  const rotated = count('rope.dimension_count') ?? size;
+  const check = (holds: boolean, problem: string) => {
+    if (!holds) throw damaged('config.json', problem);
+  };
+  check(Number.isInteger(size), `${heads} heads do not divide a width of ${width}`);
+  check(size <= MOST_HEAD_SIZE, `no model has heads of ${size} values`);
+  check(heads % keyHeads === 0, `${keyHeads} key heads do not divide ${heads} heads`);
+  check(
+    !ropeTypes || (rotated % 2 === 0 && rotated <= size),
+    `RoPE cannot turn ${rotated} of a head's ${size} values in pairs`,
+  );
+}
+
 /** The keys lack the architecture's name. `frequencies` is the tensor that some kinds of RoPE scaling need. */
 export function modelSettings(config: Config, conversion: Conversion) {
   const settings = Object.entries(conversion.settings).flatMap(([key, name]) =>
     config[name] == null && !REQUIRED.includes(key) ? [] : [toSetting(key, TYPES[key] ?? 'u32', name, config[name])],
   );
+  checkHeads(settings, conversion);
   const scaling = ropeScaling(config, conversion.ropeTypes);
   const { sliding_window: window, max_position_embeddings: context } = config;
   const notices =

@@ -5,6 +5,7 @@ import { damaged } from '../limits.js';
 import { constant } from '../tensors/compose.js';
 import type { Contents, OpenContents } from '../tensors/contents.js';
 import type { StoredTensor } from '../tensors/tensor.js';
+import { licenceSettings, nameSettings, sizeSetting } from './card.js';
 import { poolingType, samplingSettings } from './extras.js';
 import { type Folder, missingFile } from './folder.js';
 import { type Placed, takeInventory } from './inventory.js';
@@ -27,6 +28,13 @@ function refuseAdapter({ tensors }: Contents): void {
 const sharesBytes = ({ data: a }: StoredTensor, { data: b }: StoredTensor) =>
   a.location === b.location && a.offset === b.offset;
 
+const hasOwnHead = ([embedding, ...others]: Placed[]) =>
+  others.some(({ tensor, slot }) => slot.role === 'output' && !sharesBytes(tensor, (embedding as Placed).tensor));
+
+const STORED_HEAD =
+  'config.json ties the head to the token embedding, but the model also stores a head. The file keeps both, and ' +
+  'llama.cpp uses the stored head.';
+
 /** llama.cpp uses the token embedding where there is no head, so a tied one is left out if the architecture allows. */
 function withHead(placed: Placed[], { conversion, encoder }: Convertible, config: Config, isPooled: boolean): Placed[] {
   const [embedding, head] = [placed[0] as Placed, placed.find(({ slot }) => slot.role === 'output')];
@@ -38,16 +46,6 @@ function withHead(placed: Placed[], { conversion, encoder }: Convertible, config
     );
   }
   return conversion.needsHead ? [...placed, { ...embedding, slot: { role: 'output', part: 'weight' } }] : placed;
-}
-
-/** The name of the model's folder or repository, where that is known. */
-function nameOf({ files: [file] }: OpenContents): Setting[] {
-  const address = file?.kind === 'path' ? file.path : file?.kind === 'url' ? new URL(file.url).pathname : '';
-  const [, name] =
-    /(?:--|[/\\])((?:(?!--)[^/\\])+)(?:[/\\](?:resolve|snapshots)[/\\][^/\\]+)[/\\][^/\\]+$/.exec(address) ??
-    /([^/\\]+)[/\\][^/\\]+$/.exec(address) ??
-    [];
-  return name ? [['general.name', 'string', name]] : [];
 }
 
 export async function toGguf(source: OpenContents, folder: Folder): Promise<Contents> {
@@ -66,6 +64,7 @@ export async function toGguf(source: OpenContents, folder: Folder): Promise<Cont
   const setting = (key: string) => settings.find(([other]) => other === key)?.[2];
   const inventory = takeInventory(source.tensors, architecture, setting);
   const placed = withHead(inventory.placed, architecture, config, pooling !== undefined);
+  if (config.tie_word_embeddings === true && hasOwnHead(placed)) notices.push(STORED_HEAD);
   const rows = placed[0]?.tensor.shape[0] ?? 0;
   const tokenizer = await tokenizerSettings(folder, { architecture: name, config, rows });
   const tensors = placed.map(({ tensor, slot }) => {
@@ -74,10 +73,13 @@ export async function toGguf(source: OpenContents, folder: Folder): Promise<Cont
   });
   if (frequencies) tensors.unshift({ ...constant(...frequencies), name: 'rope_freqs.weight' });
 
+  const licence = await licenceSettings(folder);
   const all: Setting[] = [
     ['general.architecture', 'string', name],
     ['general.type', 'string', 'model'],
-    ...nameOf(source),
+    ...nameSettings(source),
+    sizeSetting(tensors),
+    ...licence.settings,
     ...(await samplingSettings(folder)),
     // The weights know better than the config, which is not always changed when tokens are added.
     ...settings.map(
@@ -89,7 +91,7 @@ export async function toGguf(source: OpenContents, folder: Folder): Promise<Cont
   return {
     tensors,
     metadata: new Map(entries.map(({ key, value }) => [key, value])),
-    notices: [...notices, ...inventory.notices, ...tokenizer.notices],
+    notices: [...notices, ...inventory.notices, ...tokenizer.notices, ...licence.notices],
     gguf: { version: 3, alignment: ALIGNMENT, entries, converted: true },
   };
 }

@@ -37,7 +37,7 @@ export const gpt2: Architecture = {
       'attention.layer_norm_epsilon': 'layer_norm_epsilon',
     },
     fixed: {
-      activation_function: ['gelu_new', 'gelu_pytorch_tanh', 'gelu_fast'],
+      activation_function: ['gelu_new', 'gelu_pytorch_tanh', 'gelu_fast', 'gelu'],
       scale_attn_weights: [true],
       scale_attn_by_inverse_layer_idx: [false],
     },

@@ -55,7 +55,12 @@ export const mistral: Architecture = {
     ...llama.conversion,
     modelTypes: ['mistral'],
     biases: [],
-    defaults: { ...llama.conversion.defaults, max_position_embeddings: 131_072, num_key_value_heads: 8 },
+    defaults: {
+      ...llama.conversion.defaults,
+      max_position_embeddings: 131_072,
+      num_key_value_heads: 8,
+      sliding_window: (config) => (config.sliding_window === null ? null : 4096),
+    },
     losesWindow: () => true,
   },
 };
