@@ -5,6 +5,7 @@ import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { writeFiles } from '../support/folders.js';
 import { entry } from '../support/gguf.js';
+import { HF_MODELS, hfFiles } from '../support/hf-models.js';
 import { ggufFile } from '../support/models.js';
 import { blocksOf, PAGES, RECIPES } from './samples.js';
 import { EXAMPLE, expect, project, root, sh, test } from './support.js';
@@ -36,6 +37,7 @@ function projectFor(code) {
   cpSync(EXAMPLE, join(folder, 'model.safetensors'));
   const metadata = [entry.string('general.architecture', 'llama'), entry.u32('llama.block_count', 1)];
   writeFiles(folder, { 'sample.mjs': code, 'model.gguf': ggufFile(LLAMA, metadata) });
+  if (code.includes('my-finetune')) writeFiles(join(folder, 'my-finetune'), hfFiles(HF_MODELS.llama));
   return folder;
 }
 
