@@ -13,7 +13,7 @@ const RECORDED = JSON.parse(readFileSync(fromRoot('tests/data/convert/outputs.js
 /** As in tests/data/convert/make.py. */
 const [POSITION_STEP, TOKEN_STEP] = [13, 11];
 /** llama.cpp rounds its activations too: to f16 for an f16 matrix, and to 8 bits for a q8_0 one. */
-const MOST_ERROR = { fp16: 0.005, q8_0: 0.08 };
+const MOST_ERROR = { fp16: 0.003, q8_0: 0.05 };
 
 async function converted(model, scheme) {
   const [folder, path] = [dirname(scratchPath('config.json')), scratchPath('converted.gguf')];
@@ -45,7 +45,6 @@ describe.each(Object.entries(HF_MODELS))('%s', (name, model) => {
     const path = await converted(model, scheme);
     expect((await typesIn(path))['blk.0.ffn_up.weight']).toBe(type);
     const error = relativeError(await outputsOf(path, model), RECORDED[name]);
-    console.log('ERR', name, scheme, error);
     expect(error).toBeLessThan(MOST_ERROR[scheme]);
   });
 });

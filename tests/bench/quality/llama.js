@@ -1,14 +1,18 @@
-// Runs llama.cpp's programs on real models. What does not depend on quantscope is kept in the cache folder.
+// Runs llama.cpp's programs on real models. The f16 models, and what llama.cpp makes of them, are kept in the cache folder.
 import { execFile } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { createWriteStream, existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
+import { pipeline } from 'node:stream/promises';
 import { promisify } from 'node:util';
+import { convert, open, write } from 'quantscope/models';
 import { cacheFolder } from '../../../scripts/setup/cache.mjs';
-import { announce, root, run } from '../../../scripts/setup/process.mjs';
-import { downloadModel, llamaCpp, python } from '../../../scripts/setup/references.mjs';
+import { announce, root } from '../../../scripts/setup/process.mjs';
+import { downloadModel, llamaCpp } from '../../../scripts/setup/references.mjs';
+import { bytesOf } from '../../support/bytes.js';
 import { withScratch } from '../../support/folders.js';
+import { safetensors } from '../../support/safetensors.js';
 
 export const MODELS = { gpt2: 'openai-community/gpt2', smollm2: 'HuggingFaceTB/SmolLM2-135M-Instruct' };
 export const CALIBRATION = join(root, 'tests/data/quality/calibration.txt');
@@ -36,12 +40,6 @@ async function printed(pattern, program, args) {
   }
 }
 
-const runPython = async (script, args) =>
-  run(await python(['gguf', 'ml_dtypes', 'numpy', 'safetensors']), [
-    join(root, 'tests/bench/quality', script),
-    ...args,
-  ]);
-
 export { withScratch };
 
 /** The path of a cached file, made once for each name and key. */
@@ -63,10 +61,27 @@ export async function cachedJson(name, key, make) {
   return JSON.parse(readFileSync(path, 'utf8'));
 }
 
-export const f16Model = (name, ...flags) =>
-  cachedFile(`${name}-f16.gguf`, MODELS[name] + flags.join(''), async (path) => {
-    const folder = await downloadModel(MODELS[name], ['model.safetensors', 'config.json', 'tokenizer.json']);
-    await runPython('convert.py', [folder, path, ...flags]);
+/** A file that holds the token embedding again, as the output head. */
+async function copiedHead(folder) {
+  const model = await open(folder);
+  const { data, shape } = await model.read(
+    model.tensors.find(({ name }) => /(wte|embed_tokens)\.weight$/.test(name)).name,
+  );
+  model.close();
+  return new File([safetensors([['lm_head.weight', 'F32', shape, bytesOf(data)]])], 'head.safetensors');
+}
+
+/** With `untie`, the head and the token embedding are two tensors, so that they can be quantized apart. */
+export const f16Model = (name, { untie = false } = {}) =>
+  cachedFile(`${name}-f16.gguf`, [MODELS[name], untie], async (path) => {
+    const files = ['model.safetensors', 'config.json', 'tokenizer.json', 'tokenizer_config.json'];
+    const folder = await downloadModel(MODELS[name], files);
+    const model = await open(untie ? [folder, await copiedHead(folder)] : folder);
+    try {
+      await pipeline(write(await convert(model, 'gguf'), 'fp16', { format: 'gguf' }), createWriteStream(path));
+    } finally {
+      model.close();
+    }
   });
 
 export const quantize = (source, output, type, flags = []) =>

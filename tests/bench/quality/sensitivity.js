@@ -23,7 +23,7 @@ function layerPattern(span) {
 await main(async () => {
   const [name, ...only] = process.argv.slice(2);
   if (!(name in GROUPS)) throw new Error(`Name a model: ${Object.keys(GROUPS).join(' or ')}`);
-  const source = await f16Model(name, '--untie');
+  const source = await f16Model(name, { untie: true });
   const base = await baseline(source, { text: CALIBRATION, context: 256, chunks: 4 });
   const groups = [
     ...GROUPS[name].roles.split(' ').map((role) => [role, `(^|\\.)${role}\\.weight`]),

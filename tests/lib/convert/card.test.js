@@ -22,6 +22,14 @@ test.each([
   expect(model.notices).toEqual([]);
 });
 
+test.each([
+  ['latin1', ''],
+  ['utf16le', '\uFEFF'],
+])('a card in %s gives its licence', async (encoding, mark) => {
+  const model = await withCard(Buffer.from(`${mark}---\nlicense: mit\n---\nUn modèle entraîné`, encoding));
+  expect(model.metadata['general.license']).toBe('mit');
+});
+
 test.each([' ', ' >-\n  '])("a licence of the maker's own has its name and its link, after %j", async (gap) => {
   const link = 'https://example.com/terms#use';
   const model = await withCard(`---\nlicense_name: Research only\nlicense: other\nlicense_link:${gap}${link}\n---`);

@@ -1,6 +1,7 @@
 // What a GGUF file says about its model: the name, the size and the licence.
 import { sizeOf } from '../../core/arguments.js';
 import { QuantscopeError } from '../../core/errors.js';
+import { decodeText } from '../readers/encoding.js';
 import type { OpenContents } from '../tensors/contents.js';
 import type { StoredTensor } from '../tensors/tensor.js';
 import type { Folder } from './folder.js';
@@ -33,10 +34,10 @@ const LICENCE = {
 
 async function frontMatter(folder: Folder): Promise<string> {
   // A card that starts with HTML is taken for a failed download. Either way it has no front matter.
-  const card = await folder.text('README.md').catch((error) => {
+  const card = await folder.bytes('README.md').catch((error) => {
     if (!(error instanceof QuantscopeError && error.code === 'INVALID_FILE')) throw error;
   });
-  const [first, ...lines] = (card ?? '').trimStart().split(/\r\n?|\n/);
+  const [first, ...lines] = (card ? decodeText(card) : '').trimStart().split(/\r\n?|\n/);
   const end = lines.findIndex((line) => line.trimEnd() === '---');
   return first?.trimEnd() === '---' && end > 0 ? lines.slice(0, end).join('\n') : '';
 }
