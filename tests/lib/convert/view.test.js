@@ -1,6 +1,6 @@
 // A converted model is a Model like any other, and lives as long as its source.
 import { spawnSync } from 'node:child_process';
-import { analyze, convert, open, plan, planSchemes } from 'quantscope/models';
+import { analyze, convert, open, plan } from 'quantscope/models';
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { sizeOf } from '../../support/arrays.js';
 import { bytesOf } from '../../support/bytes.js';
@@ -25,7 +25,7 @@ test.each(['llama-3', 'gemma3', 'gpt2', 'gpt-neox-serial'])(
       (await analyze(model, 'q4_0', options)).tensors.map(({ kept, reports }) => [kept, reports[0].sqnrDb]);
     expect(await errors(view)).toEqual(await errors(saved));
 
-    const analysis = await analyze(view, planSchemes('gguf'), options);
+    const analysis = await analyze(view, 'q4_0 q8_0', options);
     const { range } = await plan(view, analysis, { format: 'gguf', maxBytes: Number.POSITIVE_INFINITY });
     const chosen = await plan(view, analysis, { format: 'gguf', maxBytes: Math.round(1.1 * range.min) });
     const file = await written(view, chosen, { format: 'gguf', workers: 2 });
@@ -58,7 +58,9 @@ test.each([
       data,
       shape: [rows, columns],
     } = await source.read(theirs);
-    const expected = data.map((_, i) => data[from(Math.floor(i / columns)) * columns + (i % columns)]);
+    const expected = new Float32Array(data.length);
+    for (let row = 0; row < rows; row++)
+      expected.set(data.subarray(from(row) * columns, (from(row) + 1) * columns), row * columns);
     expectSame((await view.read(ours)).data, expected);
     for (const [start, end] of [
       [1, 2],
@@ -102,8 +104,11 @@ describe("a large matrix of GPT-2's is transposed", () => {
     ];
     for (const rows of spans) {
       const { data } = await view.read('blk.0.ffn_up.weight', { rows });
-      const isWrong = (value, i) => value !== ((i % inputs) * outputs + rows[0] + Math.floor(i / inputs)) % 999_983;
-      expect([data.length, data.findIndex(isWrong)], `rows ${rows}`).toEqual([(rows[1] - rows[0]) * inputs, -1]);
+      let wrong = 0;
+      for (let row = rows[0], i = 0; row < rows[1]; row++) {
+        for (let column = 0; column < inputs; column++) if (data[i++] !== (column * outputs + row) % 999_983) wrong++;
+      }
+      expect([data.length, wrong], `rows ${rows}`).toEqual([(rows[1] - rows[0]) * inputs, 0]);
     }
   });
 });

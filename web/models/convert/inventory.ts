@@ -78,7 +78,8 @@ export function takeInventory(tensors: readonly StoredTensor[], architecture: Co
   }
   for (const [name, { tensor, slot }] of byName) {
     const weight = byName.get(nameOf({ ...slot, part: 'weight' }))?.tensor;
-    const isOptional = biases === 'optional' && (slot.layer ?? layers) < layers && weight?.shape.length === 2;
+    // A bias without its weight is not at fault: the weight is reported as missing.
+    const isOptional = biases === 'optional' && (slot.layer ?? layers) < layers && weight?.shape.length !== 1;
     if (!needed.has(name) && !isOptional) leftovers.push(tensor.name);
   }
   const family = architecture.ggufNames[0];

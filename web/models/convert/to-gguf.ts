@@ -33,7 +33,7 @@ const hasOwnHead = ([embedding, ...others]: Placed[]) =>
 
 const STORED_HEAD =
   'config.json ties the head to the token embedding, but the model also stores a head. The file keeps both, and ' +
-  'llama.cpp uses the stored head.';
+  'llama.cpp uses the stored head, as Transformers 5 does. If the two differ, Transformers 4 gives other results.';
 
 /** llama.cpp uses the token embedding where there is no head, so a tied one is left out if the architecture allows. */
 function withHead(placed: Placed[], { conversion, encoder }: Convertible, config: Config, isPooled: boolean): Placed[] {
