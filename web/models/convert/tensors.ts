@@ -113,21 +113,19 @@ function arranged(tensor: StoredTensor, slot: Slot, architecture: Convertible, s
   });
 }
 
-/** The tensor must have the shape that `shapeOf` gives. With `rows`, any rows after those are left out. */
+/** The tensor must have the shape that `shapeOf` gives. */
 export function convertTensor(
   tensor: StoredTensor,
   slot: Slot,
   architecture: Convertible,
   setting: SettingOf,
-  rows?: number,
 ): StoredTensor {
   let values = arranged(tensor, slot, architecture, setting);
-  const [name, shape] = [nameOf(slot), rows === undefined ? values.shape : values.shape.with(0, rows)];
+  const [name, shape] = [nameOf(slot), values.shape];
   const needsF32 = isKeptInGguf({ name, shape }, { architecture: architecture.ggufNames[0], projectors: [] });
   const type = storedType(tensor.dtype);
   const dtype = !needsF32 && type?.family === 'cast' && type.format ? tensor.dtype : 'F32';
-  const isCut = sizeOf(shape) < sizeOf(tensor.shape);
-  if (isCut || (!values.view && values.dtype !== dtype) || (values === tensor && tensor.view))
+  if ((!values.view && values.dtype !== dtype) || (values === tensor && tensor.view))
     values = reordered(values, shape, 1, 1, 1);
   return {
     ...values,

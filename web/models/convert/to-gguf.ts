@@ -67,10 +67,7 @@ export async function toGguf(source: OpenContents, folder: Folder): Promise<Cont
   if (config.tie_word_embeddings === true && hasOwnHead(placed)) notices.push(STORED_HEAD);
   const rows = placed[0]?.tensor.shape[0] ?? 0;
   const tokenizer = await tokenizerSettings(folder, { architecture: name, config, rows });
-  const tensors = placed.map(({ tensor, slot }) => {
-    const byToken = slot.role === 'token_embd' || slot.role === 'output';
-    return convertTensor(tensor, slot, architecture, setting, byToken ? Math.min(tokenizer.tokens, rows) : undefined);
-  });
+  const tensors = placed.map(({ tensor, slot }) => convertTensor(tensor, slot, architecture, setting));
   if (frequencies) tensors.unshift({ ...constant(...frequencies), name: 'rope_freqs.weight' });
 
   const licence = await licenceSettings(folder);
@@ -82,9 +79,7 @@ export async function toGguf(source: OpenContents, folder: Folder): Promise<Cont
     ...licence.settings,
     ...(await samplingSettings(folder)),
     // The weights know better than the config, which is not always changed when tokens are added.
-    ...settings.map(
-      ([key, type, value]) => [`${name}.${key}`, type, key === 'vocab_size' ? tokenizer.tokens : value] as Setting,
-    ),
+    ...settings.map(([key, type, value]) => [`${name}.${key}`, type, key === 'vocab_size' ? rows : value] as Setting),
     ...tokenizer.settings,
   ];
   const entries = all.map(toEntry);

@@ -76,7 +76,7 @@ function tokenSettings(vocabulary: Vocabulary, rows: number): Setting[] {
 export async function tokenizerSettings(
   folder: Folder,
   model: { architecture: string; config: Record<string, unknown>; rows: number },
-): Promise<{ settings: Setting[]; notices: string[]; tokens: number }> {
+): Promise<{ settings: Setting[]; notices: string[] }> {
   const { architecture, rows } = model;
   const config = await readConfig(folder);
   const { vocabulary, postProcessors } = await readVocabulary(folder, config, architecture, rows);
@@ -107,5 +107,5 @@ export async function tokenizerSettings(
       `The tokenizer has ${known} tokens for the model's ${rows} rows. It may be cut short, or that of another model.`,
     );
   }
-  return { settings, notices: vocabulary.notices, tokens: rows };
+  return { settings, notices: vocabulary.notices };
 }
