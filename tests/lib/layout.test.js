@@ -20,7 +20,7 @@ const ORDERS = {
         'importance/',
         'workers/',
       ],
-      ...['readers/', 'architectures/', 'tensors/', 'sources/', 'types/ limits.ts worker-address.ts'],
+      ...['readers/', 'architectures/', 'tensors/', 'sources/', 'types/ limits.ts shell.ts worker-address.ts'],
     ]),
     ...within('web/core', ['index.ts', 'instance.ts', 'calibration/ chart-data/ matmul/ pool/ storage/', '', 'wasm/']),
   ],

@@ -20,6 +20,8 @@ export type Values<F extends Flags> = {
 export interface Command<F extends Flags = Flags> {
   summary: string;
   usage: readonly string[];
+  /** Whole commands, without the program's name, by what they do. */
+  examples: Readonly<Record<string, string>>;
   flags: F;
   run(files: string[], values: Values<F>, signal: AbortSignal): Promise<void>;
 }
@@ -54,13 +56,14 @@ export function parseFlags<F extends Flags>(args: string[], declared: F) {
   return { files: positionals, values: values as Values<F>, help: seen.has('help') };
 }
 
-export function helpFor({ summary, usage, flags }: Command): string {
+export function helpFor({ summary, usage, examples, flags }: Command): string {
   const rows = Object.entries({ ...flags, ...HELP }).map(([name, { short, value = '', help }]) => [
     `  ${short ? `-${short},` : '   '} --${name} ${value}`,
     help,
   ]);
   const lines = usage.map((line) => `  quantscope ${line}\n`).join('');
-  return `${summary}.\n\nUsage:\n${lines}\nOptions:\n${table(rows, [0, 1])}`;
+  const shown = Object.entries(examples).map(([purpose, line]) => `  # ${purpose}\n  quantscope ${line}\n`);
+  return `${summary}.\n\nUsage:\n${lines}\nOptions:\n${table(rows, [0, 1])}\nExamples:\n${shown.join('\n')}`;
 }
 
 /** Refuses more than one of these flags. */
@@ -80,7 +83,7 @@ export function toByteCount(text: string, flag: string): number {
   const match = /^(\d*)(?:\.(\d+))?\s*(?:([kmgt])(i?))?b?$/i.exec(text.trim());
   const [, whole = '', decimals = '', unit, binary] = match ?? [];
   if (whole + decimals === '') {
-    throw usageError(`${flag} must be a size such as 4.5GB, 800MiB or 1000000, but got ${JSON.stringify(text)}`);
+    throw usageError(`${flag} must be a size such as 800MB, 4.5GB or 4GiB, but got ${JSON.stringify(text)}`);
   }
   const power = BigInt(unit ? ' kmgt'.indexOf(unit.toLowerCase()) : 0);
   // In integers, because 4.1 * 1e9 is 4099999999.9999995.

@@ -1,12 +1,13 @@
 // What `compare` and `quantize` both read: the model, and the flags that steer an analysis.
-import { readFile, stat } from 'node:fs/promises';
+import { readdir, readFile, stat } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
 import { QuantscopeError } from '../core/index.js';
-import type { Analysis, Sample } from '../models/index.js';
-import { open, outline, parseAnalysis, readImportance } from '../models/index.js';
+import type { Analysis, Outline, Sample } from '../models/index.js';
+import { convert, open, outline, parseAnalysis, readImportance } from '../models/index.js';
 import { toWhole, usageError, type Values } from './arguments.js';
 import { checkOutputs } from './output.js';
 import { readPipe } from './pipes.js';
-import { note } from './terminal.js';
+import { note, noticeBoard } from './terminal.js';
 
 export const INPUT_FLAGS = {
   imatrix: { value: 'FILE', help: "Weight each column's error by this llama-imatrix file" },
@@ -29,7 +30,22 @@ export function toSample(values: InputValues): Sample | undefined {
   return undefined;
 }
 
-/** Opens the model and the importance matrix, and makes sure that no output is one of the files that are read. */
+/** What Transformers keeps beside a model's weights. The model needs these, whether or not this run reads them. */
+const COMPANIONS =
+  /^((\w+_)?config(_\w+)?\.json|(tokenizer|vocab|merges|chat_template)\.(json|txt|model|jinja)|(special_tokens_map|added_tokens|modules)\.json|pytorch_model.*\.bin|.*\.index\.json|README\.md)$/;
+
+/** The model's files on disk, with their companions if they are in a folder from Transformers. */
+async function modelPaths({ files }: Outline): Promise<string[]> {
+  const paths = files.flatMap(({ path }) => path ?? []);
+  for (const folder of new Set(paths.map(dirname))) {
+    const names = await readdir(folder).catch((): string[] => []);
+    if (!names.includes('config.json')) continue;
+    paths.push(...names.filter((name) => COMPANIONS.test(name)).map((name) => join(folder, name)));
+  }
+  return paths;
+}
+
+/** Opens the model and the importance matrix, and makes sure that no output is one of their files. */
 export async function openInputs(
   files: readonly string[],
   values: InputValues & { analysis?: string },
@@ -40,18 +56,22 @@ export async function openInputs(
   const [sample, workers] = [toSample(values), toWhole(values.workers, '--workers', 0, MOST_WORKERS)];
   const model = await open(files, { signal });
   const about = outline(model);
+  const targets = outputs.filter((path) => path !== undefined);
   await checkOutputs(
-    outputs.filter((path) => path !== undefined),
-    [...files, ...about.files.map(({ path }) => path), values.imatrix, values.analysis].filter(
-      (path) => path !== undefined,
-    ),
+    targets,
+    [...files, ...(await modelPaths(about)), values.imatrix, values.analysis].filter((path) => path !== undefined),
   );
   const importance = values.imatrix === undefined ? undefined : await readImportance(values.imatrix, { signal });
   const tell = values.quiet ? () => {} : note;
-  for (const notice of model.notices) tell(`Note: ${notice}`);
+  const notices = noticeBoard(tell);
+  notices.note(model.notices);
   return {
     model,
+    /** As it was opened. `model` is another only after conversion. */
+    source: model,
     about,
+    targets,
+    notices,
     sample,
     tell,
     screen: values.quiet ? undefined : process.stderr,
@@ -60,6 +80,24 @@ export async function openInputs(
 }
 
 export type Inputs = Awaited<ReturnType<typeof openInputs>>;
+
+/** The same inputs, with the model converted to GGUF if it is anything else. */
+export async function asGguf(inputs: Inputs): Promise<Inputs> {
+  if (inputs.about.formats.includes('gguf')) return inputs;
+  const model = await convert(inputs.source, 'gguf', { signal: inputs.options.signal });
+  const about = outline(model);
+  await checkOutputs(inputs.targets, await modelPaths(about));
+  // They say where the file will differ from the model, so --quiet does not hide them.
+  inputs.notices.warn(model.notices);
+  return { ...inputs, model, about };
+}
+
+/** Whether there is an importance matrix that has none of the model's names. */
+export function missesImportance({ model, options: { importance } }: Inputs): boolean {
+  if (!importance) return false;
+  const names = new Set(importance instanceof Map ? importance.keys() : Object.keys(importance));
+  return names.size > 0 && !model.tensors.some(({ name }) => names.has(name));
+}
 
 export async function loadAnalysis(path: string, signal: AbortSignal): Promise<Analysis> {
   try {

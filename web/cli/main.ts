@@ -29,7 +29,10 @@ ${table(
   [...COMMANDS].map(([name, { summary }]) => [`  ${name}`, summary]),
   [0, 1],
 )}
-Run "quantscope COMMAND --help" for a command's options, or "quantscope --version".
+For example, from a Hugging Face folder to a GGUF file that llama.cpp runs:
+  quantscope quantize ./my-finetune -s Q4_K_M -o my-finetune.gguf
+
+Run "quantscope COMMAND --help" for a command's options and examples, or "quantscope --version".
 `;
 
 const version = (): string =>

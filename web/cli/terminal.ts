@@ -21,9 +21,22 @@ export function* printableCsv(analysis: Analysis): Generator<string> {
 
 export const note = (text: string): void => void process.stderr.write(`${printable(text)}\n`);
 
-export function formatBytes(bytes: number): string {
-  const power = Math.min(Math.floor(Math.log10(Math.max(bytes, 1)) / 3), 4);
-  return power === 0 ? `${bytes} B` : `${(bytes / 1000 ** power).toFixed(2)} ${' kMGT'[power]}B`;
+/** Shows each sentence once, and keeps them all. Only warnings get past a `tell` that is quiet. */
+export function noticeBoard(tell: (text: string) => void) {
+  const seen = new Set<string>();
+  const poster = (show: (text: string) => void, label: string) => (notices: readonly string[]) => {
+    for (const notice of notices) {
+      if (!seen.has(notice)) show(`${label}: ${notice}`);
+      seen.add(notice);
+    }
+  };
+  return { note: poster(tell, 'Note'), warn: poster(note, 'Warning'), all: () => [...seen] };
+}
+
+/** In MB of a million bytes, with two decimals or three significant digits. `--max-size` reads it. */
+export function formatBytes(bytes: number, round = Math.round): string {
+  const decimals = bytes === 0 ? 2 : Math.min(Math.max(9 - String(bytes).length, 2), 6);
+  return `${(round(bytes / 10 ** (6 - decimals)) / 10 ** decimals).toFixed(decimals)} MB`;
 }
 
 export const counted = (count: number, noun: string): string =>

@@ -3,6 +3,7 @@ import { isRecord } from './arguments.js';
 import type { Engine } from './engine/engine.js';
 import { wrongArgument } from './errors.js';
 import { FORMATS } from './format-table.js';
+import { refuseMix } from './mixes.js';
 import type { FormatInfo } from './types.js';
 
 /** How long each array of an encoded tensor is. */
@@ -30,10 +31,14 @@ export interface Layout {
 
 /** A scheme string or object, in the notation. It is not parsed yet. */
 export function toNotation(scheme: unknown): string {
-  if (typeof scheme === 'string') return scheme;
+  if (typeof scheme === 'string') {
+    refuseMix(scheme);
+    return scheme;
+  }
   if (!isRecord(scheme) || typeof scheme.format !== 'string') {
     throw wrongArgument('scheme', "a string such as 'int8', or an object such as { format: 'int8' }", scheme);
   }
+  refuseMix(scheme.format);
   const settings = Object.entries(scheme)
     .filter(([key, value]) => key !== 'format' && value !== undefined)
     .map(([key, value]) => {
@@ -54,7 +59,8 @@ export function toNotations(schemes: unknown): string[] {
     .replace(/\s*([:=])\s*/g, '$1')
     .replace(/\s*,\s*(?=\w+=)/g, ',')
     .split(/\s+/)
-    .filter(Boolean);
+    .filter(Boolean)
+    .map(toNotation);
 }
 
 /** The canonical string of a scheme, or an INVALID_SCHEME error. */

@@ -8,7 +8,7 @@ import { analyze, open } from 'quantscope/models';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { f32 } from '../../support/bytes.js';
 import { fromRoot } from '../../support/folders.js';
-import { gguf } from '../../support/gguf.js';
+import { entry, gguf } from '../../support/gguf.js';
 import { writtenSafetensors } from '../../support/model-io.js';
 import { mixedModel, weight } from '../../support/models.js';
 import { uniform } from '../../support/random.js';
@@ -25,7 +25,10 @@ function makeFolder() {
   const folder = folderWith({
     'm.safetensors': mixedModel(),
     'large.safetensors': LARGE,
-    'm.gguf': gguf([['blk.0.attn_q.weight', 0, [16, 256], f32(uniform(4096, 1))]]),
+    'm.gguf': gguf(
+      [['blk.0.attn_q.weight', 0, [16, 256], f32(uniform(4096, 1))]],
+      [entry.string('general.architecture', 'llama')],
+    ),
   });
   execFileSync('mkfifo', [join(folder, 'pipe')]);
   return folder;

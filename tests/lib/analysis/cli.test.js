@@ -42,9 +42,9 @@ test.each([
   ['quantize m.safetensors --scheme int8', 2, /-o/],
   ['quantize m.safetensors --scheme int99 -o out', 2, /int99/],
   ['compare gone.safetensors', 1, /gone\.safetensors: no such file/],
-  ['quantize m.safetensors --scheme q8_0 -o out.gguf', 1, /needs a GGUF source/],
+  ['quantize m.safetensors --scheme q8_0 -o out.gguf', 1, /needs the model's config\.json/],
   ['quantize m.safetensors --scheme int8 -o gone/out', 1, /Cannot write gone\/out: no such file/],
-  ['quantize m.safetensors --max-size 1kB -o out', 1, /the minimum is \d+ bytes/],
+  ['quantize m.safetensors --max-size 1kB -o out', 1, /in 0\.00100 MB: the minimum is 0\.\d+ MB/],
 ])('"quantscope %s" exits with %i', async (line, status, message) => {
   const folder = withModel();
   const [said, silent] = status === 0 ? ['stdout', 'stderr'] : ['stderr', 'stdout'];
@@ -70,7 +70,7 @@ describe('compare', () => {
   test('prints a table, or the analysis, and shows a saved one again', async () => {
     const folder = withModel();
     const { stdout } = await run(folder, 'compare m.safetensors -s int8 -s q4_k -o saved.json');
-    expect(stdout).toMatch(/q4_k +3\.63 kB .* 2 fallbacks[\s\S]*so q5_0 is used \(1 tensor\)/);
+    expect(stdout).toMatch(/q4_k +0\.00363 MB .* 2 fallbacks[\s\S]*so q5_0 is used \(1 tensor\)/);
     expect((await run(folder, 'compare --analysis saved.json')).stdout).toBe(stdout);
     const json = await run(folder, 'compare m.safetensors --scheme int4 --sample-rows 4 --seed 3 --json');
     expect(parseAnalysis(json.stdout)).toEqual(

@@ -37,7 +37,10 @@ test('help, version, formats and exit codes', () => {
   for (const line of ['--help', '-h', 'help']) expect(run(line).out).toContain('compare');
   for (const line of ['serve --help', 'serve -h', 'help serve']) expect(run(line).out).toContain('--port');
   for (const line of ['--version', '-v']) expect(run(line).out).toBe(`${version}\n`);
-  const listed = run('formats').out.match(/^\S+/gm);
+  // A row such as "int2 to int16" lists every width in between.
+  const widths = (_, name, from, to) => Array.from({ length: to - from + 1 }, (_, i) => name + (+from + i)).join('\n');
+  const table = run('formats').out.replace(/^([a-z]+)(\d+) to \1(\d+)/gm, widths);
+  const listed = table.match(/^\S+/gm);
   expect(listed).toEqual(expect.arrayContaining(saved('formats.json').map(({ name }) => name)));
   run('compare gone.gguf', 1);
   run('compare m.gguf --no-such-flag', 2);

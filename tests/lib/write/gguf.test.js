@@ -117,7 +117,9 @@ describe('writing GGUF', () => {
 
   test('needs a GGUF source, and warns of a quantized one', async () => {
     const other = await open(safetensorsFile({ w: [2, 32] }));
-    expect(() => checkWritable(other, 'gguf')).toThrow(/needs a GGUF source.*convert_hf_to_gguf\.py/);
+    expect(() => checkWritable(other, 'gguf')).toThrow(
+      /needs a GGUF source.*convert\(model, 'gguf'\).*convert_hf_to_gguf\.py/,
+    );
     await expect(written(other, 'q8_0', GGUF)).rejects.toMatchObject(failure('UNSUPPORTED', saying('GGUF source')));
     expect(checkWritable(other, 'safetensors')).toEqual([]);
     const model = await open(ggufFile({ 'w.weight': [2, 32] }));

@@ -15,7 +15,11 @@ const flags = {
 
 export const diff: Command<typeof flags> = {
   summary: 'Show whether one model is a faithful copy of another, and where it lost most',
-  usage: ['diff ORIGINAL OTHER [--json] [options]', 'diff hf:HuggingFaceTB/SmolLM2-135M-Instruct smollm2-Q4_K_M.gguf'],
+  usage: ['diff ORIGINAL OTHER [--json] [options]'],
+  examples: {
+    'A download against its original': 'diff hf:HuggingFaceTB/SmolLM2-135M-Instruct smollm2-Q4_K_M.gguf',
+    'A quick estimate, from a sample of rows': 'diff ./my-finetune small.gguf --sample',
+  },
   flags,
   async run(files, values, signal) {
     if (files.length !== 2) throw usageError('Name two models, each a file, a folder, a URL or hf:owner/name');

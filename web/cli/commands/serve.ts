@@ -11,6 +11,7 @@ const flags = {
 export const serve: Command<typeof flags> = {
   summary: 'Serve the page on this machine',
   usage: ['serve [--port N]'],
+  examples: { 'On the first free port': 'serve', 'On a port of your choice': 'serve --port 3000' },
   flags,
   async run(files, values, signal) {
     if (files.length > 0) throw usageError('serve takes no file. Open the file in the page');

@@ -1,4 +1,5 @@
 // A plan as arguments for llama-quantize.
+
 import { isRecord, toOptionsRecord } from '../../core/arguments.js';
 import { QuantscopeError, wrongArgument } from '../../core/errors.js';
 import { storedType } from '../../core/format-table.js';
@@ -6,6 +7,7 @@ import { isWeightMatrix } from '../architectures/gguf-floats.js';
 import { kindOf, unknownKind } from '../architectures/gguf-kinds.js';
 import { identify } from '../architectures/table.js';
 import { quoted } from '../limits.js';
+import { forShell } from '../shell.js';
 import { contentsOf } from '../tensors/contents.js';
 import type { Analysis } from '../types/analysis.js';
 import type { Model } from '../types/model.js';
@@ -56,9 +58,6 @@ function toPattern(name: string): string {
   });
   return `^${escaped.join('')}$`;
 }
-
-const forShell = (word: string): string =>
-  /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 
 const isPlannedTensor = (value: unknown): value is PlannedTensor =>
   isRecord(value) &&

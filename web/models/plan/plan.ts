@@ -2,6 +2,7 @@
 import { toOptionsRecord } from '../../core/arguments.js';
 import { loadModelsEngine, type ModelsEngine } from '../../core/engine/models-engine.js';
 import { QuantscopeError, wrongArgument } from '../../core/errors.js';
+import { fillsMix, MIXES, mixNamed } from '../../core/mixes.js';
 import { canonicalScheme } from '../../core/schemes.js';
 import { parseAnalysis } from '../analysis/json.js';
 import { keepReasons } from '../architectures/keep.js';
@@ -9,7 +10,7 @@ import { quoted, someOf } from '../limits.js';
 import { contentsOf } from '../tensors/contents.js';
 import type { Analysis, TensorAnalysis } from '../types/analysis.js';
 import type { Model } from '../types/model.js';
-import type { Plan, PlanFormat, PlannedTensor, PlanOptions } from '../types/plan.js';
+import type { Mix, Plan, PlanFormat, PlannedTensor, PlanOptions } from '../types/plan.js';
 import { applyPins, toPins } from '../writers/pins.js';
 import { checkWritable, toFormat, WRITERS } from '../writers/table.js';
 import { padded, type Sizing, type Writer } from '../writers/writer.js';
@@ -18,9 +19,13 @@ import { asStored, type Candidate, measured, pinned, withScalesFolded } from './
 import { whyNotExportable } from './export.js';
 import { tensorWeights } from './factors.js';
 import { doubtNotices } from './loss.js';
+import { mixBytes } from './mix-size.js';
 
 /** The schemes to analyse for a plan: a ladder from 2.6 to 16 bits a value, with rungs for any length of row. */
 export const planSchemes = (format: PlanFormat): string[] => [...WRITERS[toFormat(format)].ladder];
+
+/** The mixes of llama.cpp whose names `maxBytes` takes, from the smallest. */
+export const planMixes = (): Mix[] => [...MIXES];
 
 interface Item {
   tensor: TensorAnalysis;
@@ -145,15 +150,34 @@ function objective(items: readonly Item[], picks: readonly Candidate[]): number 
   return sum(weights.map((weight, index) => weight * (picks[index]?.error ?? 0))) / (sum(weights) || 1);
 }
 
+function checkBudget(maxBytes: unknown, format: PlanFormat): void {
+  const mix = mixNamed(maxBytes);
+  if (!mix && !(typeof maxBytes === 'number' && maxBytes >= 0)) {
+    throw wrongArgument('maxBytes', `a number from 0, or one of ${MIXES.join(', ')}`, maxBytes);
+  }
+  if (mix && format !== 'gguf') {
+    throw new QuantscopeError(
+      'INVALID_ARGUMENT',
+      `${mix} is the size of a GGUF file. For ${format}, give a number of bytes`,
+    );
+  }
+}
+
+const shortOf = (mix: Mix, share: number): string =>
+  `The file takes only ${Math.floor(100 * share)}% of the size of ${mix}, since the source, the pins and the analysed ` +
+  `schemes leave no use for the rest. It is not labelled ${mix}.`;
+
 /**
  * Works from the analysis alone, so a new budget or new pins need no second look at the weights. Part of the work is
  * kept for the next call, so change a copy of an analysis rather than the one that was passed.
  */
 export async function plan(model: Model, analysis: Analysis, options: PlanOptions): Promise<Plan> {
-  const { maxBytes, pin, ...rest } = toOptionsRecord(options, ['maxBytes', 'format', 'pin']);
+  const { maxBytes: budget, pin, ...rest } = toOptionsRecord(options, ['maxBytes', 'format', 'pin']);
   const format = toFormat(rest.format);
-  if (typeof maxBytes !== 'number' || !(maxBytes >= 0)) throw wrongArgument('maxBytes', 'a number from 0', maxBytes);
+  checkBudget(budget, format);
   const prepared = await preparedFor(model, analysis, format, pin);
+  const mix = mixNamed(budget);
+  const maxBytes = mix ? await mixBytes(await loadModelsEngine(), model, mix) : (budget as number);
   const { items, importance, notices } = prepared;
   const { range, picks, bytes } = await withinBudget(prepared, Math.floor(maxBytes));
   const notExportable = format === 'gguf' && whyNotExportable(model, analysis, picks);
@@ -162,6 +186,7 @@ export async function plan(model: Model, analysis: Analysis, options: PlanOption
     format,
     // JSON has no infinity.
     maxBytes: Number.isFinite(maxBytes) ? Math.floor(maxBytes) : bytes,
+    ...(mix && { mix }),
     bytes,
     range,
     error: objective(items, picks),
@@ -171,6 +196,6 @@ export async function plan(model: Model, analysis: Analysis, options: PlanOption
       const { scheme, bytes, sqnrDb } = picks[index] as Candidate;
       return { name, shape: [...shape], dtype, scheme, bytes, reason, sqnrDb };
     }),
-    notices: [...notices],
+    notices: [...notices, ...(mix && !fillsMix(bytes, maxBytes) ? [shortOf(mix, bytes / maxBytes)] : [])],
   };
 }

@@ -1,4 +1,7 @@
 // The public types of fitting a model into a byte budget.
+import type { Mix } from '../../core/mixes.js';
+
+export type { Mix };
 
 export type PlanFormat = 'gguf' | 'safetensors';
 
@@ -9,8 +12,11 @@ export type PlanFormat = 'gguf' | 'safetensors';
 export type Pins = Readonly<Record<string, string>> | readonly (readonly [pattern: string, scheme: string])[];
 
 export interface PlanOptions {
-  /** The most that the file may take, header and padding included. */
-  maxBytes: number;
+  /**
+   * The most that the file may take, header and padding included. For GGUF, the name of a mix such as `Q4_K_M` stands
+   * for the size of the file that `llama-quantize` would make.
+   */
+  maxBytes: number | Mix | Lowercase<Mix>;
   format: PlanFormat;
   pin?: Pins;
 }
@@ -35,6 +41,8 @@ export interface Plan {
   version: 1;
   format: PlanFormat;
   maxBytes: number;
+  /** The mix that `maxBytes` is the size of, if one was named. */
+  mix?: Mix;
   /** The size of the file that `write` makes from this plan. */
   bytes: number;
   /** The budgets worth asking for: less than `min` is refused, and more than `max` changes nothing. */

@@ -2,6 +2,7 @@
 import { sizeOf } from '../../core/arguments.js';
 import { QuantscopeError } from '../../core/errors.js';
 import { STORED_TYPES, type StoredType, storedType, typeHolding } from '../../core/format-table.js';
+import { fillsMix, MIX_FILE_TYPES, mixNamed } from '../../core/mixes.js';
 import { isKeptInGguf } from '../architectures/gguf-floats.js';
 import { kindOf, unknownKind } from '../architectures/gguf-kinds.js';
 import { withHeadImportance } from '../importance/head.js';
@@ -83,11 +84,11 @@ function fileType(model: Model, slots: readonly Slot[]): number {
 }
 
 /** Without padding. Its length does not depend on the types. `imatrix`, unless empty, replaces the source's record. */
-function headerParts(model: Model, slots: readonly Slot[], imatrix: Entries): Uint8Array[] {
+function headerParts(model: Model, slots: readonly Slot[], imatrix: Entries, label?: number): Uint8Array[] {
   const { entries, alignment } = ggufOf(model);
   const set = new Map([
     ['general.quantization_version', QUANTIZATION_VERSION],
-    ['general.file_type', fileType(model, slots)],
+    ['general.file_type', label ?? fileType(model, slots)],
     ...imatrix,
   ]);
   const copied = entries.filter(
@@ -110,6 +111,17 @@ function headerParts(model: Model, slots: readonly Slot[], imatrix: Entries): Ui
 const headerBytes = (model: Model, slots: readonly Slot[], imatrix: Entries): number =>
   padded(lengthOf(headerParts(model, slots, imatrix)), ggufOf(model).alignment);
 
+function fileBytes(model: Model, slots: readonly Slot[], imatrix: Entries): number {
+  const { alignment } = ggufOf(model);
+  return slots.reduce((sum, { bytes }) => sum + padded(bytes, alignment), headerBytes(model, slots, imatrix));
+}
+
+/** Programs show the label as a class of size, so a mix's plan has that of the mix, unless the file has another size. */
+function mixLabel(bytes: number, { plan }: StreamOptions): number | undefined {
+  const mix = mixNamed(plan?.mix);
+  return plan && mix && fillsMix(bytes, plan.maxBytes) ? MIX_FILE_TYPES[mix] : undefined;
+}
+
 /** A file is its header and each tensor's bytes, each padded to the alignment. */
 function sizing(model: Model, weighted = false): Sizing {
   const header = headerBytes(model, toSlots(model), weighted ? filled(NO_ENTRIES) : NO_ENTRIES);
@@ -120,9 +132,7 @@ function sizing(model: Model, weighted = false): Sizing {
 function imatrixRecord(model: Model, slots: readonly Slot[], { importance, plan, onNotice }: StreamOptions): Entries {
   const entries = imatrixEntries(importance);
   if (!plan) return entries;
-  const { alignment } = ggufOf(model);
-  const dataBytes = slots.reduce((sum, { bytes }) => sum + padded(bytes, alignment), 0);
-  const bytesWith = (record: Entries) => headerBytes(model, slots, record) + dataBytes;
+  const bytesWith = (record: Entries) => fileBytes(model, slots, record);
   if (plan.importance && bytesWith(filled(entries)) === plan.bytes) return filled(entries);
   if (bytesWith(entries) <= plan.maxBytes || !(bytesWith(NO_ENTRIES) <= plan.maxBytes)) return entries;
   onNotice?.(
@@ -144,7 +154,8 @@ async function* stream(model: Model, choices: readonly Choice[], options: Stream
   const { alignment, kind } = ggufOf(model);
   const slots = toSlots(model, choices);
   if (kind.architecture === undefined) options.onNotice?.(`The source names no architecture, ${RISK}`);
-  const parts = headerParts(model, slots, imatrixRecord(model, slots, options));
+  const imatrix = imatrixRecord(model, slots, options);
+  const parts = headerParts(model, slots, imatrix, mixLabel(fileBytes(model, slots, imatrix), options));
   const header = new Uint8Array(padded(lengthOf(parts), alignment));
   let position = 0;
   for (const part of parts) {
@@ -180,5 +191,9 @@ export const ggufWriter: Writer = {
   stores: (scheme) => typeHolding(scheme)?.ggmlId !== undefined,
   checkScheme: ggufType,
   sizing,
+  size(model, choices, options) {
+    const slots = toSlots(model, choices);
+    return fileBytes(model, slots, imatrixRecord(model, slots, options));
+  },
   stream,
 };

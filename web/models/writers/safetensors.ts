@@ -169,5 +169,6 @@ export const safetensorsWriter: Writer = {
   checkScheme() {},
   // The header names each tensor's scheme, so its length depends on them.
   sizing: (model) => ({ alignment: 1, fileBytes: (choices) => safetensorsSize(model, choices()) }),
+  size: safetensorsSize,
   stream,
 };

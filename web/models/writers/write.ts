@@ -29,15 +29,7 @@ export interface WriteOptions {
   workers?: number;
 }
 
-/**
- * Nothing is read until the stream is, and work pauses while it is not. Wrong options are thrown at once; any other
- * failure, a wrong scheme too, comes through the stream.
- */
-export function write(
-  model: Model,
-  schemeOrPlan: Scheme | Plan | Assignment,
-  options?: WriteOptions,
-): ReadableStream<Uint8Array> {
+function prepare(model: Model, schemeOrPlan: Scheme | Plan | Assignment, options?: WriteOptions) {
   const contents = contentsOf(model);
   const given = toOptionsRecord(options, ['format', 'signal', 'importance', 'onProgress', 'onNotice', 'workers']);
   const planned = isPlan(schemeOrPlan) ? schemeOrPlan.format : undefined;
@@ -53,7 +45,37 @@ export function write(
     plan: isPlan(schemeOrPlan) && 'maxBytes' in schemeOrPlan ? schemeOrPlan : undefined,
     workers: toWorkers(given.workers),
   };
-  const { signal, release } = linkSignals(toSignal(given.signal), contents.closed);
+  return { contents, format, weights, settings, ...linkSignals(toSignal(given.signal), contents.closed) };
+}
+
+/**
+ * The exact size of the file that `write` makes from the same arguments. It reads values only for `adaptive`, and for
+ * `fixed` without `frac`.
+ */
+export async function writtenBytes(
+  model: Model,
+  schemeOrPlan: Scheme | Plan | Assignment,
+  options?: WriteOptions,
+): Promise<number> {
+  const { format, settings, signal, release } = prepare(model, schemeOrPlan, options);
+  try {
+    throwIfAborted(signal);
+    return await WRITERS[format].size(model, await chooseSchemes(model, schemeOrPlan), { ...settings, signal });
+  } finally {
+    release();
+  }
+}
+
+/**
+ * Nothing is read until the stream is, and work pauses while it is not. Wrong options are thrown at once; any other
+ * failure, a wrong scheme too, comes through the stream.
+ */
+export function write(
+  model: Model,
+  schemeOrPlan: Scheme | Plan | Assignment,
+  options?: WriteOptions,
+): ReadableStream<Uint8Array> {
+  const { contents, format, weights, settings, signal, release } = prepare(model, schemeOrPlan, options);
 
   async function* file(): AsyncGenerator<Uint8Array> {
     throwIfAborted(signal);

@@ -15,7 +15,7 @@ export interface EncodeOptions {
 
 export interface StreamOptions extends EncodeOptions {
   /** The plan that the choices come from, if they do. */
-  plan?: Pick<Plan, 'bytes' | 'maxBytes' | 'importance'>;
+  plan?: Pick<Plan, 'bytes' | 'maxBytes' | 'importance' | 'mix'>;
 }
 
 /** How large one model's file is under different choices. */
@@ -40,6 +40,8 @@ export interface Writer {
   checkScheme(tensor: TensorInfo, scheme: string): void;
   /** `weighted` is whether the file is to be made with an importance matrix. */
   sizing(model: Model, weighted?: boolean): Sizing;
+  /** The length of what `stream` gives. */
+  size(model: Model, choices: readonly Choice[], options: StreamOptions): number | Promise<number>;
   stream(model: Model, choices: readonly Choice[], options: StreamOptions): AsyncGenerator<Uint8Array>;
 }
 

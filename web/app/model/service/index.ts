@@ -2,6 +2,7 @@
 
 import { QuantscopeError } from '../../../core/index.js';
 import * as models from '../../../models/index.js';
+import { runCommand } from '../../../models/index.js';
 import { toModelSource } from '../../../views/compute/loader.js';
 import type { Answer } from '../../../views/compute/protocol.js';
 import { answer, service as shared } from '../../../views/compute/service.js';
@@ -18,7 +19,6 @@ import {
   type SaveRequest,
 } from '../protocol.js';
 import type { ModelSource } from '../state.js';
-import { runCommand } from './names.js';
 import { addTensor, emptyAnalysis, summariseModel, summarisePlan } from './summaries.js';
 
 /** Without a budget, the plan gets about what llama.cpp's usual 4-bit files take. */
