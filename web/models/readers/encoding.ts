@@ -54,6 +54,9 @@ export function isText(head: Uint8Array): boolean {
   return (text.match(/[^\P{Cc}\s\cZ\x80-\x9f]/gu)?.length ?? 0) <= text.length / 32;
 }
 
+/** Curly and full-width marks. An editor may have put them for quotes and separators, or they may be a label's own. */
+export const LOOKALIKE = /[“”＂，；｜]/;
+
 const LINE_END = /\r\r?\n|[\r\n]/g;
 const RARE_LINE_END = /[\v\f\u0085\u2028\u2029]/g;
 
@@ -79,10 +82,19 @@ function tidy(pieces: string[]): string {
       .replace(RARE_LINE_END, endsLines ? '\n' : '\u2003')
       .replace(/[\cZ\ufeff\u200b-\u200f\u2060\u202a-\u202e]|^```\w*$/gm, '')
       .replace(/[\u2010-\u2013\u2212]/g, '-')
-      .replace(/[“”]/g, '"')
-      .replace(/[\uff01-\uff5e]/g, (wide) => wide.normalize('NFKC'));
+      .replace(/[\uff01-\uff5e]/g, (wide) => (LOOKALIKE.test(wide) ? wide : wide.normalize('NFKC')));
   }
   return pieces.join('');
+}
+
+/** The text with its lookalikes as the quotes and separators that they resemble. */
+export function withPlainPunctuation(text: string): string {
+  const all = new RegExp(LOOKALIKE, 'g');
+  return Array.from({ length: Math.ceil(text.length / PIECE_BYTES) }, (_, i) =>
+    text
+      .slice(i * PIECE_BYTES, (i + 1) * PIECE_BYTES)
+      .replace(all, (mark) => ('“”'.includes(mark) ? '"' : mark.normalize('NFKC'))),
+  ).join('');
 }
 
 async function readPieces({ location }: Input, signal?: AbortSignal): Promise<string[]> {
@@ -106,7 +118,7 @@ export async function readJson(input: Input, signal?: AbortSignal): Promise<unkn
   } catch {
     const { parseLooseJson } = await import('./text/literal.js');
     try {
-      return parseLooseJson(tidy([text]));
+      return parseLooseJson(withPlainPunctuation(tidy([text])));
     } catch (error) {
       throw damaged(name, `it is not valid JSON: ${(error as Error).message}`);
     }

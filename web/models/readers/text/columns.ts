@@ -5,6 +5,7 @@ import { EMPTY, NUMBER, placeOf, WORDS } from './grid.js';
 import { ELIDED, faultAt, isCounter, isElision, isWhole } from './numbers.js';
 import type { Block } from './rows.js';
 
+const ENDS_IN_VALUE = /[\s:=,;|][-+]?\d{0,20}\.\d{1,40}(e[-+]?\d+)?$|[,;|][-+]?\d+$/i;
 const INDEX_NAME = /^(unnamed: ?0|index|idx|id|#|n[or]\.?|row( ?(id|no\.?|number))?|line)$/i;
 
 /** For each column, the kinds of cell that it holds, as a bit for each. */
@@ -69,6 +70,13 @@ export function findColumns(block: Block, notices: string[]): Uint32Array {
     } else (isLabels ? labels : columns).push(column);
   }
   if (labels.length > 0) notices.push(`Skipped the text in column ${listed(labels.view(), describe)}.`);
+  const beside = (columns.view()[0] ?? 0) - 1;
+  if (labels.view().includes(beside) && body.every((row) => ENDS_IN_VALUE.test(grid.cell(row, beside)))) {
+    notices.push(
+      `Every label ends in a number, as ${inWords(grid.cell(body[0] as number, beside))} does. If that is the row's ` +
+        'first value, it was lost: put the same separator after the label as between the numbers.',
+    );
+  }
   if (empty.length > 0) notices.push(`Skipped the empty column ${listed(empty.view(), describe)}.`);
   const [index, others] = [columns.view()[0], columns.view().subarray(1)];
   if (index === undefined || !isIndex(block, index, others, notices)) return columns.view();

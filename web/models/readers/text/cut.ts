@@ -10,6 +10,7 @@ export const COMMENT = /^(# |\/\/|% )/;
 
 /** A narrow or no-break space may group a number's digits, so it does not part it. */
 const WORD = /"[^"]{0,999}"(?=\s|$)|\S+(?:(?<=\d)[\u00a0\u2009\u202f](?=\d{3}(?!\d))\S+){0,999}/g;
+const QUOTES = '"“”＂';
 const COMPARED_CELLS = 10_000;
 
 function lineEnd(text: string, from: number): number {
@@ -27,7 +28,8 @@ export function* linesOf(text: string): Generator<string> {
 /** Without its quotes, and without those that keep a spreadsheet from reading a number. */
 function unwrap(written: string): string {
   let cell = written.trim();
-  if (cell[0] === '"' && cell.length > 1 && cell.endsWith('"')) cell = cell.slice(1, -1).trim();
+  if (cell.length > 1 && QUOTES.includes(cell[0] as string) && QUOTES.includes(cell.at(-1) as string))
+    cell = cell.slice(1, -1).trim();
   else if (cell[0] !== "'" && cell[0] !== '=') return cell;
   return cell.replace(/^="+([^"]*)"+$|^"+([^"]*)"+$|^'(.*?)'?$/, '$1$2$3').trim();
 }
@@ -80,6 +82,10 @@ function quotedEnd(text: string, start: number, separator: string): number {
   return end;
 }
 
+/** One number, or a list that starts with two. */
+const holdsNumbers = (cell: string): boolean =>
+  isNumber(cell.trim()) || /^ *[[(]? *[-+]?[.\d][-+.\de]{0,40}[,;| ]+[-+]?[.\d]/i.test(cell);
+
 /**
  * Whether the quotes at `start` and before `end`, on different lines, are each part of a label in a row of its own, as
  * in a vocabulary. The two lines then have the same columns, which the halves of one row do not.
@@ -91,7 +97,7 @@ function joinsRows(text: string, start: number, end: number, separator: string):
     return { cells, column: text.slice(from, at).split(separator, COMPARED_CELLS).length };
   });
   if (!first || !last || first.column !== last.column || first.cells.length !== last.cells.length) return false;
-  return first.cells.some((cell, i) => isNumber(cell.trim()) && isNumber((last.cells[i] as string).trim()));
+  return first.cells.some((cell, i) => holdsNumbers(cell) && holdsNumbers(last.cells[i] as string));
 }
 
 function holdsRow(cell: string, separator: string): boolean {

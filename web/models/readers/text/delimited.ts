@@ -6,7 +6,7 @@ import type { Table } from './table.js';
 import { findDeclared, mendTokens } from './vocabulary.js';
 
 /** In order of preference: a tab or a semicolon is rarely anything else, but a comma may be a decimal mark. */
-const SEPARATORS = ['\t', ';', '|', ','];
+export const SEPARATORS = ['\t', ';', '|', ','];
 const SAMPLE_LINES = 100;
 const SAMPLE_CHARS = 2000;
 

@@ -6,9 +6,10 @@ import { checkLimit, damaged, MAX_TEXT_CELLS, MAX_TEXT_ROWS } from '../../limits
 import { type Input, inMemory } from '../../sources/location.js';
 import type { Contents } from '../../tensors/contents.js';
 import type { StoredTensor } from '../../tensors/tensor.js';
-import { readTidyText } from '../encoding.js';
+import { LOOKALIKE, readTidyText, withPlainPunctuation } from '../encoding.js';
 import { type Context, stemOf } from '../reader.js';
 import { splitTable } from './delimited.js';
+import { readListTable } from './lists.js';
 import { parseLiterals } from './literal.js';
 import { readNested } from './nested.js';
 import { isNumber, plainNumber, type Reading } from './numbers.js';
@@ -50,6 +51,8 @@ function read(name: string, whole: string): Reading {
       .filter(Boolean)
       .some((cell, i, cells) => isNumber(cell) && (cells.length === 1 || isNumber(cells[i + 1] ?? '')));
   if (!match || before.some(isData) || isVocabulary(text)) {
+    const lists = readListTable(name, text);
+    if (lists) return lists;
     const notices: string[] = [];
     const table = readTable(name, splitTable(text, notices));
     return { tensors: table.tensors, notices: [...notices, ...table.notices] };
@@ -62,12 +65,35 @@ function read(name: string, whole: string): Reading {
   return reading;
 }
 
+/** A full-width separator before a whole cell that is a number. */
+const WIDE_BEFORE_NUMBER = /[，；｜] *[-+]?[.\d][-+.\de]{0,40} *([,;|，；｜\t\])]|$)/i;
+const CURLY_KEY = /^[\s[]*\{\s*“/;
+
+/** Curly and full-width marks are text, unless they plainly stand for punctuation or the text makes no sense otherwise. */
+function readEitherWay(name: string, text: string): Reading {
+  if (!LOOKALIKE.test(text)) return read(name, text);
+  const head = text.slice(0, HEAD_CHARS);
+  const lines = head.split('\n').filter((line) => /\d/.test(line));
+  const wide = lines.filter((line) => WIDE_BEFORE_NUMBER.test(line));
+  if (CURLY_KEY.test(head) || wide.length * 2 > lines.length) return read(name, withPlainPunctuation(text));
+  try {
+    return read(name, text);
+  } catch (error) {
+    try {
+      return read(name, withPlainPunctuation(text));
+    } catch {
+      throw error;
+    }
+  }
+}
+
 /** Each cell and line takes some memory, however short it is. */
 function checkSize(file: string, text: string): void {
   let [lines, cells, inWord] = [0, 0, false];
   for (let i = 0; i < text.length; i++) {
-    const char = text[i];
-    const isSeparator = char === ',' || char === ';' || char === '\t' || char === '|';
+    const char = text[i] as string;
+    const isSeparator =
+      char === ',' || char === ';' || char === '\t' || char === '|' || (char > '\uff00' && '，；｜'.includes(char));
     if (char === '\n') lines++;
     else if (isSeparator || (char === ' ' && inWord)) cells++;
     inWord = !isSeparator && char !== ' ' && char !== '\n';
@@ -82,7 +108,7 @@ export async function openText(input: Input, { signal }: Context): Promise<Conte
   checkSize(file, text);
   let reading: Reading;
   try {
-    reading = read(stemOf(input), text);
+    reading = readEitherWay(stemOf(input), text);
   } catch (error) {
     if (!(error instanceof QuantscopeError) || input.typed) throw error;
     throw new QuantscopeError(error.code, `${file}: ${error.message}`);
