@@ -19,6 +19,20 @@ function failure(path: string, error: unknown): QuantscopeError {
   return new QuantscopeError('IO', `${path} could not be read: ${message}`, { cause: error });
 }
 
+/** `owner/name`, or an address on Hugging Face without its https://. */
+const REPOSITORY = /^(?:(?:www\.)?(?:huggingface|hf)\.co\/(\w[\w.-]*\/[\w.-]+)(?:\/.*)?|(\w[\w.-]*\/\w[\w.-]*)\/?)$/;
+const FILE_NAME = /\.(safetensors|gguf|pth?|ckpt|bin|np[yz]|[ct]sv|txt|jsonl?|dat|imatrix|onnx)$/i;
+
+/** For what a user named, which may have been meant as a repository. */
+function namedFailure(path: string, error: unknown): QuantscopeError {
+  const found = failure(path, error);
+  const [, addressed, bare] = REPOSITORY.exec(path) ?? [];
+  const repository = addressed ?? (FILE_NAME.test(path) ? undefined : bare);
+  if (found.code !== 'NOT_FOUND' || !repository) return found;
+  const advice = `If it is a repository on Hugging Face, write hf:${repository}`;
+  return new QuantscopeError('NOT_FOUND', `${found.message}. ${advice}`, { cause: error });
+}
+
 /** Deep enough for `snapshots/COMMIT/unet` in Hugging Face's cache, and no search of a whole disk. */
 const MOST_DEPTH = 3;
 const MOST_FOLDERS = 500;
@@ -26,7 +40,7 @@ const MOST_FOLDERS = 500;
 /** The files in a folder and its nearer subfolders, through links too. Undefined for anything but a folder. */
 export async function listFolder(top: string): Promise<string[] | undefined> {
   const fs = fileSystem();
-  const stats = await fs.stat(top).catch((error) => Promise.reject(failure(top, error)));
+  const stats = await fs.stat(top).catch((error) => Promise.reject(namedFailure(top, error)));
   if (!stats.isDirectory()) return undefined;
   const paths: string[] = [];
   const folders = [''];
