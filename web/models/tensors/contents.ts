@@ -18,6 +18,12 @@ export interface Contents {
   /** Without the keys that describe saved tensors. */
   metadata: Map<string, MetadataValue>;
   notices: string[];
+  /** What to say before any file is written from it, each as a sentence. */
+  warnings?: string[];
+  /** What the config says about packed weights, if decoding them asked for that. */
+  packing?: Record<string, unknown>;
+  /** If it joins several models, some of them GGUF: the first file of each. */
+  joins?: string[];
   /** Only if the model is one GGUF file, whole or split. In file order. For a split model these are the first file's, `split.*` keys included. */
   gguf?: { version: number; alignment: number; entries: GgufEntry[]; converted?: true };
 }

@@ -49,6 +49,8 @@ export interface StoredTensor extends TensorInfo {
   readonly data: Extent;
   /** Why its values cannot be read, as a sentence. Its bytes can still be copied, unless `byteLength` is unknown (0). */
   readonly unreadable?: string;
+  /** Why a copy of its bytes would be of no use, as a sentence. */
+  readonly uncopyable?: string;
   /** `readStored` gives little-endian, row-major bytes all the same. */
   readonly bigEndian?: boolean;
   /** Where `data` is not row-major and dense: for each axis, how many elements apart its neighbours are. */
