@@ -67,7 +67,11 @@ describe('addresses', () => {
     await serveHub({ ...revisions, other: { 'x.gguf': gguf([]) } }, { lists: false });
     const model = await open('hf:owner/name');
     expect([await valuesOf(model, 'w'), model.notices]).toEqual([[1], [expect.stringMatching(/could not be listed/)]]);
-    await expectFailure(open('hf:owner/name@other'), 'NOT_FOUND', /none of model.safetensors.index.json.*@other\/FILE/);
+    await expectFailure(
+      open('hf:owner/name@other'),
+      'NOT_FOUND',
+      /none of model.safetensors, model.safetensors.index.json.*@other\/FILE/,
+    );
   });
 });
 

@@ -83,7 +83,10 @@ test.each([0, 2])('NaN and infinity in kept tensors are copied, and reported, wi
     ]),
   );
   const options = { format: 'safetensors', workers };
-  expect(await noticesOf(model, 'int8', options)).toEqual([saying('from "nan", "half", "double". ')]);
+  expect(await noticesOf(model, 'int8', options)).toEqual([
+    saying('from "nan", "half", "double". '),
+    saying('Only quantscope'),
+  ]);
   expect((await (await open(await writtenSafetensors(model, 'int8'))).read('nan')).data[1]).toBeNaN();
   expect(await noticesOf(await open(mixedModel()), 'keep', options)).toEqual([]);
   expectError(() => write(model, 'int8', { ...options, onNotice: 1 }), 'INVALID_ARGUMENT', /onNotice/);
@@ -137,4 +140,13 @@ describe('the command line', () => {
     expect(result).toMatchObject({ status: 1, stdout: '', stderr: saying('takes no adapters') });
     expect(readdirSync(folder)).toEqual(['m.gguf']);
   });
+});
+
+test('safetensors output says that only quantscope decodes it, unless every tensor is plain', async () => {
+  const [model, told] = [await open(mixedModel()), []];
+  const quantized = await writtenSafetensors(model, 'int8', { onNotice: (...args) => told.push(args) });
+  expect(told).toEqual([[saying('Only quantscope decodes'), true]]);
+  const options = { format: 'safetensors' };
+  expect(await noticesOf(await open(quantized), 'keep', options)).toEqual([saying('Only quantscope decodes')]);
+  expect(await noticesOf(await open(quantized), 'bf16', options)).toEqual([]);
 });

@@ -136,6 +136,7 @@ export async function analyze(model: Model, schemes: Schemes, options?: AnalyzeO
       bytes: sum(tensors.map(({ byteLength }) => byteLength)),
       ...(quantized.length > 0 && { quantized }),
     },
+    ...(contents.notices.length > 0 && { notices: [...contents.notices] }),
     ...(tensors.some(({ estimate }) => estimate) && { estimate: true }),
     ...(sample && { sample }),
     ...(weights.size > 0 && { weighted: true }),

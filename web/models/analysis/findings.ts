@@ -89,7 +89,9 @@ export function toFindings(
       fault = { code: 'NON_FINITE', error };
       flags.push({ kind: 'non-finite', count, message: error });
     }
-    for (const axis of ['columns', 'rows'] as const) flags.push(...outlierFlags(axis, description[axis], selection));
+    // The rows and columns of scales and masks are not a weight's channels.
+    const axes = kept === 'scale' || kept === 'buffer' ? [] : (['columns', 'rows'] as const);
+    for (const axis of axes) flags.push(...outlierFlags(axis, description[axis], selection));
   }
   let next = 0;
   const reports = schemes.map((scheme): Report => {

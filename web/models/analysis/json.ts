@@ -99,6 +99,7 @@ const total = record({
 const versionOne = record({
   schemes: list(text),
   source: record({ values: count, bytes: count, quantized: v.optional(list(text)) }),
+  notices: v.optional(list(text)),
   estimate: mark,
   sample: v.optional(record({ rows: v.optional(count), share: v.optional(magnitude), seed: v.optional(number) })),
   weighted: mark,

@@ -1,17 +1,18 @@
 // Reads what llama-imatrix writes: for each tensor, the mean square of each input column over a calibration text.
 import { sizeOf, toOptionsRecord } from '../../core/arguments.js';
 import { toSignal } from '../../core/signals.js';
-import { checkLimit, damaged, MAX_TENSORS, quoted } from '../limits.js';
+import { checkLimit, damaged, quoted } from '../limits.js';
 import { findImportance } from '../readers/folder/files.js';
+import { looksLikeDat, MAX_NAME_BYTES } from '../readers/foreign.js';
 import { open } from '../readers/open.js';
 import { locate } from '../sources/locate.js';
 import type { Location } from '../sources/location.js';
 import { readBytes } from '../sources/read.js';
+import type { ImportanceMatrix } from '../types/analysis.js';
 import type { OpenOptions, Source } from '../types/model.js';
 import { type Origin, origins } from './origin.js';
 
 const MAX_DAT_BYTES = 2 ** 31;
-const MAX_NAME_BYTES = 512;
 const NOT_AN_IMATRIX = 'not an importance matrix. Make one with: llama-imatrix -m MODEL.gguf -f TEXT -o imatrix.gguf';
 
 type Weights = Map<string, Float32Array>;
@@ -70,15 +71,6 @@ async function fromGguf(source: Source, file: string, signal?: AbortSignal): Pro
   }
 }
 
-/** Whether the file starts with a count of entries and a printable name, since the older form has no magic number. */
-function looksLikeDat(head: Uint8Array): boolean {
-  if (head.length < 8) return false;
-  const view = new DataView(head.buffer, head.byteOffset, head.length);
-  const [entries, nameBytes] = [view.getUint32(0, true), view.getUint32(4, true)];
-  if (entries < 1 || entries > MAX_TENSORS || nameBytes < 1 || nameBytes > MAX_NAME_BYTES) return false;
-  return head.subarray(8, 8 + nameBytes).every((byte) => byte >= 0x20);
-}
-
 /**
  * 32-bit fields: the number of entries; for each, a name's length, the name, the calls, the number of sums, the sums.
  * All but the oldest files end with the number of chunks, and the length and the name of the text.
@@ -112,7 +104,7 @@ async function fromDat(location: Location, signal?: AbortSignal): Promise<Read> 
 }
 
 /** The `importance` for `analyze` and `write`, from a llama-imatrix file in GGUF or the older .dat form. */
-export async function readImportance(source: Source, options?: OpenOptions): Promise<Map<string, Float32Array>> {
+export async function readImportance(source: Source, options?: OpenOptions): Promise<ImportanceMatrix> {
   const signal = toSignal(toOptionsRecord(options, ['signal']).signal);
   const file = await findImportance(source, signal);
   const { location, head, nameless } = await locate(file, signal);
@@ -122,5 +114,7 @@ export async function readImportance(source: Source, options?: OpenOptions): Pro
   if (weights.size === 0)
     throw damaged(location.name, 'the importance matrix holds no data. Make it from a longer text');
   origins.set(weights, { ...text, file: nameless ? undefined : location.name });
-  return weights;
+  const found = { name: location.name, ...(location.kind === 'path' && { path: location.path }) };
+  // Not enumerable, so that the result still equals a Map of the same weights.
+  return Object.defineProperty(weights, 'file', { value: found });
 }

@@ -1,4 +1,5 @@
 // The file types that cannot be opened, and what to do about each.
+import { MAX_TENSORS } from '../limits.js';
 import { startsWith } from './reader.js';
 
 export const PICKLE =
@@ -25,6 +26,19 @@ const OTHER_TYPES: [magic: string, advice: string, at?: number][] = [
 
 export const adviceFor = (head: Uint8Array): string | undefined =>
   OTHER_TYPES.find(([magic, , at]) => startsWith(head, magic, at))?.[1];
+
+export const IMPORTANCE =
+  'an importance matrix, not a model. Give it beside a model, as --imatrix or to readImportance';
+export const MAX_NAME_BYTES = 512;
+
+/** Whether the file starts with a count of entries and a printable name, since an importance matrix's older form has no magic number. */
+export function looksLikeDat(head: Uint8Array): boolean {
+  if (head.length < 8) return false;
+  const view = new DataView(head.buffer, head.byteOffset, head.length);
+  const [entries, nameBytes] = [view.getUint32(0, true), view.getUint32(4, true)];
+  if (entries < 1 || entries > MAX_TENSORS || nameBytes < 1 || nameBytes > MAX_NAME_BYTES) return false;
+  return head.subarray(8, 8 + nameBytes).every((byte) => byte >= 0x20);
+}
 
 /** For a zip archive that holds files of these names. */
 export const adviceForArchive = (names: readonly string[]): string | undefined =>

@@ -2,6 +2,7 @@
 import { sizeOf, toOptionsRecord } from '../../core/arguments.js';
 import { QuantscopeError, toQuantscopeError } from '../../core/errors.js';
 import { throwIfAborted, toSignal } from '../../core/signals.js';
+import { buffersIn } from '../architectures/keep.js';
 import { checkLimit, damaged, MAX_TENSORS, MAX_VALUES, quoted, someOf } from '../limits.js';
 import type { Contents } from '../tensors/contents.js';
 import { createModel } from '../tensors/model.js';
@@ -36,6 +37,11 @@ function merge(parts: readonly Contents[]): Contents {
     tensors: [...tensors.values()],
     metadata,
     notices: parts.flatMap((part) => part.notices),
+    warnings: parts.flatMap((part) => part.warnings ?? []),
+    ...(parts.length > 1 &&
+      parts.some(({ gguf }) => gguf) && {
+        joins: parts.flatMap(({ tensors }) => tensors[0]?.data.location.name ?? []),
+      }),
     // Two GGUF models, such as one and its vision projector, are not one GGUF model.
     gguf: parts.length === 1 ? parts[0]?.gguf : undefined,
   };
@@ -51,12 +57,38 @@ function explainUnreadable(tensors: readonly StoredTensor[]): string[] {
   return [...byReason].map(([reason, names]) => `${someOf(names, 3)} cannot be decoded. ${reason}`);
 }
 
+/** A few position ids change no figure, and are not worth a word. */
+const NOTED_SHARE = 0.001;
+
+function explainBuffers(contents: Contents): string[] {
+  const valuesIn = (tensors: readonly StoredTensor[]) => tensors.reduce((sum, { shape }) => sum + sizeOf(shape), 0);
+  const buffers = [...buffersIn(contents)].sort((a, b) => b.byteLength - a.byteLength);
+  const values = valuesIn(buffers);
+  if (values <= NOTED_SHARE * valuesIn(contents.tensors)) return [];
+  const bytes = buffers.reduce((sum, { byteLength }) => sum + byteLength, 0);
+  const names = someOf(
+    buffers.map(({ name }) => quoted(name)),
+    2,
+  );
+  return [
+    `Buffers such as masks are not weights, and are kept as stored: ${names}. Errors leave them out, but counts, sizes ` +
+      `and bits per value include their ${values.toLocaleString('en')} values in ${bytes.toLocaleString('en')} bytes.`,
+  ];
+}
+
 async function openModel(source: unknown, signal?: AbortSignal): Promise<Model> {
   const sources = Array.isArray(source) ? source : [source];
   if (sources.length === 0) throw new QuantscopeError('INVALID_ARGUMENT', 'The list of files to open is empty');
   const files = await gatherFiles(sources, signal);
-  const contents = await unpackWeights(merge(await openParts(files)), (name) => files.readConfig(name), signal);
-  const notices = [...files.notices(), ...contents.notices, ...explainUnreadable(contents.tensors)];
+  const merged = merge(await openParts(files));
+  // llama.cpp applies a weight's `.scale` itself, so in GGUF that is no packing.
+  const contents = merged.gguf ? merged : await unpackWeights(merged, (name) => files.readConfig(name), signal);
+  const notices = [
+    ...files.notices(),
+    ...contents.notices,
+    ...explainUnreadable(contents.tensors),
+    ...explainBuffers(contents),
+  ];
   throwIfAborted(signal);
   return createModel(
     { ...contents, notices },

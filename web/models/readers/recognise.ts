@@ -3,8 +3,8 @@ import type { QuantscopeError } from '../../core/errors.js';
 import { damaged, unsupported } from '../limits.js';
 import type { Input } from '../sources/location.js';
 import { decodeText } from './encoding.js';
-import { adviceFor } from './foreign.js';
-import { extensionOf, type Reader } from './reader.js';
+import { adviceFor, IMPORTANCE, looksLikeDat } from './foreign.js';
+import { extensionOf, type Reader, startsWith } from './reader.js';
 import { READERS, readerNamed, TEXT, titlesOf } from './table.js';
 
 /** What opens a file; `index` for a list of shards; or the error to give if the file has to be opened. */
@@ -49,6 +49,7 @@ export function recognise(input: Input): Verdict {
   if (hasBinaryName(name) && extensionOf(name) !== 'bin') {
     return damaged(name, 'it does not start as a file of that type does');
   }
+  if (looksLikeDat(head) && startsWith(head, 'blk.', 8)) return unsupported(name, `this is ${IMPORTANCE}`);
   const advice = /\.onnx$/i.test(name)
     ? 'this is an ONNX model. Save its initializers with numpy.savez'
     : `this is not a ${titlesOf(READERS)} file`;

@@ -9,7 +9,7 @@ import { type Context, inBatches, missingFiles } from './reader.js';
 import { READERS, titlesOf } from './table.js';
 
 /** The names of the tensors in each shard. */
-async function readIndex(index: Input, signal?: AbortSignal): Promise<[string, Set<string>][]> {
+export async function readIndex(index: Input, signal?: AbortSignal): Promise<[string, Set<string>][]> {
   const { name } = index.location;
   const root = await readJson(index, signal);
   if (!isRecord(root) || !isRecord(root.weight_map)) throw damaged(name, 'the index has no "weight_map" object');

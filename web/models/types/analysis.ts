@@ -7,6 +7,12 @@ import type { Report, Stats } from '../../core/types.js';
  */
 export type Importance = ReadonlyMap<string, ArrayLike<number>> | Readonly<Record<string, ArrayLike<number>>>;
 
+/** What `readImportance` gives. */
+export interface ImportanceMatrix extends Map<string, Float32Array> {
+  /** The file that was read, which may have been found in a folder. One on disk has a `path`. */
+  readonly file?: { name: string; path?: string };
+}
+
 /** How much of each tensor to analyse. With neither `rows` nor `share`, about 250,000 values. */
 export interface Sample {
   rows?: number;
@@ -40,9 +46,9 @@ export interface AnalyzeOptions {
 
 /**
  * Why a tensor stays as it is stored, whatever the scheme. `role` is a GGUF tensor that llama.cpp needs unquantized,
- * and `scale` is any part of a packed weight besides its codes.
+ * `scale` is any part of a packed weight besides its codes, and `buffer` is what a model computes, such as a mask.
  */
-export type KeepReason = 'integer' | 'vector' | 'norm' | 'role' | 'scale' | 'empty' | 'unreadable';
+export type KeepReason = 'integer' | 'vector' | 'norm' | 'role' | 'scale' | 'buffer' | 'empty' | 'unreadable';
 
 /** Something to look at in a tensor. `message` says it in a sentence. Later releases may add kinds. */
 export type Flag = { message: string } & (
@@ -114,6 +120,8 @@ export interface Analysis {
   schemes: string[];
   /** The model as it is stored. `quantized` lists any types that have been through a quantizer already. */
   source: { values: number; bytes: number; quantized?: string[] };
+  /** The model's notices, if it had any: what was skipped or assumed when it was opened. */
+  notices?: string[];
   /** Set if any tensor's figures are estimates. */
   estimate?: true;
   sample?: Sample;

@@ -6,8 +6,8 @@ import { fillsMix, MIX_FILE_TYPES, mixNamed } from '../../core/mixes.js';
 import { isKeptInGguf } from '../architectures/gguf-floats.js';
 import { kindOf, unknownKind } from '../architectures/gguf-kinds.js';
 import { withHeadImportance } from '../importance/head.js';
-import { quoted } from '../limits.js';
-import { contentsOf } from '../tensors/contents.js';
+import { quoted, someOf } from '../limits.js';
+import { type Contents, contentsOf } from '../tensors/contents.js';
 import { holdsReals } from '../tensors/dtypes.js';
 import type { StoredTensor } from '../tensors/tensor.js';
 import type { Model, TensorInfo } from '../types/model.js';
@@ -20,9 +20,20 @@ const MAGIC = 0x46554747;
 const QUANTIZATION_VERSION = 2;
 const NO_ENTRIES: Entries = new Map();
 
+/** Refuses a list of files that joins a GGUF model with another, such as its projector. */
+export function checkOneModel({ joins }: Contents): void {
+  if (!joins) return;
+  throw new QuantscopeError(
+    'UNSUPPORTED',
+    `A GGUF file holds one model, but these files hold ${joins.length}: ${someOf(joins)}. Name one at a time. A ` +
+      'projector or an adapter stays in a file of its own',
+  );
+}
+
 function ggufOf(model: Model) {
   const { gguf, tensors, metadata } = contentsOf(model);
   if (gguf) return { ...gguf, tensors, kind: kindOf(metadata) };
+  checkOneModel(contentsOf(model));
   throw new QuantscopeError(
     'UNSUPPORTED',
     'GGUF output needs a GGUF source, because llama.cpp needs its tokenizer, settings and tensor names. Make one from ' +

@@ -3,11 +3,12 @@
 import { Assembly } from '../../core/assembly.js';
 import { loadModelsEngine, type ModelsEngine } from '../../core/engine/models-engine.js';
 import { QuantscopeError } from '../../core/errors.js';
-import { storedType } from '../../core/format-table.js';
+import { formatOf, storedType } from '../../core/format-table.js';
 import { layoutOf } from '../../core/schemes.js';
 import { isStorageKey, packPart, type StoredForm, storedForm, VERSION_METADATA } from '../../core/storage/entries.js';
 import { type EntrySpec, encodeHeader } from '../../core/storage/header.js';
 import { quoted } from '../limits.js';
+import { PACKING_KEY } from '../readers/packed/index.js';
 import { contentsOf } from '../tensors/contents.js';
 import type { StoredTensor } from '../tensors/tensor.js';
 import type { Progress } from '../types/analysis.js';
@@ -37,6 +38,9 @@ interface Settled {
 function copiedSlot(engine: ModelsEngine, tensor: StoredTensor): Slot {
   const { name, dtype, shape, saved, entry } = tensor;
   const slot = { name, scheme: 'keep' };
+  if (tensor.uncopyable) {
+    throw new QuantscopeError('UNSUPPORTED', `Tensor ${quoted(name)} cannot be written. ${tensor.uncopyable}`);
+  }
   if (saved) return { ...slot, entries: saved.parts, metadata: saved.metadata };
   if (entry) return { ...slot, entries: [entry], metadata: [] };
   const type = storedType(dtype);
@@ -69,7 +73,7 @@ async function settleByEncoding(
 }
 
 async function layOut(model: Model, choices: readonly Choice[], options: EncodeOptions) {
-  const { tensors, metadata: carried } = contentsOf(model);
+  const { tensors, metadata: carried, packing } = contentsOf(model);
   const engine = await loadModelsEngine();
   const schemes = new Map(choices.map(({ name, scheme }) => [name, scheme]));
   const schemeOf = (name: string) => schemes.get(name) ?? 'keep';
@@ -89,7 +93,13 @@ async function layOut(model: Model, choices: readonly Choice[], options: EncodeO
       const form = storedForm(engine, name, scheme, shape, dataBytes);
       return { name, scheme, form, entries: form.entries, metadata: [form.metadata] };
     });
-  const texts = [...carried].filter((pair): pair is [string, string] => typeof pair[1] === 'string');
+  const texts = [...carried].filter(
+    (pair): pair is [string, string] => typeof pair[1] === 'string' && pair[0] !== PACKING_KEY,
+  );
+  // The source's config does not come along, and a weight that stays packed may not decode without it.
+  if (packing && tensors.some(({ name, entry }) => entry && schemeOf(name) === 'keep')) {
+    texts.push([PACKING_KEY, JSON.stringify(packing)]);
+  }
   if (!FRAMEWORKS.includes(carried.get('format'))) texts.push(['format', 'pt']);
   const { entries, passes } = arrange(slots);
   const header = encodeHeader(
@@ -99,6 +109,13 @@ async function layOut(model: Model, choices: readonly Choice[], options: EncodeO
   );
   return { engine, slots, passes, header, encodesTwice: settled.size > 0 };
 }
+
+const ONLY_OURS =
+  'Only quantscope decodes the quantized tensors of this safetensors file: Transformers and other programs cannot run ' +
+  'it. For llama.cpp, write GGUF. To try its values elsewhere, write the file again in bf16 or fp32.';
+
+const needsQuantscope = ({ scheme, metadata }: Slot): boolean =>
+  scheme === 'keep' ? metadata.length > 0 : formatOf(scheme)?.family !== 'cast';
 
 const bytesOfSlot = ({ entries }: Slot): number => entries.reduce((sum, { byteLength }) => sum + byteLength, 0);
 
@@ -124,6 +141,7 @@ async function* stream(model: Model, choices: readonly Choice[], options: Encode
       tensorsDone: Math.floor((tensorsDone * slots.length) / passes.length),
       tensorCount: slots.length,
     });
+  if (slots.some(needsQuantscope)) options.onNotice?.(ONLY_OURS, true);
   yield header;
 
   // A tensor's parameters come along with its codes, but follow them in the file.

@@ -18,7 +18,7 @@ export const toFormat = (value: unknown): PlanFormat => toChoice(value, FORMATS,
 
 /** Throws if the model cannot be written in that format, and otherwise gives the warnings to show. Reads nothing. */
 export function checkWritable(model: Model, format: PlanFormat): string[] {
-  const warnings = WRITERS[toFormat(format)].checkSource(model);
+  const warnings = [...WRITERS[toFormat(format)].checkSource(model), ...(contentsOf(model).warnings ?? [])];
   const types = someOf(quantizedTypes(contentsOf(model).tensors));
   if (!types) return warnings;
   return [

@@ -23,8 +23,9 @@ export interface WriteOptions {
   /**
    * Called with a sentence for each thing to tell the user: tensors that `importance` does not cover, and NaN or
    * infinity in tensors that are copied. Those tensors are read a second time, to look, only if this is given.
+   * `routine` marks a sentence that tells of no fault, such as which programs can load the file.
    */
-  onNotice?: (notice: string) => void;
+  onNotice?: (notice: string, routine?: true) => void;
   /** As in `analyze`. The bytes do not depend on it. */
   workers?: number;
 }

@@ -10,7 +10,7 @@ export interface EncodeOptions {
   onProgress?: (progress: Progress) => void;
   workers?: number;
   importance?: Importance;
-  onNotice?: (notice: string) => void;
+  onNotice?: (notice: string, routine?: true) => void;
 }
 
 export interface StreamOptions extends EncodeOptions {

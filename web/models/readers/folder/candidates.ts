@@ -92,6 +92,10 @@ export function candidatesIn(paths: readonly string[]): Candidate[] {
   return [...bySet.values()];
 }
 
+/** Whether Transformers loads `whole` and ignores this index. Diffusers does the opposite. */
+export const overrules = (whole: Candidate, index: Candidate): boolean =>
+  COPY_STEMS.includes(index.stem) && `${whole.paths[0]}.index.json` === index.paths[0];
+
 export const holdsWeights = ({ role }: Candidate): boolean => role === 'model' || role === 'add-on';
 
 export const isComplete = ({ paths, count }: Candidate): boolean => paths.length >= count;

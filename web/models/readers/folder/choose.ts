@@ -41,6 +41,7 @@ export function withoutCopies(candidates: readonly Candidate[]): Candidate[] {
       ({ usual }) => usual,
       ({ isVariant }) => isVariant,
       ({ isIndex }) => !isIndex,
+      ({ count, usual }) => count > 1 && usual < USUAL_STEMS.length,
     ),
   );
   return [...best, ...candidates.filter(isTable)];

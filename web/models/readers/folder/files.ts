@@ -69,9 +69,17 @@ export class Files implements Context {
     return given ?? locateBeside(this.used[0] as Input, name, signal);
   }
 
+  /** Whether the folder or the list also has the whole file that the index is named after, and that comes first. */
+  hasWholeFor(index: Input): boolean {
+    return this.#selections.some(({ standIns }) => standIns.get(index)?.overrules);
+  }
+
   /** Another copy of the model that a stale index describes, or no files if there is none. */
   async standInFor(index: Input): Promise<Input[]> {
-    const chosen = await this.#selections.find(({ standIns }) => standIns.has(index))?.standIns.get(index)?.();
+    const chosen = await this.#selections
+      .find(({ standIns }) => standIns.has(index))
+      ?.standIns.get(index)
+      ?.get();
     // The shards that the index names, but does not match, may come from different versions of the model.
     const named = new Set(this.used.map(({ location }) => location.name));
     if (chosen && chosen.length > 1 && chosen.some(({ location }) => named.has(location.name))) return [];

@@ -4,7 +4,7 @@ import { damaged, someOf } from '../../limits.js';
 import type { Input } from '../../sources/location.js';
 import type { Contents } from '../../tensors/contents.js';
 import type { Verdict } from '../recognise.js';
-import { checkLooseShards, openIndex } from '../shards.js';
+import { checkLooseShards, openIndex, readIndex } from '../shards.js';
 import { READERS, readerNamed, TEXT } from '../table.js';
 import { type Files, isReader } from './files.js';
 import { rankOf, unshardedName } from './names.js';
@@ -35,8 +35,13 @@ function checkWeights(files: [Input, Verdict][], hasModel: boolean): void {
 }
 
 async function openIndexOrCopy(index: Input, files: Files): Promise<Contents[]> {
-  const result = await openIndex(files.take(index), files);
-  if (!(result instanceof QuantscopeError)) return result;
+  files.take(index);
+  // Transformers leaves old shards behind when it saves one file. An index that lists that file belongs with it.
+  const isOverruled =
+    files.hasWholeFor(index) &&
+    !(await readIndex(index, files.signal)).some(([shard]) => shard === unshardedName(index.location.name));
+  const result = isOverruled ? undefined : await openIndex(index, files);
+  if (Array.isArray(result)) return result;
   const copy = await files.standInFor(index);
   if (copy.length === 0) throw result;
   const parts: Contents[] = [];
@@ -45,9 +50,8 @@ async function openIndexOrCopy(index: Input, files: Files): Promise<Contents[]> 
     copy.map(({ location }) => location.name),
     2,
   );
-  parts[0]?.notices.push(
-    `Ignored the index ${index.location.name}, which does not match the files, and opened ${names}.`,
-  );
+  const why = isOverruled ? 'as Transformers does beside a whole file' : 'which does not match the files';
+  parts[0]?.notices.push(`Ignored the index ${index.location.name}, ${why}, and opened ${names}.`);
   return parts;
 }
 

@@ -5,15 +5,21 @@ import { locate } from '../../sources/locate.js';
 import { type Input, type Listing, noSuchFile } from '../../sources/location.js';
 import { inBatches } from '../reader.js';
 import { READERS } from '../table.js';
-import { type Candidate, candidatesIn, holdsWeights, USUAL_STEMS } from './candidates.js';
+import { type Candidate, candidatesIn, holdsWeights, overrules, USUAL_STEMS } from './candidates.js';
 import { chooseImportance, chooseModel, labelOf, standInFor, withoutCopies } from './choose.js';
+
+interface StandIn {
+  get(): Promise<Input[]>;
+  /** Whether it is one file that comes before the index, even if the index's shards are all there. */
+  overrules: boolean;
+}
 
 export interface Selection {
   inputs: Input[];
   /** Those of `inputs` that are opened only if another file names them. */
   aside: Input[];
   /** The files to open in place of an index that is stale. */
-  standIns: Map<Input, () => Promise<Input[]>>;
+  standIns: Map<Input, StandIn>;
   /** To be called once the model is open, since only an index knows which files are its shards. */
   notices(used: readonly Input[]): string[];
 }
@@ -43,13 +49,16 @@ async function probe(listing: Listing, names: readonly string[], get: (path: str
   );
 }
 
-/** Such as model.safetensors, after its index. */
+/** Such as model.safetensors and its index, in the order in which their libraries look for them. */
 function usualNames(): string[] {
   const names = ['model.safetensors', `${USUAL_STEMS.at(-1)}.safetensors`, 'pytorch_model.bin'];
   return candidatesIn(names)
     .filter(({ rank }) => READERS[rank]?.indexed)
     .sort((a, b) => a.rank - b.rank || a.usual - b.usual)
-    .flatMap(({ paths: [name] }) => [`${name}.index.json`, name as string]);
+    .flatMap(({ paths: [name], stem }) => {
+      const both = [name as string, `${name}.index.json`];
+      return stem === USUAL_STEMS.at(-1) ? both.reverse() : both;
+    });
 }
 
 export async function selectFromListing(listing: Listing, signal?: AbortSignal): Promise<Selection> {
@@ -88,7 +97,10 @@ export async function selectFromListing(listing: Listing, signal?: AbortSignal):
     );
     return leftOut(someOf(opened.map(labelOf), 2), others.map(labelOf));
   }
-  return { inputs, aside: [], standIns: new Map(standIn ? [[inputs[0] as Input, getStandIn]] : []), notices };
+  const standIns: Selection['standIns'] = new Map();
+  if (standIn)
+    standIns.set(inputs[0] as Input, { get: getStandIn, overrules: overrules(standIn, chosen[0] as Candidate) });
+  return { inputs, aside: [], standIns, notices };
 }
 
 /** With its folder, since files in different folders are not copies of each other, whatever their names. */
@@ -110,7 +122,11 @@ export function selectFromList(inputs: Input[]): Selection {
   const standIns: Selection['standIns'] = new Map();
   for (const index of models.filter(({ isIndex }) => isIndex)) {
     const standIn = standInFor(index, candidates);
-    if (standIn) standIns.set(inputsOf(index)[0] as Input, async () => inputsOf(standIn));
+    if (!standIn) continue;
+    standIns.set(inputsOf(index)[0] as Input, {
+      get: async () => inputsOf(standIn),
+      overrules: overrules(standIn, index),
+    });
   }
   const addOns = models.some(({ role }) => role === 'model') ? models.filter(({ role }) => role === 'add-on') : [];
   return {

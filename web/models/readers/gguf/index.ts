@@ -1,4 +1,5 @@
 // GGUF models, whole or split.
+
 import { sizeOf } from '../../../core/arguments.js';
 import { inWords } from '../../../core/errors.js';
 import { STORED_TYPES } from '../../../core/format-table.js';
@@ -7,6 +8,7 @@ import type { Input, Location } from '../../sources/location.js';
 import type { Contents } from '../../tensors/contents.js';
 import type { StoredTensor } from '../../tensors/tensor.js';
 import type { MetadataValue } from '../../types/model.js';
+import { IMPORTANCE } from '../foreign.js';
 import { type Context, inBatches, missingFiles } from '../reader.js';
 import { type GgufTensor, readGgufHeader } from './header.js';
 
@@ -125,5 +127,7 @@ function scaleNotices(tensors: readonly StoredTensor[]): string[] {
 
 export async function openGguf(input: Input, context: Context): Promise<Contents> {
   const contents = await openParts(input, context);
-  return { ...contents, notices: scaleNotices(contents.tensors) };
+  const warnings =
+    contents.metadata.get('general.type') === 'imatrix' ? [`${input.location.name} is ${IMPORTANCE}.`] : [];
+  return { ...contents, notices: [...warnings, ...scaleNotices(contents.tensors)], warnings };
 }

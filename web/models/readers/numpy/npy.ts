@@ -72,8 +72,8 @@ export async function readNpy(
 
   const { dtype, unreadable } = dtypeOf(descr);
   const bits = elementBits(dtype);
-  const length = bits ? (sizeOf(shape) * bits) / 8 : 0;
-  if (bits && length !== size - end) {
+  const length = bits ? (sizeOf(shape) * bits) / 8 : size - end;
+  if (length !== size - end) {
     const problem = length > size - end ? 'truncated' : 'more than one array, or a damaged header';
     throw damaged(
       file,
@@ -87,6 +87,7 @@ export async function readNpy(
     byteLength: length,
     data: { location, offset: start + end, length },
     unreadable,
+    uncopyable: bits ? undefined : unreadable,
     bigEndian: descr.startsWith('>'),
     strides: fortran && shape.length > 1 ? shape.map((_, axis) => sizeOf(shape.slice(0, axis))) : undefined,
   };

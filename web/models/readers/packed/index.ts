@@ -1,6 +1,7 @@
 // Finds the weights that a checkpoint stores as several arrays, and lists each as one tensor.
 import { isRecord, sizeOf } from '../../../core/arguments.js';
 import { elementBits } from '../../../core/format-table.js';
+import { checkJsonSize } from '../../../core/storage/header.js';
 import { quoted, someOf } from '../../limits.js';
 import type { Contents } from '../../tensors/contents.js';
 import { holdsReals } from '../../tensors/dtypes.js';
@@ -19,7 +20,7 @@ const PACKINGS: readonly Packing[] = [...bitsandbytes, gptqOrAwq, mlx, ...compre
 const OTHER_CONFIGS = ['quantize_config.json', 'quant_config.json', 'hf_quant_config.json'];
 
 /** The last part of a name that goes with codes, in any library. Those of activations and caches do not. */
-const PARAMETER = /scale|zero|absmax|biases|codebook|^(s|scb|suh|svh|lut|g_idx)$/i;
+const PARAMETER = /scale|zero|absmax|biases|codebook|^_?(s|shifts?|scb|suh|svh|lut|g_idx)$/i;
 const OF_ACTIVATIONS = /input|output|act|^[qkv]_scale$|^kv_/i;
 const UNKNOWN = 'It is packed in a way that quantscope does not know.';
 
@@ -39,6 +40,25 @@ async function readSettings(readConfig: ReadConfig): Promise<Settings | undefine
   return undefined;
 }
 
+/** Our own record, in a file that copies packed weights, of what their config said. */
+export const PACKING_KEY = 'quantscope_packing';
+
+function recordedSettings({ metadata }: Contents): Settings | undefined {
+  const text = metadata.get(PACKING_KEY);
+  if (typeof text !== 'string') return undefined;
+  checkJsonSize(text, PACKING_KEY);
+  try {
+    const settings: unknown = JSON.parse(text);
+    return isRecord(settings) ? settings : undefined;
+  } catch {
+    // The weights that need it then ask for the config.
+    return undefined;
+  }
+}
+
+/** With a dot at its end. A weight that is flattened into several arrays owns them all, however deep they lie. */
+const moduleOf = (name: string): string => /^(?:.*\.)?weight\./s.exec(name)?.[0] ?? sibling(name, '');
+
 const lastPart = (name: string) => name.slice(name.lastIndexOf('.') + 1);
 const isParameter = ({ name }: StoredTensor) => PARAMETER.test(lastPart(name)) && !OF_ACTIVATIONS.test(lastPart(name));
 
@@ -51,7 +71,7 @@ const couldBeCodes = (tensor: StoredTensor): boolean =>
 
 /** The parameters in the codes' own module. At the top level, only their names can tie two arrays together. */
 function parametersBeside(codes: StoredTensor, modules: ReadonlyMap<string, StoredTensor[]>): StoredTensor[] {
-  const module = sibling(codes.name, '');
+  const module = moduleOf(codes.name);
   const beside = (modules.get(module) ?? []).filter(({ name }) => module !== '' || name.startsWith(codes.name));
   return [...beside, ...(modules.get(`${codes.name}.`) ?? [])];
 }
@@ -66,7 +86,7 @@ export async function unpackWeights(
   const has = (name: string) => stored.has(name);
   const modules = new Map<string, StoredTensor[]>();
   for (const tensor of contents.tensors.filter(isParameter)) {
-    const module = sibling(tensor.name, '');
+    const module = moduleOf(tensor.name);
     if (!modules.get(module)?.push(tensor)) modules.set(module, [tensor]);
   }
   const replaced = new Map<StoredTensor, StoredTensor>();
@@ -92,7 +112,7 @@ export async function unpackWeights(
         if (part) parts.push(part);
         return part;
       },
-      settings: () => (settings ??= readSettings(readConfig)),
+      settings: () => (settings ??= Promise.resolve(recordedSettings(contents) ?? readSettings(readConfig))),
       assume: (notice) => assumed.add(notice),
     };
     try {
@@ -137,5 +157,5 @@ export async function unpackWeights(
     );
     notices.push(`Unlike the other FP8 weights, these have no scale here, and may be far too large: ${some}.`);
   }
-  return { ...contents, tensors, notices: [...contents.notices, ...notices, ...assumed] };
+  return { ...contents, tensors, packing: await settings, notices: [...contents.notices, ...notices, ...assumed] };
 }

@@ -4,6 +4,7 @@ import type { Extent } from '../../sources/location.js';
 import type { Contents } from '../../tensors/contents.js';
 import type { StoredTensor } from '../../tensors/tensor.js';
 import { whyUnreadable } from '../safetensors.js';
+import { SCALES_IN_ATTRIBUTES } from './attributes.js';
 import type { View } from './views.js';
 import type { Found } from './walk.js';
 
@@ -60,7 +61,19 @@ function place(name: string, view: View, storage: Extent | undefined, file: stri
     throw damaged(file, `tensor ${quoted(name)} ${problem}`);
   }
   const data = { location: storage.location, offset: storage.offset + offset, length };
-  return { name, shape, dtype, byteLength, data, strides, unreadable: whyUnreadable(dtype) };
+  const tensor = { name, shape, dtype, byteLength, data, strides, unreadable: whyUnreadable(dtype) };
+  if (!view.packed) return tensor;
+  return { ...tensor, entry: tensor, unreadable: SCALES_IN_ATTRIBUTES, uncopyable: SCALES_IN_ATTRIBUTES };
+}
+
+function warnOfLoss({ lost }: Found, unused: number, file: string): string[] {
+  if (lost.length === 0 && unused <= 0) return [];
+  const size = unused > 0 ? ` (${inBytes(unused)})` : '';
+  const which = lost.length > 0 ? `, such as ${someOf(lost, 3)}` : ', which are inside Python objects';
+  return [
+    `The written file will lack the tensors of ${file} that cannot be read${size}${which}. ` +
+      'If the model needs them, save them as plain tensors first.',
+  ];
 }
 
 /** `storages` has, by key, those that the views use. `storedBytes` is the size of all that the file has. */
@@ -77,7 +90,8 @@ export function toContents(
   const most = Math.max(MAX_VIEW_BYTES, MAX_VIEW_GROWTH * storedBytes);
   checkLimit(file, touched, most, `bytes in views of ${storedBytes} stored bytes`);
   const used = new Set(views.map(([, { key }]) => key));
-  const unused = storedBytes - sum([...used].map((key) => (storages.get(key) as Extent).length));
+  const transient = sum([...found.transient].map(([key, bytes]) => (used.has(key) ? 0 : bytes)));
+  const unused = storedBytes - transient - sum([...used].map((key) => (storages.get(key) as Extent).length));
   const notices = [
     ...(tensors.length === 0 ? [`${file} holds no tensors that can be read.`] : []),
     ...[...skipped].map(([kind, names]) => `In ${file}, skipped ${kind}: ${someOf(names)}.`),
@@ -85,5 +99,5 @@ export function toContents(
     ...explainSharing(views, file),
     ...explainOptimisers(found, file),
   ];
-  return { tensors, metadata: new Map(), notices };
+  return { tensors, metadata: new Map(), notices, warnings: warnOfLoss(found, unused, file) };
 }

@@ -41,16 +41,18 @@ export async function openTorchZip(input: Input, members: Member[], { signal }: 
     throw damaged(file, `the byte order ${quoted(order)} is neither "little" nor "big"`);
   }
 
-  const found: Found = { views: [], skipped: new Map(), optimisers: [] };
+  const found: Found = { views: [], skipped: new Map(), optimisers: [], lost: [], transient: new Map() };
   for (const [folder, prefix] of PICKLES) {
     const bytes = await readRecord(`${folder}.pkl`);
     if (!bytes) continue;
     const pickle = parsePickle(bytes, 0, file);
     if (!pickle) throw damaged(file, `truncated or damaged: ${folder}.pkl ends early`);
-    const { views, skipped, optimisers } = findTensors(pickle, file, stemOf(input), prefix);
+    const { views, skipped, optimisers, lost, transient } = findTensors(pickle, file, stemOf(input), prefix);
     for (const [name, view] of views) found.views.push([name, { ...view, key: `${folder}/${view.key}` }]);
     for (const [kind, names] of skipped) found.skipped.set(kind, (found.skipped.get(kind) ?? []).concat(names));
     found.optimisers = found.optimisers.concat(optimisers);
+    found.lost = found.lost.concat(lost);
+    for (const [key, bytes] of transient) found.transient.set(`${folder}/${key}`, bytes);
   }
 
   const keys = [...new Set(found.views.map(([, { key }]) => key))].filter((key) => records.has(key));

@@ -75,6 +75,8 @@ export interface View {
   offset: number;
   length: number;
   byteLength: number;
+  /** Set if it holds codes whose scales are not listed. */
+  packed?: true;
 }
 
 /** The functions that make a tensor from a storage, each with the place of its flags among the arguments. */

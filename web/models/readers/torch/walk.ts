@@ -1,7 +1,8 @@
 // Finds the tensors in a pickle, and names each by the keys that lead to it.
 import { checkLimit, damaged, MAX_HEADER_BYTES, MAX_NESTING, MAX_PICKLE_STEPS, quoted } from '../../limits.js';
+import { holdsCodes } from './attributes.js';
 import { type Instance, is, type Pickle, type Value } from './pickle.js';
-import { type View, viewOf } from './views.js';
+import { storageOf, type View, viewOf } from './views.js';
 
 export interface Found {
   views: [name: string, view: View][];
@@ -9,9 +10,13 @@ export interface Found {
   skipped: Map<string, string[]>;
   /** The names of the dicts that are an optimiser's `state`. */
   optimisers: string[];
+  /** The names of the tensors that were skipped, but for the buffers that a module makes anew. */
+  lost: string[];
+  /** By key, the bytes of the storages of those buffers. */
+  transient: Map<string, number>;
 }
 
-/** Calls whose first argument is all that matters here. */
+/** Calls whose first argument is the tensor. A fourth has its attributes. */
 const WRAPPERS = new Set([
   'torch._utils._rebuild_parameter',
   'torch._utils._rebuild_parameter_with_state',
@@ -40,6 +45,8 @@ class Walk implements Found {
   readonly views: Found['views'] = [];
   readonly skipped: Found['skipped'] = new Map();
   readonly optimisers: string[] = [];
+  readonly lost: string[] = [];
+  readonly transient: Found['transient'] = new Map();
   private readonly ancestors: Value[] = [];
   private visits = 0;
   private characters = 0;
@@ -63,6 +70,11 @@ class Walk implements Found {
     this.skipped.set(kind, names);
     // Only the first few are shown, but all are counted.
     names.push(names.length > 9 ? '' : quoted(path || this.rootName) + (type ? ` (${quoted(type).slice(1, -1)})` : ''));
+  }
+
+  private lose(kind: string, path: string): void {
+    this.skip(kind, path);
+    this.lost.push(this.lost.length > 9 ? '' : quoted(path || this.rootName));
   }
 
   /** A dict's entries. A key that is not text or a number gives way to its position. */
@@ -92,22 +104,34 @@ class Walk implements Found {
   private visitModule(fields: Map<string, Value>, path: string): void {
     const unsaved = this.membersOf(fields.get('_non_persistent_buffers_set'));
     for (const [key, value] of MODULE_PARTS.flatMap((part) => this.entriesOf(fields.get(part)))) {
-      if (unsaved.has(key) && value !== null) this.skip(UNSAVED, joined(path, key));
-      else this.visit(value, joined(path, key));
+      if (unsaved.has(key) && value !== null) {
+        this.skip(UNSAVED, joined(path, key));
+        const storage = is(value, 'instance') ? storageOf(value.args[0], this.file) : undefined;
+        if (storage) this.transient.set(storage.key, storage.byteLength ?? 0);
+      } else this.visit(value, joined(path, key));
     }
     for (const [key, value] of fields) {
-      if (is(value, 'instance') && value.type.includes('._rebuild_')) this.skip(UNSAVED, joined(path, key));
+      if (is(value, 'instance') && value.type.includes('._rebuild_')) this.lose(UNSAVED, joined(path, key));
     }
+  }
+
+  /** `state` is a dict of the tensor's attributes, or a pair of them if its class has slots. */
+  private visitWrapped(tensor: Value, state: Value | undefined, path: string): void {
+    const count = this.views.length;
+    this.visit(tensor, path);
+    const [, view] = this.views[count] ?? [];
+    const attributes = (Array.isArray(state) ? state.slice(0, 2) : [state]).flatMap((dict) => this.entriesOf(dict));
+    if (view && holdsCodes(view.dtype, attributes)) view.packed = true;
   }
 
   private visitInstance(instance: Instance, path: string): void {
     const { type, args, state, entries, items } = instance;
     const view = viewOf(instance, path || this.rootName, this.file);
-    if (typeof view === 'string') this.skip(view, path);
+    if (typeof view === 'string') this.lose(view, path);
     else if (view) this.views.push([path || this.rootName, view]);
-    else if (WRAPPERS.has(type) && args[0] !== undefined) this.visit(args[0], path);
+    else if (WRAPPERS.has(type) && args[0] !== undefined) this.visitWrapped(args[0], state ?? args[3], path);
     else if (SUBCLASS.test(type) && is(args[0], 'name') && Array.isArray(args[2])) {
-      this.visit({ kind: 'instance', type: args[0].name, args: args[2] }, path);
+      this.visitWrapped({ kind: 'instance', type: args[0].name, args: args[2] }, args[3], path);
     } else if (entries || DICTS.has(type)) {
       const pairs = this.entriesOf(instance);
       if (pairs.some(([key]) => key === 'param_groups')) this.optimisers.push(joined(path, 'state'));
