@@ -5,6 +5,7 @@ import { linkSignals, throwIfAborted, toSignal } from '../../core/signals.js';
 import { contentsOf } from '../tensors/contents.js';
 import { createModel } from '../tensors/model.js';
 import type { Model, OpenOptions } from '../types/model.js';
+import { checkOneModel } from '../writers/gguf.js';
 import { Folder } from './folder.js';
 
 /**
@@ -17,6 +18,7 @@ export async function convert(model: Model, format: 'gguf', options?: OpenOption
   const { signal, release } = linkSignals(toSignal(toOptionsRecord(options, ['signal']).signal), source.closed);
   try {
     throwIfAborted(signal);
+    checkOneModel(source);
     const folder = new Folder(source, signal);
     const contents = source.gguf
       ? { ...source, notices: [] }
