@@ -1,6 +1,6 @@
 // What `compare` and `quantize` both read: the model, and the flags that steer an analysis.
 import { readdir, readFile, stat } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { QuantscopeError } from '../core/index.js';
 import type { Analysis, Outline, Sample } from '../models/index.js';
 import { convert, open, outline, parseAnalysis, readImportance } from '../models/index.js';
@@ -62,6 +62,9 @@ export async function openInputs(
     [...files, ...(await modelPaths(about)), values.imatrix, values.analysis].filter((path) => path !== undefined),
   );
   const importance = values.imatrix === undefined ? undefined : await readImportance(values.imatrix, { signal });
+  const { name, path } = importance?.file ?? {};
+  // A folder stands for the matrix in it.
+  if (path) await checkOutputs(targets, [path]);
   const tell = values.quiet ? () => {} : note;
   const notices = noticeBoard(tell);
   notices.note(model.notices);
@@ -73,6 +76,8 @@ export async function openInputs(
     targets,
     notices,
     sample,
+    /** As it was typed, if it was. llama-quantize takes neither a folder nor an address. */
+    importanceFile: path === resolve(values.imatrix ?? '') ? values.imatrix : (path ?? name),
     tell,
     screen: values.quiet ? undefined : process.stderr,
     options: { signal, workers, importance },

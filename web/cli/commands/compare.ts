@@ -41,7 +41,9 @@ async function analysisFor(files: string[], values: Values<typeof flags>, signal
       checkExclusive(values, ['analysis', flag]);
     }
     await checkOutputs(values.output === undefined ? [] : [values.output], [values.analysis]);
-    return loadAnalysis(values.analysis, signal);
+    const saved = await loadAnalysis(values.analysis, signal);
+    if (!values.quiet) for (const notice of saved.notices ?? []) note(`Note: ${notice}`);
+    return saved;
   }
   const isTwo = files.length === 2;
   const opening = openInputs(files, values, [values.output], signal);

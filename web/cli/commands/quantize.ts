@@ -41,8 +41,9 @@ async function choose(inputs: Inputs, values: Given, { budget, pin }: Request, f
 async function writeModel(inputs: Inputs, chosen: Assignment | Plan, format: PlanFormat, path?: string) {
   const { model, screen, options } = inputs;
   // They wait for the progress bar to go.
-  const warnings: string[] = [];
-  const settings = { ...options, format, onNotice: (notice: string) => warnings.push(notice) };
+  const [warnings, notes]: [string[], string[]] = [[], []];
+  const onNotice = (notice: string, routine?: true) => (routine ? notes : warnings).push(notice);
+  const settings = { ...options, format, onNotice };
   let bytes = 0;
   if (path === undefined) bytes = await writtenBytes(model, chosen, settings);
   else {
@@ -57,6 +58,7 @@ async function writeModel(inputs: Inputs, chosen: Assignment | Plan, format: Pla
     });
   }
   inputs.notices.warn(warnings);
+  inputs.notices.note(notes);
   return bytes;
 }
 
@@ -90,7 +92,7 @@ export const quantize: Command<typeof flags> = {
   flags,
   async run(files, values, signal) {
     const request = toRequest(values);
-    const { output, imatrix, 'tensor-types': tensorTypes } = values;
+    const { output, 'tensor-types': tensorTypes } = values;
     const opened = await openInputs(files, values, request.outputs, signal);
     const asked = askedFormat(values, request);
     const format = asked ?? (opened.about.formats[0] as PlanFormat);
@@ -101,7 +103,7 @@ export const quantize: Command<typeof flags> = {
     inputs.notices.warn(checkWritable(inputs.model, format));
 
     const { chosen, planned } = await choose(inputs, values, request, format);
-    const paths = { source: sourceFile(files, inputs), tensorTypes, imatrix, output: 'quantized.gguf' };
+    const paths = { source: sourceFile(files, inputs), tensorTypes, imatrix: inputs.importanceFile, output: 'quantized.gguf' };
     const exported = tensorTypes && planned ? exportPlan(planned, paths) : undefined;
     const path = values['dry-run'] ? undefined : output;
     const bytes = await writeModel(inputs, chosen, format, path);
