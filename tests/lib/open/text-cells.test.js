@@ -43,6 +43,14 @@ describe('a vector in one cell', () => {
     });
   });
 
+  test.each(['Title,\n,\ntext,v\n', 'sep=,\ntext,v\n', 'Title\n', '# note\n', 'a,b\ntext,v\n'])(
+    'is read below %j',
+    async (above) => {
+      const rows = TOKENS.map((_, row) => `t,"[${vectorOf(row).join(', ')}]"\n`).join('');
+      expect(await read(above + rows)).toMatchObject(matrixOf(TOKENS));
+    },
+  );
+
   test('gives a tensor for each such column', async () =>
     expect(await readAll({ text: 'a,b\n"[1, 2]","[3, 4]"\n"[5, 6]","[7, 8]"' })).toEqual({
       a: [1, 2, 5, 6],

@@ -23,6 +23,7 @@ const SURVEYED_ROWS = 50;
 const LAST = -1;
 
 const BRACKETED = /^(?:(?:array|tensor)\()?\[([^[\]]*)\](?:(?:, \w+=[^,]+)*\))?$|^[({](.*)[)}]$/s;
+const STARTS_LIST = /^(array\(|tensor\()?[[({]|^[-+.]?\d.*[\s,;|]|^(nan|-?inf)[\s,;|]/is;
 /** How NumPy 2 prints a scalar. */
 const SCALAR = /^np\.\w+\((.*)\)$/;
 
@@ -108,15 +109,16 @@ function readLists(name: string, grid: Grid, columns: readonly number[], notices
   const first = columns[0] as number;
   const filled = grid.rows().filter((row) => grid.width(row) > 0);
   const cellAt = (row: number, column: number) => grid.cell(row, placeIn(grid, row, column));
-  const isTitle = (row: number) =>
-    grid.length(row) <= Math.max(first, 0) + Number(first === LAST) || COMMENT.test(grid.cell(row, 0));
-  const top = Math.max(
-    filled.findIndex((row) => !isTitle(row) || isList(cellAt(row, first))),
-    0,
+  const isComment = (row: number) => COMMENT.test(grid.cell(row, 0));
+  const found = filled.findIndex((row) => !isComment(row) && STARTS_LIST.test(cellAt(row, first)));
+  const above = filled.subarray(0, Math.max(found, 0));
+  const top = above.findLastIndex((row) => !isComment(row) && cellAt(row, first) !== '');
+  const hasHeader = top >= 0;
+  // Below any header, an empty cell is a missing list rather than the rest of a title.
+  const missing = above.findIndex(
+    (row, i) => i > top && !isComment(row) && grid.length(row) > placeIn(grid, row, first),
   );
-  const hasHeader =
-    top + 1 < filled.length && !/^[[({]|^[-+.]?\d.*[\s,;|]|^$/s.test(cellAt(filled[top] as number, first));
-  const start = top + Number(hasHeader);
+  const start = missing >= 0 ? missing : above.length;
   const body = filled.subarray(start);
   if (start > 0) notices.push(`Skipped ${listed(filled.subarray(0, start), (row) => grid.describe(row))}.`);
 
