@@ -128,6 +128,7 @@ const en = {
     title: (subject: string) => `Worst tensors: ${subject}`,
     note: 'Click one to see why, in the Tensor view.',
     none: 'No tensor loses anything.',
+    unmeasured: 'No tensor is quantized, so nothing was measured.',
   },
   list: {
     title: 'Tensors',
@@ -296,6 +297,7 @@ export const modelMessages = defineMessages(en, {
     title: (subject) => `损失最大的张量：${subject}`,
     note: '点击后可在“张量”视图中查看原因。',
     none: '所有张量都没有损失。',
+    unmeasured: '没有张量被量化，因此未做任何测量。',
   },
   list: {
     title: '张量',

@@ -103,7 +103,12 @@ export const quantize: Command<typeof flags> = {
     inputs.notices.warn(checkWritable(inputs.model, format));
 
     const { chosen, planned } = await choose(inputs, values, request, format);
-    const paths = { source: sourceFile(files, inputs), tensorTypes, imatrix: inputs.importanceFile, output: 'quantized.gguf' };
+    const paths = {
+      source: sourceFile(files, inputs),
+      tensorTypes,
+      imatrix: inputs.importanceFile,
+      output: 'quantized.gguf',
+    };
     const exported = tensorTypes && planned ? exportPlan(planned, paths) : undefined;
     const path = values['dry-run'] ? undefined : output;
     const bytes = await writeModel(inputs, chosen, format, path);

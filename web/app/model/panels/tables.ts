@@ -38,6 +38,7 @@ export function worstTensors(props: PanelProps, shown: Shown) {
   const { worst: t, list, subject } = modelMessages[language];
   const { assignment } = shown;
   const worst = lowest(assignment.sqnrDb).map((index) => ({ index, name: opened.tensors[index]?.name ?? '' }));
+  const isMeasured = opened.tensors.some((_, index) => schemeAt(assignment, index) !== 'keep');
   const title = t.title(subject(shown.scheme, shown.estimate));
   const rows = () => [
     ['tensor', 'scheme', 'sqnrDb', 'estimate'],
@@ -57,7 +58,7 @@ export function worstTensors(props: PanelProps, shown: Shown) {
   return html`<div class="card worst">
     <div class="caption">
       <h3 class="title">${title}</h3><span class="tools">${csvButton(props, title, 'worst', rows)}</span>
-      <span class="note">${worst.length > 0 ? t.note : t.none}</span>
+      <span class="note">${worst.length > 0 ? t.note : isMeasured ? t.none : t.unmeasured}</span>
     </div>
     ${
       worst.length > 0
