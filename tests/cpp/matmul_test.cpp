@@ -80,6 +80,10 @@ TEST_CASE("matmul matches the decoded weights at every length around a vector, a
     }
     for (const char* scheme : {"int4:block=32,scale=f16", "uint4:block=48,mode=minmax"})
       checkProduct(scheme, 5, k, 17, 2e-2);
+    for (const char* scheme : {"int8:block=16", "int3:block=48", "nf4:block=16", "fp16", "fp8_e4m3:block=32"}) {
+      checkProduct(scheme, 5, k, 17, 2e-4);
+    }
+    checkProduct("fp32", 5, k, 17, 1e-6);
     checkProduct("int6:block=8", 2, k, 3, 1e-6);
   }
 }
@@ -100,6 +104,43 @@ TEST_CASE("Strassen's method gives the reference's bits, at the largest codes to
   CHECK(product(lowest, std::vector<float>(16 * 512, -16383)) == std::vector<float>(16 * 64, 16383.0F * 128 * 512));
 }
 
+TEST_CASE("every format with words matches its decoded weights, by each kernel", "[matmul]") {
+  for (const char* scheme : {"q8_0", "q5_0", "q5_1", "q4_1", "q6_k", "q5_k", "q3_k", "q2_k", "iq4_nl", "iq4_xs", "bf16",
+                             "mxfp4", "mxfp8", "fp8_e5m2", "int2:block=32", "fp4_e2m1:block=64,scale=bf16"}) {
+    for (const std::size_t m : {1, 6, 21}) checkProduct(scheme, m, 512, m < 16 ? 17 : 49, 1e-4);
+  }
+}
+
+TEST_CASE("words that all agree in sign do not overflow", "[matmul]") {
+  for (const char* scheme : {"q8_0", "q4_1", "q2_k", "nf4", "fp16"}) {
+    const Quantized quantized = quantize(std::vector<float>(64 * 256, -3), {64, 256}, parseScheme(scheme));
+    const float weight = dequantize(quantized)[0];
+    for (const float sum : product(Weights(sourceOf(quantized)), std::vector<float>(17 * 256, 5))) {
+      REQUIRE(sum == Approx(256 * 5 * weight).epsilon(1e-3));
+    }
+  }
+}
+
+TEST_CASE("each layout of cells gives back its codes, and leaves the other rows alone", "[matmul]") {
+  using kernels::Cells;
+  const std::pair<Cells, int> layouts[] = {
+      {Cells::pairs, 4},  {Cells::pairs, 8},  {Cells::fields, 2}, {Cells::fields, 3}, {Cells::fields, 5},
+      {Cells::fields, 6}, {Cells::fields, 8}, {Cells::levels, 4}, {Cells::floats, 8}, {Cells::floats, 32}};
+  constexpr std::size_t kColumns = 96;
+  Random random(5);
+  for (const auto& [cells, bits] : layouts) {
+    std::vector<std::uint8_t> panel(kColumns * kernels::kPanelRows * bits / 8, 0xA5);
+    std::vector<std::int32_t> codes(kColumns * kernels::kPanelRows);
+    for (std::int32_t& code : codes) code = static_cast<std::int32_t>(random.bits()) >> (32 - bits);
+    for (std::size_t lane = 0; lane < kernels::kPanelRows; ++lane) {
+      kernels::Lane(cells, bits, lane).put(std::span(codes).subspan(lane * kColumns, kColumns), 0, panel.data());
+    }
+    for (std::size_t i = 0; i < codes.size(); ++i) {
+      REQUIRE(kernels::Lane(cells, bits, i / kColumns).signedAt(panel.data(), i % kColumns) == codes[i]);
+    }
+  }
+}
+
 TEST_CASE("every finite f16 scale expands exactly", "[matmul]") {
   std::vector<kernels::Lanes<std::uint16_t>> halves(2 * 0x7C00 / kernels::kPanelRows);
   for (std::size_t i = 0; i < halves.size() * kernels::kPanelRows; ++i) {
@@ -107,8 +148,8 @@ TEST_CASE("every finite f16 scale expands exactly", "[matmul]") {
   }
   const auto expand = [&] {
     std::vector<kernels::Lanes<float>> floats(halves.size());
-    kernels::active<kernels::ScalingKernels>().expandHalves(FloatType::f16, halves.data(), halves.size(),
-                                                            floats.data());
+    kernels::active<kernels::ScalingKernels>().expandScales(
+        ScaleType::f16, reinterpret_cast<const std::uint8_t*>(halves.data()), halves.size(), floats.data());
     return floats;
   };
   CHECK(expand().back().back() == -65504);

@@ -10,8 +10,13 @@ const SCHEMES = [
   'uint4:block=64,mode=minmax',
   'uint4:axis=1',
   'nf4',
+  'nf4:block=16',
+  'int8:block=48',
+  'fp16',
+  'fp8_e4m3',
+  'fp32',
 ];
-const BLOCK_SCHEMES = ['q8_0', 'q4_0', 'q4_k'];
+const BLOCK_SCHEMES = ['q8_0', 'q4_0', 'q4_k', 'q4_1', 'q5_k', 'q6_k', 'q3_k', 'q2_k', 'iq4_xs'];
 
 async function digest(array) {
   return new Uint8Array(await crypto.subtle.digest('SHA-256', array)).slice(0, 8).join('.');

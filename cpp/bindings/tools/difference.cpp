@@ -2,7 +2,7 @@
 #include "quantscope/analysis/difference.hpp"
 
 #include "../quantized.hpp"
-#include "quantscope/matmul/panel_layout.hpp"
+#include "quantscope/matmul/panels/layout.hpp"
 
 namespace quantscope::js {
 namespace {
@@ -21,7 +21,8 @@ val difference(const Floats& reference, const Floats& other, std::size_t columns
 }
 
 bool hasIntegerKernel(const String& scheme, std::size_t columns) {
-  return matmul::panelLayout(toScheme(scheme), columns).has_value();
+  const auto layout = matmul::panelLayout(toScheme(scheme), columns);
+  return layout && layout->bits < 32;
 }
 
 }  // namespace

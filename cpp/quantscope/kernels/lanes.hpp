@@ -11,6 +11,13 @@ namespace quantscope::kernels {
 inline v128_t clampF32(v128_t x, v128_t low, v128_t high) { return wasm_f32x4_pmin(wasm_f32x4_pmax(x, low), high); }
 inline v128_t loadAsF64(const float* two) { return wasm_f64x2_promote_low_f32x4(wasm_v128_load64_zero(two)); }
 
+/// Combines the four lanes into each of them.
+template <class Combine>
+v128_t across(v128_t lanes, Combine combine) {
+  lanes = combine(lanes, wasm_i32x4_shuffle(lanes, lanes, 2, 3, 0, 1));
+  return combine(lanes, wasm_i32x4_shuffle(lanes, lanes, 1, 0, 3, 2));
+}
+
 /// Walks `count` values whose group changes after every `run` of them. `prepare(load)` returns the step for four
 /// values, where `load(array)` gives their lanes of a per-group array; `single(i, group)` takes what is left of a run.
 /// A run is taken `kUnroll` steps at a time while it can be.

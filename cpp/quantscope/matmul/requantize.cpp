@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "quantscope/matmul/panel_part.hpp"
+#include "quantscope/matmul/panels/panel_part.hpp"
 
 namespace quantscope::matmul {
 

@@ -26,6 +26,17 @@ std::size_t firstNonFinite(const float* values, std::size_t count) {
   return std::find_if(values, values + count, [](float value) { return !std::isfinite(value); }) - values;
 }
 
+/// A row of activations whose peak is below the first is scaled up by the second, and its results down. Otherwise the
+/// scales of its codes, or their products with the weights', would lose their digits to underflow.
+constexpr float kLeastRowPeak = 0x1p-64F;
+constexpr float kRowLift = 0x1p44F;
+
+bool needsLift(std::span<const float> row) {
+  // The first value of nearly every row settles it.
+  if (std::ranges::any_of(row, [](float value) { return std::abs(value) >= kLeastRowPeak; })) return false;
+  return std::ranges::any_of(row, [](float value) { return value != 0; });
+}
+
 }  // namespace
 
 Source sourceOf(const Quantized& quantized) {
@@ -104,15 +115,27 @@ std::size_t Weights::blockRows() const {
   return std::clamp(rows - rows % kernels::kStrassenRows, kernels::kTileRows, kMostBlockRows);
 }
 
+void Weights::multiplyParts(Rows<const float> x, std::span<float> out, const std::uint8_t* wanted) const {
+  std::size_t first = 0;
+  for (const auto& part : parts_) {
+    part->multiply(x, {&out[first], rows_}, wanted == nullptr ? nullptr : wanted + first);
+    first += part->rows();
+  }
+}
+
 void Weights::multiply(Rows<const float> x, std::span<float> out, const std::uint8_t* wanted) const {
   checkLength(x.columns, "x");
   checkFinite(x, "x");
   if (parts_.empty()) std::ranges::fill(out, 0.0F);
   if (out.empty()) return;
-  std::size_t first = 0;
-  for (const auto& part : parts_) {
-    part->multiply(x, {&out[first], rows_}, wanted == nullptr ? nullptr : wanted + first);
-    first += part->rows();
+  multiplyParts(x, out, wanted);
+  for (std::size_t row = 0; row < x.count; ++row) {
+    if (!needsLift({x.row(row), columns_})) continue;
+    std::vector<float> lifted(x.row(row), x.row(row + 1));
+    const std::span results = out.subspan(row * rows_, rows_);
+    for (float& value : lifted) value *= kRowLift;
+    multiplyParts({lifted.data(), 1, columns_}, results, wanted);
+    for (float& value : results) value /= kRowLift;
   }
   for (std::size_t start = 0; wanted != nullptr && start < out.size(); start += rows_) {
     for (std::size_t i = 0; i < rows_; ++i) out[start + i] = wanted[i] == 0 ? 0 : out[start + i];

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "quantscope/matmul/panel_part.hpp"
+#include "quantscope/matmul/panels/panel_part.hpp"
 #include "quantscope/schemes/quantized.hpp"
 
 namespace quantscope::matmul {
@@ -44,6 +44,7 @@ class Weights {
 
  private:
   void measure(std::span<const float> row);
+  void multiplyParts(Rows<const float> x, std::span<float> out, const std::uint8_t* wanted) const;
 
   Scheme scheme_;
   std::size_t rows_ = 0;

@@ -16,6 +16,8 @@
 namespace quantscope {
 namespace {
 
+using kernels::Cells;
+
 constexpr std::string_view kIntKeys = "mode codes axis block flat tile scale round fit";
 constexpr std::string_view kUintKeys = "mode axis block flat tile scale round fit";
 constexpr std::string_view kScaledKeys = "axis block flat tile scale fit";
@@ -29,7 +31,9 @@ constexpr Format integer(std::string_view name, int bits, bool isSigned) {
                               : "Unsigned integers with a zero point",
           .defaults = isSigned ? "" : "mode=affine",
           .isSigned = isSigned,
-          .kernel = bits == 4 || bits == 8 ? Kernel::integers : Kernel::none,
+          .cells = bits == 4 || bits == 8 ? Cells::pairs
+                   : bits <= 6            ? std::optional(Cells::fields)
+                                          : std::nullopt,
           .element = integerElement};
 }
 constexpr Format sInt(std::string_view name, int bits) { return integer(name, bits, true); }
@@ -50,9 +54,13 @@ constexpr Format cast(std::string_view name, FloatType type, const Storage& stor
           .keys = "tile",
           .summary = summary,
           .rowsIndependent = true,
+          .cells = Cells::floats,
           .storage = storage,
           .element = castElement,
           .castType = type};
+}
+constexpr std::optional<Cells> cellsOf(const Minifloat& type) {
+  return type.bits() == 8 ? Cells::floats : type.bits() == 4 ? std::optional(Cells::levels) : std::nullopt;
 }
 constexpr Format minifloat(std::string_view name, const Minifloat& type, std::string_view summary,
                            const Storage& storage = {}) {
@@ -61,6 +69,7 @@ constexpr Format minifloat(std::string_view name, const Minifloat& type, std::st
           .bits = type.bits(),
           .keys = kScaledKeys,
           .summary = summary,
+          .cells = cellsOf(type),
           .storage = storage,
           .element = minifloatElement,
           .minifloat = &type};
@@ -71,11 +80,12 @@ constexpr Format mx(std::string_view name, const Minifloat& type, std::string_vi
           .bits = type.bits(),
           .summary = summary,
           .defaults = "block=32",
+          .cells = cellsOf(type),
           .element = microscalingElement,
           .minifloat = &type};
 }
 constexpr Format ggml(std::string_view name, std::string_view dtype, int id, int fileType, const gguf::Layout& layout,
-                      std::string_view fallback, Kernel kernel, std::string_view summary) {
+                      std::string_view fallback, Cells cells, std::string_view summary) {
   const auto block = static_cast<int>(layout.blockValues());
   return {.name = name,
           .family = "gguf",
@@ -86,7 +96,7 @@ constexpr Format ggml(std::string_view name, std::string_view dtype, int id, int
           .fallback = fallback,
           .searches = layout.superBlocks() || layout.codebook,
           .rowsIndependent = true,
-          .kernel = kernel,
+          .cells = cells,
           .storage = {dtype, block, layout.blockBytes, id, fileType},
           .codec = makeGgufCodec,
           .blocks = &layout};
@@ -107,7 +117,7 @@ constexpr std::array kFormats{
            .summary = "Each block at the fewest bits that keep its errors within tol", .defaults = "block=32",
            .codec = makeAdaptiveCodec},
     Format{.name = "keep", .family = "cast", .bits = 32, .summary = "As stored in the source; f32 for a tensor in memory",
-           .element = castElement},
+           .cells = Cells::floats, .element = castElement},
     cast("fp32", FloatType::f32, {"F32", 1, 4, 0, 0, decodeNumbers<float>}, "IEEE single precision"),
     cast("fp16", FloatType::f16, {"F16", 1, 2, 1, 1, decodeF16}, "IEEE half precision"),
     cast("bf16", FloatType::bf16, {"BF16", 1, 2, 30, 32, decodeBf16}, "bfloat16: the range of f32, with 8 significant bits"),
@@ -121,19 +131,20 @@ constexpr std::array kFormats{
     Format{.name = "nvfp4", .family = "microscaling", .bits = 4,
            .summary = "16 E2M1 values share an E4M3 scale, under one f32 scale", .defaults = "block=16", .element = nvfp4Element},
     Format{.name = "nf4", .family = "codebook", .bits = 4, .keys = kScaledKeys,
-           .summary = "16 quantiles of a normal distribution, as in QLoRA", .defaults = "flat=64", .element = nf4Element},
-    ggml("q8_0", "Q8_0", 8, 7, gguf::kQ80, "fp16", Kernel::blocks, "32 values share an f16 scale"),
-    ggml("q5_0", "Q5_0", 6, 8, gguf::kQ50, "fp16", Kernel::none, "32 values share an f16 scale"),
-    ggml("q5_1", "Q5_1", 7, 9, gguf::kQ51, "fp16", Kernel::none, "32 values share an f16 scale and minimum"),
-    ggml("q4_0", "Q4_0", 2, 2, gguf::kQ40, "fp16", Kernel::blocks, "32 values share an f16 scale"),
-    ggml("q4_1", "Q4_1", 3, 3, gguf::kQ41, "fp16", Kernel::none, "32 values share an f16 scale and minimum"),
-    ggml("q6_k", "Q6_K", 14, 18, gguf::kQ6K, "q8_0", Kernel::none, "16 runs of 16 values, with 8-bit scales"),
-    ggml("q5_k", "Q5_K", 13, 16, gguf::kQ5K, "q5_1", Kernel::none, "8 runs of 32 values, with 6-bit scales and minimums"),
-    ggml("q4_k", "Q4_K", 12, 14, gguf::kQ4K, "q5_0", Kernel::superBlocks, "8 runs of 32 values, with 6-bit scales and minimums"),
-    ggml("q3_k", "Q3_K", 11, 11, gguf::kQ3K, "q4_0", Kernel::none, "16 runs of 16 values, with 6-bit scales"),
-    ggml("q2_k", "Q2_K", 10, 10, gguf::kQ2K, "q4_0", Kernel::none, "16 runs of 16 values, with 4-bit scales and minimums"),
-    ggml("iq4_nl", "IQ4_NL", 20, 25, gguf::kIq4Nl, "fp16", Kernel::none, "32 values on an uneven grid share an f16 scale"),
-    ggml("iq4_xs", "IQ4_XS", 23, 30, gguf::kIq4Xs, "iq4_nl", Kernel::none, "8 runs of 32 values on an uneven grid, with 6-bit scales"),
+           .summary = "16 quantiles of a normal distribution, as in QLoRA", .defaults = "flat=64",
+           .cells = Cells::levels, .element = nf4Element},
+    ggml("q8_0", "Q8_0", 8, 7, gguf::kQ80, "fp16", Cells::fields, "32 values share an f16 scale"),
+    ggml("q5_0", "Q5_0", 6, 8, gguf::kQ50, "fp16", Cells::fields, "32 values share an f16 scale"),
+    ggml("q5_1", "Q5_1", 7, 9, gguf::kQ51, "fp16", Cells::fields, "32 values share an f16 scale and minimum"),
+    ggml("q4_0", "Q4_0", 2, 2, gguf::kQ40, "fp16", Cells::pairs, "32 values share an f16 scale"),
+    ggml("q4_1", "Q4_1", 3, 3, gguf::kQ41, "fp16", Cells::fields, "32 values share an f16 scale and minimum"),
+    ggml("q6_k", "Q6_K", 14, 18, gguf::kQ6K, "q8_0", Cells::fields, "16 runs of 16 values, with 8-bit scales"),
+    ggml("q5_k", "Q5_K", 13, 16, gguf::kQ5K, "q5_1", Cells::fields, "8 runs of 32 values, with 6-bit scales and minimums"),
+    ggml("q4_k", "Q4_K", 12, 14, gguf::kQ4K, "q5_0", Cells::pairs, "8 runs of 32 values, with 6-bit scales and minimums"),
+    ggml("q3_k", "Q3_K", 11, 11, gguf::kQ3K, "q4_0", Cells::fields, "16 runs of 16 values, with 6-bit scales"),
+    ggml("q2_k", "Q2_K", 10, 10, gguf::kQ2K, "q4_0", Cells::fields, "16 runs of 16 values, with 4-bit scales and minimums"),
+    ggml("iq4_nl", "IQ4_NL", 20, 25, gguf::kIq4Nl, "fp16", Cells::levels, "32 values on an uneven grid share an f16 scale"),
+    ggml("iq4_xs", "IQ4_XS", 23, 30, gguf::kIq4Xs, "iq4_nl", Cells::levels, "8 runs of 32 values on an uneven grid, with 6-bit scales"),
 };
 // clang-format on
 

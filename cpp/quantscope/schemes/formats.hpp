@@ -4,6 +4,7 @@
 #include <span>
 #include <string_view>
 
+#include "quantscope/kernels/matmul/cells.hpp"
 #include "quantscope/schemes/codec.hpp"
 
 namespace quantscope {
@@ -27,9 +28,6 @@ struct Storage {
   Decoder decode = nullptr;  ///< Null if the format's codec decodes it, or nothing does.
 };
 
-/// Which integer kernels multiply by a format. Without any, its rows are decoded and multiplied as floats.
-enum class Kernel : std::uint8_t { none, integers, blocks, superBlocks };
-
 /// One row of the format table. A row with neither `element` nor `codec` is a type that is read but never written.
 struct Format {
   std::string_view name = {};  ///< In scheme strings.
@@ -43,7 +41,8 @@ struct Format {
   bool isSigned = false;           ///< Whether its codes and zero points are two's complement.
   bool searches = false;           ///< Whether it searches for scales even without fit=mse or importance.
   bool rowsIndependent = false;    ///< Whether, untiled, each row is encoded by itself and lies wholly in `data`.
-  Kernel kernel = Kernel::none;
+  /// How the kernels take its codes. Without any, its rows are decoded and multiplied as floats.
+  std::optional<kernels::Cells> cells = std::nullopt;
   Storage storage = {};
 
   std::unique_ptr<Element> (*element)(const Scheme&) = nullptr;  ///< For the grouped codec; or else see `codec`.

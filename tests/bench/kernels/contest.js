@@ -4,7 +4,8 @@ import { sizeOf } from '../../support/arrays.js';
 import { seeded } from '../../support/random.js';
 import { ceiling } from './ceiling.js';
 import { fullyConnected } from './litert.js';
-import { dynamicQuantizeLinear, matMulInteger, matMulNBits } from './onnx.js';
+import { dynamicQuantizeLinear, matMul, matMulInteger, matMulNBits } from './onnx.js';
+import { hasByteActivations } from './schemes.js';
 
 const WARM_UP_MS = 150;
 const TURN_MS = 15;
@@ -77,7 +78,7 @@ export async function raceProducts({ shape: [m, k, n], schemes, kernels, rounds 
   const a = filled(Uint8Array, [m, k], () => 256 * uniform());
   const [bytes, nibbles] = [qs.quantize(w, 'int8:axis=0'), qs.quantize(w, 'int4:block=32')];
   const b = { data: new Int8Array(bytes.data.buffer, bytes.data.byteOffset, n * k), shape: [n, k] };
-  const floatCheck = (quantized) => productCheck(x, qs.dequantize(quantized), 0.03);
+  const floatCheck = (quantized, tolerance = 0.03) => productCheck(x, qs.dequantize(quantized), tolerance);
   const ours = (encoded, multiply, check) => {
     const weights = qs.prepare(encoded);
     return { run: () => multiply(weights).data, check, dispose: () => weights.dispose() };
@@ -101,7 +102,12 @@ export async function raceProducts({ shape: [m, k, n], schemes, kernels, rounds 
   };
   for (const scheme of schemes) {
     const quantized = qs.quantize(w, scheme);
-    contestants[scheme] = ours(quantized, (weights) => qs.matmul(x, weights), floatCheck(quantized));
+    const tolerance = hasByteActivations(scheme) ? 0.03 : scheme === 'fp32' ? 1e-5 : 2e-3;
+    contestants[scheme] = ours(quantized, (weights) => qs.matmul(x, weights), floatCheck(quantized, tolerance));
+  }
+  if (schemes.includes('fp32')) {
+    contestants.MatMul = { ...(await matMul(x, w)), check: productCheck(x, w, 1e-4) };
+    contestants.LiteRT32 = { ...(await fullyConnected(x, w)), check: productCheck(x, w, 1e-4) };
   }
   return race(contestants, 2 * m * k * n, rounds);
 }

@@ -1,4 +1,4 @@
-// LiteRT.js on one FULLY_CONNECTED operator, which XNNPACK runs with activations quantized on the fly.
+// LiteRT.js on one FULLY_CONNECTED operator, which XNNPACK runs. With int8 weights it quantizes the activations on the fly.
 import { loadAndCompile, loadLiteRt, Tensor } from '@litertjs/core';
 import { Builder } from 'flatbuffers';
 
@@ -32,11 +32,12 @@ function write(builder, value) {
   return builder.endObject();
 }
 
-/** `w` is in `int8:axis=0`. */
+/** `w` is in `int8:axis=0`, or is a tensor of floats. */
 export async function fullyConnected(x, w) {
   const [n] = w.shape;
   const tensor = (name, shape, int8) => ({ 0: Int32Array.from(shape), 1: { int8 }, 3: name });
-  const weights = { ...tensor('w', w.shape, INT8), 2: 1, 4: { 2: w.scales, 3: new BigInt64Array(n) } };
+  const quantization = w.scales && { 4: { 2: w.scales, 3: new BigInt64Array(n) } };
+  const weights = { ...tensor('w', w.shape, w.scales ? INT8 : FLOAT32), 2: 1, ...quantization };
   const operator = {
     1: Int32Array.of(0, 1, -1),
     2: Int32Array.of(2),
@@ -50,8 +51,16 @@ export async function fullyConnected(x, w) {
     3: [operator],
   };
   const operatorCode = { 0: { int8: FULLY_CONNECTED }, 2: 12, 3: FULLY_CONNECTED };
-  const builder = new Builder(2 * w.data.length);
-  builder.finish(write(builder, { 0: 3, 1: [operatorCode], 2: [graph], 4: [{}, { 0: w.data }] }), 'TFL3');
+  const builder = new Builder(2 * w.data.byteLength);
+  builder.finish(
+    write(builder, {
+      0: 3,
+      1: [operatorCode],
+      2: [graph],
+      4: [{}, { 0: new Uint8Array(w.data.buffer, w.data.byteOffset, w.data.byteLength) }],
+    }),
+    'TFL3',
+  );
   const model = await loadAndCompile(builder.asUint8Array().slice(), {
     accelerator: 'wasm',
     cpuOptions: { numThreads: 1 },

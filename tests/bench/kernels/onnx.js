@@ -59,13 +59,16 @@ async function session(operator, x, { constants = [], outputs, attributes = {}, 
   };
 }
 
-/** `b` is int8, [n, k]. */
-export function matMulInteger(a, b) {
-  const [n, k] = b.shape;
-  const transposed = new Int8Array(n * k);
-  for (let i = 0; i < n * k; i++) transposed[(i % k) * n + Math.floor(i / k)] = b.data[i];
-  return session('MatMulInteger', a, { constants: [{ data: transposed, shape: [k, n] }], outputs: ['int32'] });
+function transposed({ data, shape: [n, k] }) {
+  const turned = new data.constructor(n * k);
+  for (let i = 0; i < n * k; i++) turned[(i % k) * n + Math.floor(i / k)] = data[i];
+  return { data: turned, shape: [k, n] };
 }
+
+/** `b` is int8, [n, k]. */
+export const matMulInteger = (a, b) => session('MatMulInteger', a, { constants: [transposed(b)], outputs: ['int32'] });
+
+export const matMul = (x, w) => session('MatMul', x, { constants: [transposed(w)], outputs: ['float32'] });
 
 /** `w` is in `int4:block=32`. The operator stores each code plus 8, and accuracy level 4 lets it use int8. */
 export function matMulNBits(x, w) {

@@ -6,19 +6,19 @@ import { parseArgs } from 'node:util';
 import { chromium } from '@playwright/test';
 import { chromiumPath, QUIET_FLAGS } from '../../../scripts/setup/browser.mjs';
 import { announce, main, root } from '../../../scripts/setup/process.mjs';
+import { hasByteActivations, MAIN_SCHEMES, OTHER_SCHEMES, SCHEMES } from './schemes.js';
 import { serveLibrary } from './server.js';
 
 const [MANY, ONE] = ['256×1024×1024', '1×4096×4096'];
 const SHAPES = [MANY, ONE, '4×4096×4096', '32×2048×2048', '61×1280×1003', '640×2048×2048'];
 const SUBSETS = { main: [MANY, ONE], quantize: [] };
-const MAIN_SCHEMES = ['int8:axis=0', 'q4_0'];
-const SCHEMES = ['int8:axis=0', 'int8:block=32', 'q8_0', 'int4:block=32', 'q4_0', 'q4_k'];
-/** It has no kernel of its own, and is timed on the first two shapes only. */
-const GENERAL = 'q6_k';
 const QUANTIZED = '4M values';
 
 const PRODUCT_PEERS = ['MatMulInteger', 'MatMulNBits', 'LiteRT'];
+const FLOAT_PEERS = ['MatMul', 'LiteRT32'];
 const LABELS = {
+  MatMul: 'ONNX Runtime Web `MatMul`, f32',
+  LiteRT32: 'LiteRT.js, f32 weights',
   MatMulInteger: 'ONNX Runtime Web `MatMulInteger`',
   MatMulNBits: 'ONNX Runtime Web `MatMulNBits`',
   DynamicQuantizeLinear: 'ONNX Runtime Web `DynamicQuantizeLinear`',
@@ -57,16 +57,18 @@ function printQuantize(rates) {
 function cellOf(name, rates) {
   const rate = rates[name];
   if (rate === undefined) return '';
-  if ([...PRODUCT_PEERS, 'words', 'bytes'].includes(name)) return rate.toFixed(1);
-  const ratio = rate / Math.max(...PRODUCT_PEERS.map((peer) => rates[peer]));
-  const ceiling = (/^(u?int4|q4_0|q4_k)/.test(name) && rates.bytes) || rates.words;
-  return `${rate.toFixed(1)} (${ratio.toFixed(2)}×, ${((100 * rate) / ceiling).toFixed(0)}%)`;
+  if ([...PRODUCT_PEERS, ...FLOAT_PEERS, 'words', 'bytes'].includes(name)) return rate.toFixed(1);
+  const against = (peers) => `${(rate / Math.max(...peers.map((peer) => rates[peer]))).toFixed(2)}×`;
+  if (name === 'fp32') return `${rate.toFixed(1)} (${against(FLOAT_PEERS)} the best in f32)`;
+  const ceiling = (hasByteActivations(name) && rates.bytes) || rates.words;
+  const peer = name.includes('Int8') ? 'MatMulInteger' : 'LiteRT';
+  return `${rate.toFixed(1)} (${against(PRODUCT_PEERS)}, ${against([peer])}, ${((100 * rate) / ceiling).toFixed(0)}%)`;
 }
 
 function printShapes(results, shapes) {
   const names = new Set(['words', 'bytes', ...shapes.flatMap((shape) => Object.keys(results[shape]))]);
   printTable(
-    ['GOP/s (against the best peer, share of the ceiling)', ...shapes],
+    ['GOP/s (against the best peer, against the like peer, share of the ceiling)', ...shapes],
     [...names]
       .filter((name) => shapes.some((shape) => results[shape][name]))
       .map((name) => [labelOf(name), ...shapes.map((shape) => cellOf(name, results[shape]))]),
@@ -92,7 +94,7 @@ function readOptions() {
   if (wrong) throw new Error(`--shape must be MxKxN with K a multiple of 32, not ${wrong}.`);
   const schemesFor = (shape) =>
     values.scheme ??
-    (values.only === 'main' ? MAIN_SCHEMES : [MANY, ONE].includes(shape) ? [...SCHEMES, GENERAL] : SCHEMES);
+    (values.only === 'main' ? MAIN_SCHEMES : [MANY, ONE].includes(shape) ? [...SCHEMES, ...OTHER_SCHEMES] : SCHEMES);
   return {
     shapes,
     schemesFor,

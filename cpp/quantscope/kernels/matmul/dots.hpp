@@ -3,17 +3,13 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <span>
 
-// Exact integer dot products of activations with a panel: 16 rows of weights, interleaved so that each row takes one
-// lane of the result and no sum ever crosses lanes.
-//
-// Bytes:   each two columns take 32 bytes. Bytes 2r and 2r + 1 are row r's signed codes.
-// Nibbles: each four columns take 32 bytes. Bytes 2r and 2r + 1 hold row r's first two codes in their low halves and
-//          the next two in their high halves, each as code + 8.
+#include "quantscope/kernels/matmul/cells.hpp"
+
+// Exact integer dot products of activations with a panel in Cells::pairs, where a byte is a signed code and a nibble is
+// a code + 8, or with its words.
 namespace quantscope::kernels {
 
-inline constexpr std::size_t kPanelRows = 16;
 /// The rows of activations that a tile kernel takes.
 inline constexpr std::size_t kTileRows = 4;
 /// Every length is a multiple of this many columns.
@@ -46,9 +42,17 @@ struct alignas(16) DotTile {
   std::int32_t dots[kTileRows][kPanelRows];
 };
 
-/// Room for a chunk of a panel in any kernel's unpacked form.
+/// A chunk of a panel as words: each two columns take 32 of them, and words 2r and 2r + 1 are row r's. The relaxed
+/// kernels keep bytes here instead.
 struct alignas(64) UnpackedChunk {
-  std::uint8_t bytes[kChunkColumns * kPanelRows * sizeof(std::int16_t)];
+  std::int16_t words[kChunkColumns * kPanelRows];
+
+  static std::size_t placeOf(std::size_t column, std::size_t lane) {
+    return (column / 2 * kPanelRows + lane) * 2 + column % 2;
+  }
+  std::int16_t& at(std::size_t column, std::size_t lane) { return words[placeOf(column, lane)]; }
+  [[nodiscard]] std::int16_t at(std::size_t column, std::size_t lane) const { return words[placeOf(column, lane)]; }
+  std::uint8_t* bytes() { return reinterpret_cast<std::uint8_t*>(words); }
 };
 
 /// A DotTile for each segment of a chunk.
@@ -83,8 +87,5 @@ struct DotKernels {
 
 /// Takes the place of `DotKernels::simd.nibbles` in the relaxed binary.
 extern const Product kRelaxedNibbles;
-
-/// Writes a row's `codes − bias` into its lane of a panel. The last line may be part filled.
-void interleave(std::span<const std::int32_t> codes, int bias, int bits, std::size_t lane, std::uint8_t* panel);
 
 }  // namespace quantscope::kernels

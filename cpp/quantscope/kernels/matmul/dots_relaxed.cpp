@@ -65,7 +65,7 @@ void rowOfNibbles(const ActivationChunk& row, const std::uint8_t* first, const s
 
 void splitNibbles(const std::uint8_t* codes, std::size_t length, UnpackedChunk& out) {
   const v128_t low = held(0x0F0F0F0F);
-  std::uint8_t* to = out.bytes;
+  std::uint8_t* to = out.bytes();
   for (const std::uint8_t* end = codes + length * kPanelRows / 2; codes != end; codes += 32, to += 64) {
     for (int i = 0; i < 2; ++i) {
       const v128_t both = wasm_v128_load(codes + 16 * i);

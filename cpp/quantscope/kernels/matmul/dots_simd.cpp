@@ -54,7 +54,7 @@ void rowOfNibbles(const ActivationChunk& row, const std::uint8_t* first, const s
 }
 
 void widenBytes(const std::uint8_t* codes, std::size_t length, UnpackedChunk& out) {
-  std::uint8_t* to = out.bytes;
+  std::uint8_t* to = out.bytes();
   for (const std::uint8_t* end = codes + length * kPanelRows; codes != end; codes += 64, to += 128) {
     for (int i = 0; i < 8; ++i) wasm_v128_store(to + 16 * i, wasm_i16x8_load8x8(codes + 8 * i));
   }
@@ -63,7 +63,7 @@ void widenBytes(const std::uint8_t* codes, std::size_t length, UnpackedChunk& ou
 void widenNibbles(const std::uint8_t* codes, std::size_t length, UnpackedChunk& out) {
   const v128_t low = held(0x000F000F);
   const v128_t eight = held(0x00080008);
-  std::uint8_t* to = out.bytes;
+  std::uint8_t* to = out.bytes();
   for (const std::uint8_t* end = codes + length * kPanelRows / 2; codes != end; codes += 32, to += 128) {
     for (int i = 0; i < 4; ++i) {
       const v128_t both = wasm_u16x8_load8x8(codes + 8 * i);

@@ -2,12 +2,13 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
 
 #include "quantscope/kernels/matmul/dots.hpp"
-#include "quantscope/numeric/float_type.hpp"
+#include "quantscope/stream/packed.hpp"
 
 // The steps on either side of the integer dot products: activations into codes, and sums back into results. The SIMD
 // kernels round as the references do, so the results are the same to the bit.
@@ -17,13 +18,28 @@ namespace quantscope::kernels {
 template <class T>
 using Lanes = std::array<T, kPanelRows>;
 
-/// The parameters of q4_k for 256 columns of a panel, in as many bytes as its blocks give them.
-struct SuperScales {
-  static constexpr std::size_t kGroups = 8;
-  Lanes<std::uint16_t> scaleUnit;
-  Lanes<std::uint16_t> minUnit;
-  Lanes<std::uint8_t> low[kGroups];       ///< Four bits of a group's scale, then four of its min.
-  Lanes<std::uint8_t> high[kGroups / 2];  ///< Two more bits of each, for one group and then for the next.
+/// How the parameters of a super-block's 256 columns lie in a panel, in as many bytes as its blocks give them: the f16
+/// units of the scales and of any mins, and then a multiplier for each group's scale and for each group's min.
+///
+/// Multipliers of 8 bits are signed bytes. Narrower ones count from `lowest`: first come their low nibbles, two
+/// multipliers to a line, and then any two further bits, four to a line.
+struct SuperFormat {
+  std::size_t groups = 0;
+  std::size_t bits = 0;  ///< 4, 6 or 8.
+  int lowest = 0;
+  bool hasMins = false;
+  float centre = 0;  ///< What has been taken from the codes, where there are mins.
+
+  [[nodiscard]] std::size_t multipliers() const { return hasMins ? 2 * groups : groups; }
+  [[nodiscard]] std::size_t multipliersAt() const { return (hasMins ? 2 : 1) * sizeof(Lanes<std::uint16_t>); }
+  [[nodiscard]] std::size_t bytes() const { return multipliersAt() + multipliers() * kPanelRows * bits / 8; }
+  [[nodiscard]] std::size_t lowAt(std::size_t index) const {
+    return multipliersAt() + (bits == 8 ? index : index / 2) * kPanelRows;
+  }
+  [[nodiscard]] std::size_t highAt(std::size_t index) const { return lowAt(multipliers()) + index / 4 * kPanelRows; }
+
+  [[nodiscard]] int get(const std::uint8_t* block, std::size_t index, std::size_t lane) const;
+  void put(std::uint8_t* block, std::size_t index, std::size_t lane, int multiplier) const;
 };
 
 /// weight = scale × (code − zero) + offset, each with a value for every group of a panel.
@@ -41,16 +57,21 @@ inline float activationScale(float peak, float limit) {
 /// Adding this to a float below 2^22 rounds it to even, and leaves the integer in the low bits.
 inline constexpr float kRoundingBias = 0x1.8p23F;
 
+inline std::int32_t roundedToEven(float value) {
+  return std::bit_cast<std::int32_t>(value + kRoundingBias) - std::bit_cast<std::int32_t>(kRoundingBias);
+}
+
 struct ScalingKernels {
   /// Fills a chunk from `length` values, with each segment's peak at ±limit.
   void (*quantize)(const float* values, std::size_t length, std::size_t segment, float limit, ActivationChunk& out);
   /// Fills a chunk, as one segment, with the codes (byte ^ flip) − zero.
   void (*widen)(const std::uint8_t* bytes, std::size_t length, int flip, int zero, ActivationChunk& out);
-  /// From finite f16 or bf16.
-  void (*expandHalves)(FloatType type, const Lanes<std::uint16_t>* halves, std::size_t count, Lanes<float>* out);
+  /// From `count` Lanes of finite f16, bf16 or E8M0.
+  void (*expandScales)(ScaleType type, const std::uint8_t* stored, std::size_t count, Lanes<float>* out);
   void (*expandBytes)(const Lanes<std::int8_t>* bytes, std::size_t count, Lanes<float>* out);
-  /// Gives each of the groups its scale, and its offset for codes centred on 8.
-  void (*expandSuper)(const SuperScales& packed, Lanes<float>* scales, Lanes<float>* offsets);
+  /// Gives each of the groups its scale, and where there are mins its offset for centred codes.
+  void (*expandSuper)(const SuperFormat& format, const std::uint8_t* block, Lanes<float>* scales,
+                      Lanes<float>* offsets);
   /// Adds the segments' dot products to the results of `count` rows. Segment i lies in group `groups[i]`.
   /// `tiles` has one for each segment, or with a single segment one for each kTileRows rows.
   void (*accumulate)(const ActivationChunk* rows, std::size_t count, const DotTile* tiles, std::size_t segments,

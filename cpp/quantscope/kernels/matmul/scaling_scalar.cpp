@@ -19,7 +19,7 @@ namespace {
     const float inverse = peak == 0 ? 0 : 1 / out.scales[index];
     out.sums[index] = 0;
     for (std::size_t i = first; i < end; ++i) {
-      out.codes[i] = static_cast<std::int16_t>(std::bit_cast<std::int32_t>(values[i] * inverse + kRoundingBias));
+      out.codes[i] = static_cast<std::int16_t>(roundedToEven(values[i] * inverse));
       out.sums[index] += out.codes[i];
     }
   }
@@ -33,11 +33,16 @@ namespace {
   }
 }
 
-[[gnu::cold]] void expandHalves(FloatType type, const Lanes<std::uint16_t>* halves, std::size_t count,
-                                Lanes<float>* out) {
+std::uint16_t halfAt(const std::uint8_t* halves, std::size_t index) {
+  return static_cast<std::uint16_t>(halves[2 * index] | halves[2 * index + 1] << 8);
+}
+
+[[gnu::cold]] void expandScales(ScaleType type, const std::uint8_t* stored, std::size_t count, Lanes<float>* out) {
   for (std::size_t i = 0; i < count * kPanelRows; ++i) {
-    const std::uint16_t half = halves[i / kPanelRows][i % kPanelRows];
-    out[i / kPanelRows][i % kPanelRows] = type == FloatType::f16 ? fromF16(half) : fromBf16(half);
+    out[i / kPanelRows][i % kPanelRows] = type == ScaleType::e8m0
+                                              ? std::bit_cast<float>(std::max(stored[i] << 23, 1 << 22))
+                                          : type == ScaleType::f16 ? fromF16(halfAt(stored, i))
+                                                                   : fromBf16(halfAt(stored, i));
   }
 }
 
@@ -47,14 +52,15 @@ namespace {
   }
 }
 
-[[gnu::cold]] void expandSuper(const SuperScales& packed, Lanes<float>* scales, Lanes<float>* offsets) {
-  for (std::size_t i = 0; i < SuperScales::kGroups * kPanelRows; ++i) {
+[[gnu::cold]] void expandSuper(const SuperFormat& format, const std::uint8_t* block, Lanes<float>* scales,
+                               Lanes<float>* offsets) {
+  for (std::size_t i = 0; i < format.groups * kPanelRows; ++i) {
     const std::size_t group = i / kPanelRows;
     const std::size_t lane = i % kPanelRows;
-    const int low = packed.low[group][lane];
-    const int high = packed.high[group / 2][lane] >> (group % 2 * 4);
-    scales[group][lane] = fromF16(packed.scaleUnit[lane]) * ((low & 15) | (high & 3) << 4);
-    offsets[group][lane] = 8 * scales[group][lane] - fromF16(packed.minUnit[lane]) * (low >> 4 | (high & 12) << 2);
+    scales[group][lane] = fromF16(halfAt(block, lane)) * format.get(block, group, lane);
+    if (!format.hasMins) continue;
+    const float min = fromF16(halfAt(block, kPanelRows + lane)) * format.get(block, format.groups + group, lane);
+    offsets[group][lane] = format.centre * scales[group][lane] - min;
   }
 }
 
@@ -106,9 +112,25 @@ namespace {
   std::memset(from, 0, rows * sizeof(Lanes<float>));
 }
 
+void blend(std::uint8_t& byte, int value, int mask, std::size_t shift) {
+  byte = static_cast<std::uint8_t>((byte & ~(mask << shift)) | (value & mask) << shift);
+}
+
 }  // namespace
 
-const ScalingKernels ScalingKernels::scalar = {kernels::quantize,        kernels::widen,       kernels::expandHalves,
+[[gnu::noinline]] int SuperFormat::get(const std::uint8_t* block, std::size_t index, std::size_t lane) const {
+  if (bits == 8) return static_cast<std::int8_t>(block[lowAt(index) + lane]);
+  const int high = bits == 6 ? block[highAt(index) + lane] >> (index % 4 * 2) & 3 : 0;
+  return lowest + (block[lowAt(index) + lane] >> (index % 2 * 4) & 15) + 16 * high;
+}
+
+void SuperFormat::put(std::uint8_t* block, std::size_t index, std::size_t lane, int multiplier) const {
+  if (bits == 8) return blend(block[lowAt(index) + lane], multiplier, 255, 0);
+  blend(block[lowAt(index) + lane], multiplier - lowest, 15, index % 2 * 4);
+  if (bits == 6) blend(block[highAt(index) + lane], (multiplier - lowest) / 16, 3, index % 4 * 2);
+}
+
+const ScalingKernels ScalingKernels::scalar = {kernels::quantize,        kernels::widen,       kernels::expandScales,
                                                kernels::expandBytes,     kernels::expandSuper, kernels::accumulate,
                                                kernels::accumulateExact, kernels::moveResults, kernels::dot};
 

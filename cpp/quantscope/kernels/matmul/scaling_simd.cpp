@@ -1,17 +1,12 @@
 #include <wasm_simd128.h>
 
 #include "quantscope/kernels/held.hpp"
-#include "quantscope/kernels/matmul/scaling.hpp"
+#include "quantscope/kernels/lanes.hpp"
+#include "quantscope/kernels/matmul/narrow_floats.hpp"
+#include "quantscope/kernels/matmul/rounding.hpp"
 
 namespace quantscope::kernels {
 namespace {
-
-/// Combines the four lanes into each of them.
-template <class Combine>
-v128_t across(v128_t lanes, Combine combine) {
-  lanes = combine(lanes, wasm_i32x4_shuffle(lanes, lanes, 2, 3, 0, 1));
-  return combine(lanes, wasm_i32x4_shuffle(lanes, lanes, 1, 0, 3, 2));
-}
 
 /// As integers, magnitudes sort as they do as floats, and the integer maximum is the cheaper.
 float peakOf(const float* values, const float* end, v128_t magnitude) {
@@ -25,26 +20,12 @@ float peakOf(const float* values, const float* end, v128_t magnitude) {
 }
 
 void quantize(const float* values, std::size_t length, std::size_t segment, float limit, ActivationChunk& out) {
-  const v128_t bias = held(kRoundingBias);
   const v128_t magnitude = held(0x7FFFFFFF);
-  std::int16_t* codes = out.codes;
-  const float* end = values + length;
-  for (std::size_t index = 0; values < end; ++index) {
-    const float* stop = values + std::min<std::size_t>(segment, end - values);
-    const float scale = activationScale(peakOf(values, stop, magnitude), limit);
-    const v128_t inverse = wasm_f32x4_splat(scale == 0 ? 0 : 1 / scale);
-    const auto round = [&](const float* four) {
-      return wasm_i32x4_sub(wasm_f32x4_add(wasm_f32x4_mul(wasm_v128_load(four), inverse), bias), bias);
-    };
-    v128_t sum = wasm_i32x4_splat(0);
-#pragma nounroll
-    for (; values != stop; values += 8, codes += 8) {
-      const v128_t words = wasm_i16x8_narrow_i32x4(round(values), round(values + 4));
-      wasm_v128_store(codes, words);
-      sum = wasm_i32x4_add(sum, wasm_i32x4_extadd_pairwise_i16x8(words));
-    }
-    out.scales[index] = scale;
-    out.sums[index] = wasm_i32x4_extract_lane(across(sum, wasm_i32x4_add), 0);
+  const v128_t ones = held(0x00010001);
+  for (std::size_t first = 0, index = 0; first < length; first += segment, ++index) {
+    const std::size_t count = std::min(segment, length - first);
+    out.scales[index] = activationScale(peakOf(values + first, values + first + count, magnitude), limit);
+    out.sums[index] = roundToCodes(values + first, count, out.scales[index], ones, out.codes + first);
   }
 }
 
@@ -61,28 +42,21 @@ void widen(const std::uint8_t* bytes, std::size_t length, int flip, int zero, Ac
   out.sums[0] = wasm_i32x4_extract_lane(across(sum, wasm_i32x4_add), 0);
 }
 
-/// Loads four finite f16. A subnormal is read as if it were normal and then corrected, since arithmetic on subnormal
-/// f32 stalls some CPUs.
-auto f16Loader() {
-  return [magnitude = held(0x0FFFE000), bias = held(112 << 23), smallest = held(0x1p-14F),
-          sign = held(-0.0F)](const std::uint16_t* halves) {
-    const v128_t fields = wasm_i32x4_shl(wasm_i32x4_load16x4(halves), 13);
-    const v128_t normal = wasm_i32x4_add(wasm_v128_and(fields, magnitude), bias);
-    const v128_t subnormal = wasm_f32x4_sub(wasm_f32x4_add(normal, normal), smallest);
-    return wasm_v128_or(wasm_i32x4_min(normal, subnormal), wasm_v128_and(fields, sign));
-  };
-}
+v128_t loadTops(const std::uint8_t* halves) { return wasm_i32x4_shl(wasm_u32x4_load16x4(halves), 16); }
 
-void expandHalves(FloatType type, const Lanes<std::uint16_t>* halves, std::size_t count, Lanes<float>* out) {
-  const auto loadF16 = f16Loader();
+void expandScales(ScaleType type, const std::uint8_t* stored, std::size_t count, Lanes<float>* out) {
+  const auto expand = [&](std::size_t bytes, auto load) {
 #pragma nounroll
-  for (const auto* end = halves + count; halves != end; ++halves, ++out) {
-    for (int i = 0; i < 16; i += 4) {
-      const std::uint16_t* four = halves->data() + i;
-      wasm_v128_store(out->data() + i,
-                      type == FloatType::f16 ? loadF16(four) : wasm_i32x4_shl(wasm_u32x4_load16x4(four), 16));
+    for (const auto* end = out + count; out != end; ++out) {
+      for (int i = 0; i < 16; i += 4, stored += 4 * bytes) wasm_v128_store(out->data() + i, load(stored));
     }
-  }
+  };
+  if (type == ScaleType::bf16) return expand(2, loadTops);
+  if (type == ScaleType::f16) return expand(2, [widen = NarrowFloats(5)](auto* four) { return widen(loadTops(four)); });
+  expand(1, [least = held(1 << 22)](auto* four) {
+    const v128_t exponents = wasm_u32x4_extend_low_u16x8(wasm_u16x8_extend_low_u8x16(wasm_v128_load32_zero(four)));
+    return wasm_i32x4_max(wasm_i32x4_shl(exponents, 23), least);
+  });
 }
 
 /// Four signed bytes.
@@ -98,34 +72,49 @@ void expandBytes(const Lanes<std::int8_t>* bytes, std::size_t count, Lanes<float
   }
 }
 
-void expandSuper(const SuperScales& packed, Lanes<float>* scales, Lanes<float>* offsets) {
-  Lanes<std::uint8_t> numbers[SuperScales::kGroups][2];
+void expandSuper(const SuperFormat& stated, const std::uint8_t* block, Lanes<float>* scales, Lanes<float>* offsets) {
+  const SuperFormat format = stated;
+  Lanes<std::int16_t> numbers[32];
   const v128_t lowBits = held(0x0F0F0F0F);
-  const v128_t highBits = held(0x30303030);
-  const auto join = [&](v128_t low, v128_t high) {
-    return wasm_v128_or(wasm_v128_and(low, lowBits), wasm_v128_and(high, highBits));
-  };
+  const v128_t highBits = held(format.bits == 6 ? 0x30303030 : 0);
+  const v128_t lowest = wasm_i8x16_splat(static_cast<std::int8_t>(format.lowest));
 #pragma nounroll
-  for (std::size_t group = 0; group < SuperScales::kGroups; ++group) {
-    const v128_t low = wasm_v128_load(packed.low[group].data());
-    const v128_t high = wasm_u16x8_shr(wasm_v128_load(packed.high[group / 2].data()), group % 2 * 4);
-    wasm_v128_store(numbers[group][0].data(), join(low, wasm_i16x8_shl(high, 4)));
-    wasm_v128_store(numbers[group][1].data(), join(wasm_u16x8_shr(low, 4), wasm_i16x8_shl(high, 2)));
-  }
-  const auto loadF16 = f16Loader();
-  const v128_t eight = held(8.0F);
-#pragma nounroll
-  for (std::size_t lane = 0; lane < kPanelRows; lane += 4) {
-    const v128_t scaleUnit = loadF16(packed.scaleUnit.data() + lane);
-    const v128_t minUnit = loadF16(packed.minUnit.data() + lane);
-#pragma nounroll
-    for (std::size_t group = 0; group < SuperScales::kGroups; ++group) {
-      const v128_t scale = wasm_f32x4_mul(scaleUnit, loadBytes(numbers[group][0].data() + lane));
-      const v128_t min = wasm_f32x4_mul(minUnit, loadBytes(numbers[group][1].data() + lane));
-      wasm_v128_store(scales[group].data() + lane, scale);
-      wasm_v128_store(offsets[group].data() + lane, wasm_f32x4_sub(wasm_f32x4_mul(eight, scale), min));
+  for (std::size_t index = 0; index < format.multipliers(); index += 4) {
+    const auto* lines = reinterpret_cast<const v128_t*>(block + format.lowAt(index));
+    v128_t four[4];
+    if (format.bits == 8) {
+      for (int i = 0; i < 4; ++i) four[i] = lines[i];
+    } else {
+      const v128_t high = format.bits == 6 ? wasm_v128_load(block + format.highAt(index)) : highBits;
+      const v128_t highs[] = {wasm_i16x8_shl(high, 4), wasm_i16x8_shl(high, 2), high, wasm_u16x8_shr(high, 2)};
+      for (int i = 0; i < 4; ++i) {
+        const v128_t low = wasm_v128_and(wasm_u16x8_shr(lines[i / 2], i % 2 * 4), lowBits);
+        four[i] = wasm_i8x16_add(wasm_v128_or(low, wasm_v128_and(highs[i], highBits)), lowest);
+      }
+    }
+    for (int i = 0; i < 4; ++i) {
+      wasm_v128_store(numbers[index + i].data(), wasm_i16x8_extend_low_i8x16(four[i]));
+      wasm_v128_store(numbers[index + i].data() + 8, wasm_i16x8_extend_high_i8x16(four[i]));
     }
   }
+  const NarrowFloats widen(5);
+  const auto forEachGroup = [&](std::size_t which, auto use) {
+    v128_t units[4];
+    for (int quad = 0; quad < 4; ++quad) units[quad] = widen(loadTops(block + 32 * which + 8 * quad));
+    const Lanes<std::int16_t>* from = numbers + which * format.groups;
+#pragma nounroll
+    for (std::size_t group = 0; group < format.groups; ++group) {
+      for (int quad = 0; quad < 4; ++quad) {
+        const v128_t multipliers = wasm_f32x4_convert_i32x4(wasm_i32x4_load16x4(&from[group][4 * quad]));
+        use(&scales[group][4 * quad], &offsets[group][4 * quad], wasm_f32x4_mul(units[quad], multipliers));
+      }
+    }
+  };
+  forEachGroup(0, [](float* scale, float* /*offset*/, v128_t product) { wasm_v128_store(scale, product); });
+  if (!format.hasMins) return;
+  forEachGroup(1, [centre = wasm_f32x4_splat(format.centre)](const float* scale, float* offset, v128_t min) {
+    wasm_v128_store(offset, wasm_f32x4_sub(wasm_f32x4_mul(centre, wasm_v128_load(scale)), min));
+  });
 }
 
 template <bool Zeros, bool Offsets>
@@ -205,7 +194,7 @@ void moveResults(void* from, std::size_t rows, void* to, std::size_t stride) {
 
 }  // namespace
 
-const ScalingKernels ScalingKernels::simd = {kernels::quantize,        kernels::widen,       kernels::expandHalves,
+const ScalingKernels ScalingKernels::simd = {kernels::quantize,        kernels::widen,       kernels::expandScales,
                                              kernels::expandBytes,     kernels::expandSuper, kernels::accumulate,
                                              kernels::accumulateExact, kernels::moveResults, kernels::dot};
 

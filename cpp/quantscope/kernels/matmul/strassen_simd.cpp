@@ -49,15 +49,16 @@ void combineRows(std::span<const ActivationChunk> rows, std::size_t length, Stra
 /// Each is padded by a cache line, so that the seven are not all written to one set of the cache.
 using WeightSums = v128_t[kStrassenProducts][2 * kMostSteps + 4];
 
-void combineWeights(const std::uint8_t* codes, std::size_t steps, WeightSums& out) {
-  const std::uint8_t* far = codes + 32 * steps;
+void combineWeights(const UnpackedChunk& words, std::size_t steps, WeightSums& out) {
+  const auto* near = reinterpret_cast<const v128_t*>(words.words);
+  const v128_t* far = near + 4 * steps;
 #pragma nounroll
-  for (std::size_t at = 0; at < 2 * steps; at += 2, codes += 32, far += 32) {
+  for (std::size_t at = 0; at < 2 * steps; at += 2, near += 4, far += 4) {
     for (std::size_t half = 0; half < 2; ++half) {
-      const v128_t b11 = wasm_i16x8_load8x8(codes + 8 * half);
-      const v128_t b12 = wasm_i16x8_load8x8(codes + 8 * half + 16);
-      const v128_t b21 = wasm_i16x8_load8x8(far + 8 * half);
-      const v128_t b22 = wasm_i16x8_load8x8(far + 8 * half + 16);
+      const v128_t b11 = near[half];
+      const v128_t b12 = near[half + 2];
+      const v128_t b21 = far[half];
+      const v128_t b22 = far[half + 2];
       const v128_t sums[] = {wasm_i16x8_add(b11, b22), b11, wasm_i16x8_sub(b12, b22),
                              wasm_i16x8_sub(b21, b11), b22, wasm_i16x8_add(b11, b12),
                              wasm_i16x8_add(b21, b22)};
@@ -82,12 +83,12 @@ void combineWeights(const std::uint8_t* codes, std::size_t steps, WeightSums& ou
   for (std::size_t i = 0; i < 2 * kTileRows; ++i) out[i] = sums[i];
 }
 
-void multiplyPanel(const StrassenStep* steps, std::size_t rows, const std::uint8_t* codes, std::size_t length,
+void multiplyPanel(const StrassenStep* steps, std::size_t rows, const UnpackedChunk& words, std::size_t length,
                    DotTile* out) {
   const std::size_t groups = rows / kStrassenRows;
   const std::size_t count = length / 4;
   WeightSums weights;
-  combineWeights(codes, count, weights);
+  combineWeights(words, count, weights);
 
   // One sum of weights at a time, so that it stays in the first-level cache for all the rows.
   Block products[kMostStrassenRows / kStrassenRows][kStrassenProducts];

@@ -6,6 +6,8 @@ import { random, rowOf, uniform, worstError } from './operands.js';
 
 const qs = await load();
 
+const AS_WORDS = /^(i?q\d|[bf][fp]16|fp8|mx|nf4|int8:(block=48|block=3x64|flat=128),codes)/;
+
 describe('matmul', () => {
   const formats = qs
     .formats()
@@ -32,14 +34,20 @@ describe('matmul', () => {
     const [x, q] = [random(6, 512), qs.quantize(random(37, 512), scheme)];
     const y = qs.matmul(x, q);
     expect(y.shape).toEqual([6, 37]);
-    expect(worstError(y, x, qs.dequantize(q))).toBeLessThan(/^(u?int4|q4_0|q4_k)/.test(scheme) ? 1e-3 : 1e-5);
+    // As a share of |x| × |w|, which is √512 times a result's RMS. So 4e-5 holds each result within 1e-3 of that RMS.
+    const bound = /^(u?int4|q4_0|q4_k)/.test(scheme) ? 1e-3 : AS_WORDS.test(scheme) ? 4e-5 : 1e-5;
+    expect(worstError(y, x, qs.dequantize(q))).toBeLessThan(bound);
   });
 
-  test.each(['int8:axis=0', 'q4_k', 'q6_k'])("a row's %s results do not depend on its batch", (scheme) => {
-    const [x, w] = [random(157, 768), qs.prepare(qs.quantize(random(67, 768), scheme))];
-    const y = qs.matmul(x, w);
-    for (const row of [0, 5, 127, 128, 151, 155, 156]) expect(qs.matmul(rowOf(x, row), w).data).toEqual(rowOf(y, row));
-  });
+  test.each(['int8:axis=0', 'q4_k', 'q6_k', 'q5_1', 'nf4', 'fp16', 'fp32'])(
+    "a row's %s results do not depend on its batch",
+    (scheme) => {
+      const [x, w] = [random(157, 768), qs.prepare(qs.quantize(random(67, 768), scheme))];
+      const y = qs.matmul(x, w);
+      for (const row of [0, 5, 127, 128, 151, 155, 156])
+        expect(qs.matmul(rowOf(x, row), w).data).toEqual(rowOf(y, row));
+    },
+  );
 
   test.each([
     'int8:axis=0',
@@ -51,6 +59,7 @@ describe('matmul', () => {
     'q2_k',
     'int3:axis=0',
     'fp16',
+    ...['q5_0', 'q5_1', 'q4_1', 'q6_k', 'q5_k', 'q3_k', 'iq4_nl', 'iq4_xs', 'nf4', 'mxfp4', 'mxfp8', 'bf16', 'fp32'],
   ])('%s stays at its packed size, with four bytes for each row', (scheme) => {
     const w = random(32, 512);
     expect(qs.prepare(qs.quantize(w, scheme)).byteLength).toBe(qs.compare(w, scheme)[0].bytes + 4 * 32);
@@ -67,7 +76,7 @@ describe('matmul', () => {
     },
   );
 
-  test.each([1e-33, 1e30])('activations near %s keep their precision', (size) => {
+  test.each([1e-41, 1e-38, 1e-33, 1e-19, 1e30])('activations near %s keep their precision', (size) => {
     const [x, q] = [
       random(2, 40, () => size * uniform()),
       qs.quantize(

@@ -5,35 +5,43 @@
 #include <memory>
 #include <optional>
 
-#include "quantscope/schemes/scheme.hpp"
+#include "quantscope/kernels/matmul/words.hpp"
+#include "quantscope/schemes/formats.hpp"
 
 namespace quantscope::matmul {
 
 /// Where a scheme keeps its scales, and so where a panel does.
 enum class Scaling : std::uint8_t {
+  none,
   groups,       ///< In arrays, for runs of columns. A panel repeats those that several rows share.
-  blocks,       ///< At the head of each q8_0 or q4_0 block.
-  superBlocks,  ///< At the head of each q4_k block.
+  blocks,       ///< In each GGUF block of 32.
+  superBlocks,  ///< In each GGUF block of 256.
   columns,      ///< In arrays, for each column. They are folded into the activations, and a panel has none.
 };
 
 /// How 16 rows of a scheme lie in a panel, in the order that they are read: the scales, then any zero points or
-/// offsets, each 16 values for a group in the type that the scheme stores; then the codes, as kernels/matmul/dots.hpp
-/// has them.
+/// offsets, each 16 values for a group in the type that the scheme stores; then the codes.
 struct PanelLayout {
+  const Format* format = nullptr;
+  kernels::Cells cells = kernels::Cells::pairs;
   int bits = 8;
-  int bias = 0;  ///< What is taken from a stored code to centre it on zero.
+  int bias = 0;  ///< What is taken from a scheme's code to centre it on zero.
   Scaling scaling = Scaling::groups;
-  FloatType scaleType = FloatType::f32;
+  ScaleType scaleType = ScaleType::f32;
   Mode mode = Mode::sym;
   bool exact = false;  ///< The rows are 8-bit codes under one zero point each, so they have an integer product.
+  kernels::SuperFormat super;
+  kernels::LevelTable table = {};  ///< For Cells::levels.
+  float reach = 1;                 ///< What a level of 2^15 stands for, before its scale.
+  int exponentBits = 0;            ///< For Cells::floats.
 
   std::size_t columns = 0;
   std::size_t paddedColumns = 0;
   std::size_t groupColumns = 0;
   Index groupRows = 1;  ///< How many rows of the source share their parameters.
   std::size_t groups = 1;
-  std::size_t segment = 0;  ///< The columns that are summed in integers. It divides a chunk and a group.
+  std::size_t chunk = 0;    ///< The columns that the kernels take in one call.
+  std::size_t segment = 0;  ///< The columns that are summed in integers. It divides a chunk, and for pairs a group.
 
   std::size_t shiftsAt = 0;  ///< The zero points in affine mode, and the offsets in minmax mode.
   std::size_t codesAt = 0;
@@ -41,6 +49,11 @@ struct PanelLayout {
 
   /// The zero point of a centred minmax code, which counts from the lowest.
   [[nodiscard]] int lowest() const { return -(1 << (bits - 1)); }
+  /// What a panel adds to a scheme's code.
+  [[nodiscard]] int storedBias() const { return (cells == kernels::Cells::pairs && bits == 4 ? 8 : 0) - bias; }
+  [[nodiscard]] std::size_t codesOf(std::size_t column) const {
+    return codesAt + column * (kernels::kPanelRows * bits / 8);
+  }
 };
 
 /// The memory of one panel, zeroed and aligned for vector loads.

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "quantscope/matmul/panel_layout.hpp"
+#include "quantscope/matmul/panels/layout.hpp"
 #include "quantscope/stream/packed.hpp"
 
 namespace quantscope::matmul {

@@ -4,8 +4,9 @@
 
 #include "quantscope/error.hpp"
 #include "quantscope/kernels/path.hpp"
-#include "quantscope/matmul/panel_part.hpp"
-#include "quantscope/matmul/sweep.hpp"
+#include "quantscope/matmul/panels/grid_reader.hpp"
+#include "quantscope/matmul/panels/panel_part.hpp"
+#include "quantscope/matmul/panels/sweep.hpp"
 
 namespace quantscope::matmul {
 namespace {
@@ -15,56 +16,48 @@ using namespace kernels;
 /// Up to this many columns, a sum of products of two 9-bit differences fits in int32.
 constexpr std::size_t kSafeColumns = std::numeric_limits<std::int32_t>::max() / (255 * 255);
 
-/// Expands one panel's parameters at a time to f32.
-class GridReader {
- public:
-  explicit GridReader(const PanelLayout& layout) : layout_(layout), lanes_(3 * layout.groups) {
-    for (std::size_t group = 0; group < layout.groups; ++group) {
-      scales()[group].fill(1);
-      zeros()[group].fill(layout.lowest());
-    }
-  }
+/// With more rows than these, unpacking a chunk once costs less than widening it for each tile.
+constexpr std::size_t kMostPackedRows = 12;
 
-  PanelGrids read(const std::uint8_t* panel) {
-    const std::uint8_t* stored = panel;
-    const std::uint8_t* shifts = panel + layout_.shiftsAt;
-    if (layout_.scaling == Scaling::columns) return {scales(), nullptr, nullptr};
-    if (layout_.scaling == Scaling::superBlocks) {
-      for (std::size_t group = 0; group < layout_.groups;
-           group += SuperScales::kGroups, stored += sizeof(SuperScales)) {
-        kernels_.expandSuper(*reinterpret_cast<const SuperScales*>(stored), scales() + group, offsets() + group);
-      }
-      return {scales(), nullptr, offsets()};
-    }
-    if (layout_.mode == Mode::affine) {
-      kernels_.expandBytes(reinterpret_cast<const Lanes<std::int8_t>*>(shifts), layout_.groups, zeros());
-    }
-    return {floats(stored, scales()), layout_.mode == Mode::sym ? nullptr : zeros(),
-            layout_.mode == Mode::minmax ? floats(shifts, offsets()) : nullptr};
+/// Multiplies the codes of a panel of pairs as they are.
+class CodeSweep : public Sweep {
+ public:
+  using Sweep::Sweep;
+
+ protected:
+  /// Comes before a panel's first chunk.
+  virtual void open(const Target& target) = 0;
+
+  void arrange(ActivationChunk& chunk, std::size_t padded) const {
+    if (product_.arrange != nullptr) product_.arrange(chunk, padded);
   }
 
  private:
-  Lanes<float>* scales() { return lanes_.data(); }
-  Lanes<float>* zeros() { return scales() + layout_.groups; }
-  Lanes<float>* offsets() { return zeros() + layout_.groups; }
-
-  const Lanes<float>* floats(const std::uint8_t* stored, Lanes<float>* room) const {
-    if (layout_.scaleType == FloatType::f32) return reinterpret_cast<const Lanes<float>*>(stored);
-    kernels_.expandHalves(layout_.scaleType, reinterpret_cast<const Lanes<std::uint16_t>*>(stored), layout_.groups,
-                          room);
-    return room;
+  void multiply(std::span<const Target> targets, std::size_t first) override {
+    const std::size_t length = lengthAt(first);
+    const std::size_t at = layout_.codesOf(first);
+    for (std::size_t slot = 0; slot < targets.size() && first == 0; ++slot) open(targets[slot]);
+    for (std::size_t row = tiledRows_; row < rows_; ++row) {
+      product_.row(rowsAt(first)[row], targets.front().panel + at, targets.back().panel + at, length, layout_.segment,
+                   dots_);
+      for (const Target& target : targets) use(target, first, row, 1, dots_[target.slot].data());
+    }
+    if (tiledRows_ == 0) return;
+    const bool packed = product_.packedTile != nullptr && tiledRows_ <= kMostPackedRows;
+    for (const Target& target : targets) {
+      if (!packed) product_.unpack(target.panel + at, length, unpacked_);
+      multiplyTiles(target, first, packed ? product_.packedTile : product_.tile, packed ? target.panel + at : nullptr);
+    }
   }
 
-  const ScalingKernels& kernels_ = active<ScalingKernels>();
-  const PanelLayout& layout_;
-  std::vector<Lanes<float>> lanes_;
+  const Product& product_ = layout_.bits == 8 ? active<DotKernels>().bytes : active<DotKernels>().nibbles;
 };
 
 /// f32 activations, quantized a segment at a time.
-class FloatSweep final : public Sweep {
+class FloatSweep final : public CodeSweep {
  public:
   FloatSweep(const PanelLayout& layout, const ColumnFold& fold, Rows<const float> x)
-      : Sweep(layout, x.count),
+      : CodeSweep(layout, x.count),
         fold_(fold),
         x_(x),
         groups_(toSize(ceilDiv(layout.columns, layout.segment))),
@@ -86,33 +79,35 @@ class FloatSweep final : public Sweep {
     if (length < padded) std::fill(staged + length, staged + padded, 0.0F);
     scaling_.quantize(folded || length < padded ? staged : values, padded, layout_.segment,
                       layout_.bits == 8 ? kWordLimit : kByteLimit, chunk);
+    arrange(chunk, padded);
   }
 
-  void open(std::size_t slot, const std::uint8_t* panel) override { grids_[slot] = readers_[slot].read(panel); }
+  void open(const Target& target) override {
+    grids_[target.slot] = readers_[target.slot].read(target.panel, 0, layout_.groups);
+    for (std::size_t row = 0; row < constants_.size(); ++row)
+      target.results[row].fill(static_cast<float>(constants_[row]));
+  }
 
-  void use(const Tile& tile) override {
-    auto* results = static_cast<Lanes<float>*>(tile.results);
-    if (!constants_.empty() && tile.firstSegment == 0) {
-      for (std::size_t row = 0; row < tile.count; ++row)
-        results[row].fill(static_cast<float>(constants_[tile.firstRow + row]));
-    }
-    scaling_.accumulate(tile.rows, tile.count, tile.dots, tile.segments, &groups_[tile.firstSegment], grids_[tile.slot],
-                        results);
+  void use(const Target& target, std::size_t first, std::size_t row, std::size_t count, const DotTile* dots) override {
+    const std::size_t segments = (lengthAt(first) + layout_.segment - 1) >> segmentBits_;
+    scaling_.accumulate(rowsAt(first) + row, count, dots, segments, &groups_[first >> segmentBits_],
+                        grids_[target.slot], target.results + row);
   }
 
   const ColumnFold& fold_;
   Rows<const float> x_;
   std::vector<std::uint32_t> groups_;  ///< Of each segment.
   std::vector<double> constants_;      ///< What a fold adds to each row of results.
-  GridReader readers_[2] = {GridReader(layout_), GridReader(layout_)};
+  int segmentBits_ = std::countr_zero(layout_.segment);
+  GridReader readers_[2] = {{layout_, layout_.groups}, {layout_, layout_.groups}};
   PanelGrids grids_[2] = {};
 };
 
 /// 8-bit activations. With `totals`, each chunk's sums move on into those, and the results stay zero.
-class ExactSweep final : public Sweep {
+class ExactSweep final : public CodeSweep {
  public:
   ExactSweep(const PanelLayout& layout, const IntRows& a, Results<std::int64_t> totals)
-      : Sweep(layout, a.count), a_(a), totals_(totals) {}
+      : CodeSweep(layout, a.count), a_(a), totals_(totals) {}
 
  private:
   void fill(std::size_t row, std::size_t first, std::size_t length, std::size_t padded,
@@ -125,18 +120,18 @@ class ExactSweep final : public Sweep {
     scaling_.widen(length < padded ? staged : bytes, padded, flip, a_.zeroPoint + flip, chunk);
   }
 
-  void open(std::size_t slot, const std::uint8_t* panel) override {
+  void open(const Target& target) override {
     if (layout_.mode != Mode::affine) return;
-    std::copy_n(reinterpret_cast<const std::int8_t*>(panel + layout_.shiftsAt), kPanelRows, zeros_[slot].begin());
+    const auto* zeros = reinterpret_cast<const std::int8_t*>(target.panel + layout_.shiftsAt);
+    std::copy_n(zeros, kPanelRows, zeros_[target.slot].begin());
   }
 
-  void use(const Tile& tile) override {
-    auto* sums = static_cast<Lanes<std::int32_t>*>(tile.results);
-    scaling_.accumulateExact(tile.rows, tile.count, tile.dots, zeros_[tile.slot], sums);
-    for (std::size_t i = 0; totals_.first != nullptr && i < tile.count * kPanelRows; ++i) {
-      const std::size_t row = i / kPanelRows;
-      const std::size_t lane = i % kPanelRows;
-      *totals_.from(tile.firstRow + row, tile.firstLane + lane).first += std::exchange(sums[row][lane], 0);
+  void use(const Target& target, std::size_t first, std::size_t row, std::size_t count, const DotTile* dots) override {
+    auto* sums = reinterpret_cast<Lanes<std::int32_t>*>(target.results + row);
+    scaling_.accumulateExact(rowsAt(first) + row, count, dots, zeros_[target.slot], sums);
+    for (std::size_t i = 0; totals_.first != nullptr && i < count * kPanelRows; ++i) {
+      std::int64_t& total = *totals_.from(row + i / kPanelRows, target.firstLane + i % kPanelRows).first;
+      total += std::exchange(sums[i / kPanelRows][i % kPanelRows], 0);
     }
   }
 
@@ -148,6 +143,7 @@ class ExactSweep final : public Sweep {
 }  // namespace
 
 void PanelPart::multiply(Rows<const float> x, Results<float> out, const std::uint8_t* wanted) const {
+  if (layout_.cells != Cells::pairs) return multiplyAsWords(x, out, wanted);
   FloatSweep(layout_, fold_, x).run(panels_, rows_, wanted, out.first, out.stride);
 }
 

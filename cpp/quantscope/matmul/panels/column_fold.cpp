@@ -1,4 +1,4 @@
-#include "quantscope/matmul/column_fold.hpp"
+#include "quantscope/matmul/panels/column_fold.hpp"
 
 namespace quantscope::matmul {
 

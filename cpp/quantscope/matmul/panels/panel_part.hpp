@@ -3,8 +3,8 @@
 #include <memory>
 #include <vector>
 
-#include "quantscope/matmul/column_fold.hpp"
-#include "quantscope/matmul/panel_layout.hpp"
+#include "quantscope/matmul/panels/column_fold.hpp"
+#include "quantscope/matmul/panels/layout.hpp"
 #include "quantscope/matmul/part.hpp"
 
 namespace quantscope::matmul {
@@ -23,8 +23,7 @@ struct IntRows : Rows<const std::uint8_t> {
   return static_cast<std::int32_t>(sum);
 }
 
-/// 4-bit or 8-bit weights, rearranged for the integer kernels. panel_pack.cpp fills them, and panel_multiply.cpp
-/// multiplies.
+/// Weights that are rearranged for the kernels. pack.cpp fills them; code_sweep.cpp and word_sweep.cpp multiply.
 class PanelPart final : public Part {
  public:
   explicit PanelPart(const PanelLayout& layout) : layout_(layout) {}
@@ -37,6 +36,8 @@ class PanelPart final : public Part {
   void multiplyExact(const IntRows& a, Results<std::int32_t> out) const;
 
  private:
+  void multiplyAsWords(Rows<const float> x, Results<float> out, const std::uint8_t* wanted) const;
+
   PanelLayout layout_;
   /// One allocation each, so that appending never copies the weights or holds room to spare.
   std::vector<Panel> panels_;

@@ -1,0 +1,64 @@
+#include "quantscope/kernels/matmul/floats.hpp"
+#include "quantscope/numeric/half.hpp"
+
+// The references are marked cold so that they are compiled for size.
+namespace quantscope::kernels {
+namespace {
+
+/// `visit(column, lane, group)` for each value of a run.
+template <class Visit>
+void forEach(const RunGrids& grids, Visit visit) {
+  for (std::size_t i = 0; i < grids.steps * grids.stepColumns * kPanelRows; ++i) {
+    visit(i / kPanelRows, i % kPanelRows, grids.groups[i / kPanelRows / grids.stepColumns]);
+  }
+}
+
+[[gnu::cold]] void decode(const std::uint8_t* cells, int bits, int exponentBits, const RunGrids& grids, FloatRun& out,
+                          Lanes<float>* peaks) {
+  forEach(grids, [&](std::size_t column, std::size_t lane, std::size_t group) {
+    const auto code = static_cast<std::uint16_t>(Lane(Cells::floats, bits, lane).at(cells, column) << (16 - bits));
+    // With a fifth bit of exponent put in front of the four, E4M3 is an f16 that is 2^8 too small.
+    const auto widened = static_cast<std::uint16_t>((code & 0x8000) | (code & 0x7FFF) >> 1);
+    const float value = exponentBits == 8 ? fromBf16(code) : exponentBits == 5 ? fromF16(code) : 256 * fromF16(widened);
+    out.columns[column][lane] = value;
+    float& peak = peaks[column / grids.stepColumns][lane];
+    peak = std::max(column % grids.stepColumns == 0 ? 0 : peak, std::abs(value) * grids.scales[group][lane]);
+  });
+}
+
+[[gnu::cold]] void toWords(const FloatRun& run, const RunGrids& grids, const Lanes<float>& perUnit,
+                           UnpackedChunk& out) {
+  forEach(grids, [&](std::size_t column, std::size_t lane, std::size_t group) {
+    const float gain = std::min(grids.scales[group][lane] * perUnit[lane], std::numeric_limits<float>::max());
+    out.at(column, lane) = static_cast<std::int16_t>(signOf(column) * roundedToEven(run.columns[column][lane] * gain));
+  });
+}
+
+[[gnu::cold]] void fromWords(const UnpackedChunk& words, std::size_t length, float factor, FloatRun& out) {
+  for (std::size_t i = 0; i < length * kPanelRows; ++i) {
+    out.columns[i / kPanelRows][i % kPanelRows] = static_cast<float>(words.at(i / kPanelRows, i % kPanelRows)) * factor;
+  }
+}
+
+[[gnu::cold]] void applyGrids(const RunGrids& grids, FloatRun& run) {
+  forEach(grids, [&](std::size_t column, std::size_t lane, std::size_t group) {
+    float& value = run.columns[column][lane];
+    value = (value + grids.centre) * grids.scales[group][lane] + (grids.offsets ? grids.offsets[group][lane] : 0);
+  });
+}
+
+[[gnu::cold]] void multiply(const std::array<const float*, 2>& rows, const Lanes<float>* columns, std::size_t length,
+                            const std::array<Lanes<float>*, 2>& results) {
+  for (std::size_t i = 0; i < 2 * kPanelRows; ++i) {
+    float sum = 0;
+    for (std::size_t column = 0; column < length; ++column) sum += rows[i % 2][column] * columns[column][i / 2];
+    (*results[i % 2])[i / 2] += sum;
+  }
+}
+
+}  // namespace
+
+const FloatKernels FloatKernels::scalar = {kernels::decode, kernels::toWords, kernels::fromWords, kernels::applyGrids,
+                                           kernels::multiply};
+
+}  // namespace quantscope::kernels

@@ -1,0 +1,130 @@
+#include "quantscope/kernels/lanes.hpp"
+#include "quantscope/kernels/matmul/floats.hpp"
+#include "quantscope/kernels/matmul/narrow_floats.hpp"
+
+namespace quantscope::kernels {
+namespace {
+
+v128_t quadOf(const Lanes<float>& lanes, std::size_t quad) { return wasm_v128_load(&lanes[4 * quad]); }
+
+/// `load(cells, half)` gives eight values of a column, each at the top of 16 bits.
+template <class Load, class Widen>
+void decodeWith(const std::uint8_t* cells, std::size_t columnBytes, const RunGrids& grids, FloatRun& out,
+                Lanes<float>* peaks, Load load, Widen widen) {
+  const v128_t magnitude = held(0x7FFF7FFF);
+  const v128_t zero = held(0);
+  const auto store = [&](float* to, v128_t halves) {
+    wasm_v128_store(to, widen(wasm_i16x8_shuffle(zero, halves, 0, 8, 1, 9, 2, 10, 3, 11)));
+    wasm_v128_store(to + 4, widen(wasm_i16x8_shuffle(zero, halves, 4, 12, 5, 13, 6, 14, 7, 15)));
+  };
+  Lanes<float>* column = out.columns;
+#pragma nounroll
+  for (std::size_t step = 0; step < grids.steps; ++step) {
+    v128_t largest[2] = {};
+#pragma nounroll
+    for (const Lanes<float>* stop = column + grids.stepColumns; column != stop; ++column, cells += columnBytes) {
+      for (int half = 0; half < 2; ++half) {
+        const v128_t halves = load(cells, half);
+        largest[half] = wasm_i16x8_max(largest[half], wasm_v128_and(halves, magnitude));
+        store(column->data() + 8 * half, halves);
+      }
+    }
+    for (int half = 0; half < 2; ++half) store(peaks[step].data() + 8 * half, largest[half]);
+    for (int quad = 0; quad < 4; ++quad) {
+      const v128_t scale = quadOf(grids.scales[grids.groups[step]], quad);
+      wasm_v128_store(&peaks[step][4 * quad], wasm_f32x4_mul(quadOf(peaks[step], quad), scale));
+    }
+  }
+}
+
+void decode(const std::uint8_t* cells, int bits, int exponentBits, const RunGrids& grids, FloatRun& out,
+            Lanes<float>* peaks) {
+  const auto halves = [](const std::uint8_t* at, int half) { return wasm_v128_load(at + 16 * half); };
+  const auto bytes = [](const std::uint8_t* at, int half) {
+    return wasm_i16x8_shl(wasm_u16x8_load8x8(at + 8 * half), 8);
+  };
+  if (exponentBits == 8) return decodeWith(cells, 32, grids, out, peaks, halves, [](v128_t top) { return top; });
+  if (bits == 16) return decodeWith(cells, 32, grids, out, peaks, halves, NarrowFloats(5));
+  decodeWith(cells, 16, grids, out, peaks, bytes, NarrowFloats(exponentBits));
+}
+
+void toWords(const FloatRun& run, const RunGrids& grids, const Lanes<float>& perUnit, UnpackedChunk& out) {
+  const v128_t bias = held(kRoundingBias);
+  const Lanes<float>* column = run.columns;
+  auto* words = reinterpret_cast<v128_t*>(out.words);
+#pragma nounroll
+  for (std::size_t step = 0; step < grids.steps; ++step) {
+    v128_t gains[4];
+    // Only a step of zeros can have a gain that is too large, and an infinite one would make NaN of them.
+    for (int quad = 0; quad < 4; ++quad) {
+      const v128_t gain = wasm_f32x4_mul(quadOf(grids.scales[grids.groups[step]], quad), quadOf(perUnit, quad));
+      gains[quad] = wasm_f32x4_pmin(gain, wasm_f32x4_splat(std::numeric_limits<float>::max()));
+    }
+#pragma nounroll
+    for (const Lanes<float>* stop = column + grids.stepColumns; column != stop; column += 2, words += 4) {
+      for (int quad = 0; quad < 4; ++quad) {
+        const v128_t even = wasm_f32x4_add(bias, wasm_f32x4_mul(quadOf(column[0], quad), gains[quad]));
+        const v128_t odd = wasm_f32x4_sub(bias, wasm_f32x4_mul(quadOf(column[1], quad), gains[quad]));
+        words[quad] = wasm_i16x8_shuffle(even, wasm_i32x4_shl(odd, 16), 0, 9, 2, 11, 4, 13, 6, 15);
+      }
+    }
+  }
+}
+
+void fromWords(const UnpackedChunk& chunk, std::size_t length, float factor, FloatRun& out) {
+  const v128_t factors = wasm_f32x4_splat(factor);
+  const auto* words = reinterpret_cast<const v128_t*>(chunk.words);
+  const auto store = [&](float* to, v128_t top) {
+    wasm_v128_store(to, wasm_f32x4_mul(wasm_f32x4_convert_i32x4(wasm_i32x4_shr(top, 16)), factors));
+  };
+#pragma nounroll
+  for (std::size_t i = 0; i < 2 * length; ++i) {
+    store(&out.columns[i / 4 * 2][i % 4 * 4], wasm_i32x4_shl(words[i], 16));
+    store(&out.columns[i / 4 * 2 + 1][i % 4 * 4], words[i]);
+  }
+}
+
+void applyGrids(const RunGrids& grids, FloatRun& run) {
+  const v128_t centre = wasm_f32x4_splat(grids.centre);
+#pragma nounroll
+  for (std::size_t i = 0; i < 4 * grids.steps; ++i) {
+    const std::size_t quad = i % 4;
+    const v128_t scale = quadOf(grids.scales[grids.groups[i / 4]], quad);
+    const v128_t offset = grids.offsets ? quadOf(grids.offsets[grids.groups[i / 4]], quad) : wasm_f32x4_splat(0);
+    Lanes<float>* column = run.columns + i / 4 * grids.stepColumns;
+#pragma nounroll
+    for (const Lanes<float>* stop = column + grids.stepColumns; column != stop; ++column) {
+      const v128_t scaled = wasm_f32x4_mul(wasm_f32x4_add(quadOf(*column, quad), centre), scale);
+      wasm_v128_store(&(*column)[4 * quad], wasm_f32x4_add(scaled, offset));
+    }
+  }
+}
+
+void multiply(const std::array<const float*, 2>& rows, const Lanes<float>* columns, std::size_t length,
+              const std::array<Lanes<float>*, 2>& results) {
+  v128_t sums[2][4] = {};
+  const float* upper = rows[0];
+  const float* lower = rows[1];
+  const Lanes<float>* end = columns + length;
+#pragma nounroll
+  do {
+    const v128_t values[] = {wasm_v128_load32_splat(upper++), wasm_v128_load32_splat(lower++)};
+    for (int quad = 0; quad < 4; ++quad) {
+      const v128_t weights = quadOf(*columns, quad);
+      for (int row = 0; row < 2; ++row) {
+        sums[row][quad] = wasm_f32x4_add(sums[row][quad], wasm_f32x4_mul(values[row], weights));
+      }
+    }
+  } while (++columns != end);
+  for (int i = 0; i < 8; ++i) {
+    Lanes<float>& result = *results[i / 4];
+    wasm_v128_store(&result[i % 4 * 4], wasm_f32x4_add(quadOf(result, i % 4), sums[i / 4][i % 4]));
+  }
+}
+
+}  // namespace
+
+const FloatKernels FloatKernels::simd = {kernels::decode, kernels::toWords, kernels::fromWords, kernels::applyGrids,
+                                         kernels::multiply};
+
+}  // namespace quantscope::kernels

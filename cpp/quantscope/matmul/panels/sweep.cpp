@@ -1,0 +1,92 @@
+#include "quantscope/matmul/panels/sweep.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "quantscope/kernels/path.hpp"
+
+namespace quantscope::matmul {
+namespace {
+
+using namespace kernels;
+
+/// With fewer rows or panels than these, Strassen's sums cost more than they save.
+constexpr std::size_t kLeastStrassenRows = 16;
+constexpr std::size_t kLeastStrassenPanels = 4;
+
+}  // namespace
+
+Sweep::Sweep(const PanelLayout& layout, std::size_t rows, bool hasCodes)
+    : layout_(layout),
+      scaling_(active<ScalingKernels>()),
+      tiledRows_((rows + 1) / kTileRows * kTileRows),  // A tile pays from three rows on.
+      rows_(rows),
+      strassen_(active<Strassen>()) {
+  const Index chunks = ceilDiv(layout.columns, layout.chunk) * std::max(rows, tiledRows_);
+  if (hasCodes) activations_ = std::make_unique<ActivationChunk[]>(toSize(chunks));
+}
+
+StrassenStep* Sweep::stepsAt(std::size_t column) { return &steps_[strassenSteps(strassenRows_, column)]; }
+
+void Sweep::load(std::size_t panels) {
+  for (std::size_t row = 0; row < rows_; ++row) {
+    for (std::size_t first = 0; first < layout_.columns; first += layout_.chunk) {
+      fill(row, first, std::min(layout_.chunk, layout_.columns - first), lengthAt(first), rowsAt(first)[row]);
+    }
+  }
+  if (strassen_.combine == nullptr || layout_.segment < layout_.chunk) return;
+  if (tiledRows_ < kLeastStrassenRows || panels < kLeastStrassenPanels) return;
+  strassenRows_ = std::min(tiledRows_ - tiledRows_ % kStrassenRows, kMostStrassenRows);
+  steps_ = std::make_unique_for_overwrite<StrassenStep[]>(strassenSteps(strassenRows_, layout_.paddedColumns));
+  for (std::size_t first = 0; first < layout_.columns; first += layout_.chunk) {
+    strassen_.combine({rowsAt(first), strassenRows_}, lengthAt(first), stepsAt(first));
+  }
+}
+
+void Sweep::run(std::span<const Panel> panels, std::size_t weightRows, const std::uint8_t* wanted, void* out,
+                std::size_t stride) {
+  std::vector<std::uint32_t> starts(panels.size());
+  std::size_t count = 0;
+  for (std::size_t first = 0; first < weightRows; first += kPanelRows) {
+    const std::size_t end = std::min(first + kPanelRows, weightRows);
+    if (wanted == nullptr || std::any_of(wanted + first, wanted + end, std::identity())) starts[count++] = first;
+  }
+  if (activations_) load(count);
+
+  // Results are summed side by side and then moved: rows of `out` may all fall in one set of the cache.
+  std::vector<Lanes<float>> sums(2 * rows_);
+  const std::size_t half = (count + 1) / 2;
+  for (std::size_t index = 0; index < half; ++index) {
+    Target both[2] = {};
+    const std::span targets(both, index + half < count ? 2 : 1);
+    for (std::size_t slot = 0; slot < targets.size(); ++slot) {
+      const std::size_t first = starts[index + slot * half];
+      targets[slot] = {panels[first / kPanelRows].bytes(), slot, first, &sums[slot * rows_]};
+    }
+    for (std::size_t first = 0; first < layout_.columns; first += layout_.chunk) multiply(targets, first);
+    for (const Target& target : targets) {
+      float* to = static_cast<float*>(out) + target.firstLane;
+      const std::size_t lanes = weightRows - target.firstLane;
+      if (lanes >= kPanelRows) scaling_.moveResults(target.results, rows_, to, stride);
+      // The last panel may be short. No other follows it in its slot.
+      for (std::size_t row = 0; row < rows_ && lanes < kPanelRows; ++row) {
+        std::memcpy(to + row * stride, &target.results[row], lanes * sizeof(float));
+      }
+    }
+  }
+}
+
+void Sweep::multiplyTiles(const Target& target, std::size_t first, Product::Tile tile, const std::uint8_t* weights) {
+  const std::size_t length = lengthAt(first);
+  DotTile* dots = dots_[0].data();
+  if (strassenRows_ > 0) {
+    strassen_.multiply(stepsAt(first), strassenRows_, unpacked_, length, dots);
+    use(target, first, 0, std::min(strassenRows_, rows_), dots);
+  }
+  for (std::size_t row = strassenRows_; row < tiledRows_; row += kTileRows) {
+    tile(rowsAt(first) + row, weights != nullptr ? weights : unpacked_.bytes(), length, layout_.segment, dots);
+    use(target, first, row, std::min(kTileRows, rows_ - row), dots);
+  }
+}
+
+}  // namespace quantscope::matmul

@@ -1,0 +1,147 @@
+#include <algorithm>
+#include <cstring>
+
+#include "quantscope/kernels/matmul/floats.hpp"
+#include "quantscope/kernels/path.hpp"
+#include "quantscope/matmul/panels/grid_reader.hpp"
+#include "quantscope/matmul/panels/panel_part.hpp"
+#include "quantscope/matmul/panels/sweep.hpp"
+
+namespace quantscope::matmul {
+namespace {
+
+using namespace kernels;
+
+/// f32 activations against any panel but one of pairs. A run is multiplied as words, unless its weights are fp32, or
+/// they or its activations are uneven: then it is multiplied as floats.
+class WordSweep final : public Sweep {
+ public:
+  WordSweep(const PanelLayout& layout, Rows<const float> x)
+      : Sweep(layout, x.count, layout.bits < 32),
+        x_(x),
+        stepColumns_(layout.groupColumns % kUnitColumns == 0 ? kUnitColumns : kColumnStep),
+        runs_(toSize(ceilDiv(layout.columns, kRunColumns))),
+        isUneven_(runs_.size() * x.count) {
+    for (std::size_t step = 0; step < layout.paddedColumns / stepColumns_; ++step) {
+      const std::size_t column = step * stepColumns_;
+      const std::size_t group = std::min(column / layout.groupColumns, layout.groups - 1);
+      Run& run = runs_[column / kRunColumns];
+      if (run.steps == 0) run.firstGroup = group;
+      run.groups[run.steps++] = static_cast<std::uint8_t>(group - run.firstGroup);
+    }
+    for (std::size_t step = 0; step < kRunSteps; ++step) ownGroups_[step] = static_cast<std::uint8_t>(step);
+  }
+
+ private:
+  struct Run {
+    std::size_t firstGroup;
+    std::size_t steps;
+    std::size_t unevenRows;
+    std::uint8_t groups[kRunSteps];  ///< Of each step, counted from the first.
+  };
+
+  void fill(std::size_t row, std::size_t first, std::size_t length, std::size_t padded,
+            ActivationChunk& chunk) override {
+    const float* values = x_.row(row) + first;
+    float staged[kRunColumns];
+    if (length < padded) std::fill(std::copy_n(values, length, staged), staged + padded, 0.0F);
+    // An uneven row keeps its codes of zero, and adds nothing as words.
+    if (words_.quantize(length < padded ? staged : values, padded, stepColumns_, chunk)) return;
+    isUneven_[first / kRunColumns * rows_ + row] = 1;
+    ++runs_[first / kRunColumns].unevenRows;
+  }
+
+  void multiply(std::span<const Target> targets, std::size_t first) override {
+    for (const Target& target : targets) multiplyRun(target, first);
+  }
+
+  void multiplyRun(const Target& target, std::size_t first) {
+    const std::uint8_t* cells = target.panel + layout_.codesOf(first);
+    if (layout_.bits == 32) return multiplyFloats(target, first, reinterpret_cast<const Lanes<float>*>(cells), true);
+    const Run& run = runs_[first / kRunColumns];
+    const PanelGrids stored = reader_.read(target.panel, run.firstGroup, run.groups[run.steps - 1] + 1);
+    const float centre = layout_.mode == Mode::minmax ? layout_.reach : 0;
+    const RunGrids grids = {stored.scales, stored.offsets, run.groups, run.steps, stepColumns_, layout_.reach, centre};
+    const PackedRun packed = {cells, lengthAt(first), layout_.bits,
+                              layout_.cells == Cells::levels ? &layout_.table : nullptr};
+
+    const bool areFloats = layout_.cells == Cells::floats;
+    if (areFloats) floats_.decode(cells, layout_.bits, layout_.exponentBits, grids, decoded_, peaks_);
+    const bool asWords =
+        run.unevenRows < rows_ &&
+        words_.fit(areFloats ? RunGrids{peaks_, nullptr, ownGroups_, run.steps, stepColumns_, 1, 0} : grids, fitted_);
+    if (asWords) multiplyWords(target, first, packed, grids);
+    if (asWords && run.unevenRows == 0) return;
+    if (!areFloats) decodeLevels(packed);
+    if (layout_.scaling != Scaling::none) floats_.applyGrids(grids, decoded_);
+    multiplyFloats(target, first, decoded_.columns, !asWords);
+  }
+
+  void multiplyWords(const Target& target, std::size_t first, const PackedRun& packed, const RunGrids& grids) {
+    const bool areFloats = layout_.cells == Cells::floats;
+    if (areFloats) floats_.toWords(decoded_, grids, fitted_.perUnit, unpacked_);
+    if (!areFloats && tiledRows_ > 0) words_.unpack(packed, fitted_, unpacked_);
+    if (tiledRows_ > 0) multiplyTiles(target, first, active<DotKernels>().bytes.tile);
+    for (std::size_t row = tiledRows_; row < rows_; ++row) {
+      DotTile& dots = dots_[0][0];
+      if (areFloats) words_.rowOfWords(unpacked_, packed.length, rowsAt(first)[row], dots);
+      if (!areFloats) words_.row(packed, fitted_, rowsAt(first)[row], dots);
+      use(target, first, row, 1, &dots);
+    }
+  }
+
+  void use(const Target& target, std::size_t first, std::size_t row, std::size_t count, const DotTile* dots) override {
+    constexpr std::uint32_t kGroup = 0;
+    scaling_.accumulate(rowsAt(first) + row, count, dots, 1, &kGroup, {&fitted_.unit, nullptr, nullptr},
+                        target.results + row);
+  }
+
+  /// A gain of one half loses nothing of a field.
+  void decodeLevels(const PackedRun& packed) {
+    if (halving_.stepColumns == 0) {
+      for (Lanes<std::int32_t>& gains : halving_.gains) gains.fill(0x40004000);
+      halving_.stepColumns = kUnitColumns;
+    }
+    words_.unpack(packed, halving_, unpacked_);
+    floats_.fromWords(unpacked_, packed.length, layout_.reach / 0x4000, decoded_);
+  }
+
+  /// Takes all the rows, or else the uneven ones, two at a time.
+  void multiplyFloats(const Target& target, std::size_t first, const Lanes<float>* columns, bool all) {
+    const std::uint8_t* isUneven = &isUneven_[first / kRunColumns * rows_];
+    const auto next = [&](std::size_t row) {
+      while (!all && row < rows_ && isUneven[row] == 0) ++row;
+      return row;
+    };
+    const std::size_t length = std::min(kRunColumns, layout_.columns - first);
+    for (std::size_t row = next(0); row < rows_;) {
+      const std::size_t other = next(row + 1);
+      const bool isAlone = other == rows_;
+      floats_.multiply({x_.row(row) + first, x_.row(isAlone ? row : other) + first}, columns, length,
+                       {target.results + row, isAlone ? &unused_ : target.results + other});
+      row = next(other + 1);
+    }
+  }
+
+  const WordKernels& words_ = active<WordKernels>();
+  const FloatKernels& floats_ = active<FloatKernels>();
+  Rows<const float> x_;
+  std::size_t stepColumns_;
+  std::vector<Run> runs_;
+  std::vector<std::uint8_t> isUneven_;  ///< For each run, a flag for each row.
+  GridReader reader_{layout_, kRunSteps};
+  std::uint8_t ownGroups_[kRunSteps];
+  WordGrids fitted_;
+  WordGrids halving_ = {};
+  Lanes<float> peaks_[kRunSteps];
+  Lanes<float> unused_ = {};
+  FloatRun decoded_;
+};
+
+}  // namespace
+
+void PanelPart::multiplyAsWords(Rows<const float> x, Results<float> out, const std::uint8_t* wanted) const {
+  WordSweep(layout_, x).run(panels_, rows_, wanted, out.first, out.stride);
+}
+
+}  // namespace quantscope::matmul

@@ -1,0 +1,56 @@
+// The schemes that are multiplied as 16-bit words stay close to the f64 product, whatever the values.
+import { load } from 'quantscope';
+import { describe, expect, test } from 'vitest';
+import { dot } from '../../../support/arrays.js';
+import { random, rowOf, uniform } from './operands.js';
+
+const [qs, reference] = [await load(), await load({ kernels: 'scalar' })];
+
+const bell = () => Math.sqrt(-2 * Math.log(1 - uniform())) * Math.cos(2 * Math.PI * uniform());
+const scaledAt = (place, factor) => (column) => bell() * (column === place ? factor : 1);
+const sprinkled = (factor) => () => bell() * (uniform() < 0.003 ? factor : 1);
+
+/** How to make the activations, and the weights. */
+const CASES = {
+  'normal values': [bell, bell],
+  'activations of one sign': [() => 5 + bell(), bell],
+  'outlier channels in the activations': [scaledAt(7, 1000), bell],
+  'mild outliers in some rows of activations': [sprinkled(60), bell],
+  'outliers in the weights': [bell, sprinkled(1000)],
+  'mild outliers in the weights': [bell, sprinkled(20)],
+  'outliers in both': [scaledAt(7, 100), scaledAt(70, 100)],
+  'large activations that meet small weights': [scaledAt(7, 1000), scaledAt(7, 0.001)],
+  'large weights that meet small activations': [scaledAt(7, 0.001), scaledAt(7, 1000)],
+  'stretches of zeros': [(column) => (column < 300 ? 0 : bell()), (column) => (column > 700 ? 0 : bell())],
+  'activations near 1e-38': [() => 1e-38 * bell(), bell],
+  'activations near 1e30': [() => 1e30 * bell(), bell],
+};
+
+/** The error's RMS, over that of the f64 product. */
+function errorOf(y, x, w) {
+  const exact = Array.from(y.data, (_, i) => dot(rowOf(x, Math.floor(i / w.shape[0])), rowOf(w, i % w.shape[0])));
+  return Math.hypot(...exact.map((sum, i) => sum - y.data[i])) / Math.hypot(...exact);
+}
+
+const GGUF = ['q8_0', 'q5_0', 'q5_1', 'q4_1', 'q6_k', 'q5_k', 'q3_k', 'q2_k', 'iq4_nl', 'iq4_xs'];
+const OTHERS = ['fp16', 'bf16', 'nf4', 'mxfp4', 'mxfp8', 'fp8_e4m3', 'fp8_e5m2:block=48', 'int8:block=32', 'fp32'];
+
+describe.each(Object.entries(CASES))('with %s', (_, [activation, weight]) => {
+  const [x, w] = [random(9, 1024, activation), random(20, 1024, weight)];
+
+  test.each([...GGUF, ...OTHERS])('%s keeps its precision, on each path and in any batch', (scheme) => {
+    const q = qs.quantize(w, scheme);
+    const y = qs.matmul(x, q);
+    expect(errorOf(y, x, qs.dequantize(q))).toBeLessThan(scheme === 'fp32' ? 1e-6 : 1e-3);
+    expect(reference.matmul(x, q)).toEqual(y);
+    expect(qs.matmul(rowOf(x, 2), q).data).toEqual(rowOf(y, 2));
+  });
+});
+
+test.each([1e-30, 1e30])('weights near %s keep their precision', (size) => {
+  const [x, w] = [random(3, 512, bell), random(20, 512, () => size * bell())];
+  for (const scheme of ['bf16', 'nf4', 'mxfp4', 'fp8_e4m3', 'int8:block=32']) {
+    const q = qs.quantize(w, scheme);
+    expect(errorOf(qs.matmul(x, q), x, qs.dequantize(q)), scheme).toBeLessThan(1e-3);
+  }
+});
