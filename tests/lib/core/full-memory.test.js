@@ -9,7 +9,7 @@ const codes = (rows, columns) => ({ data: new Int8Array(rows * columns).fill(3),
 
 test('at every amount of free memory, a call gives its result or OUT_OF_MEMORY', () => {
   const q = qs.quantize(x, 'uint8:axis=1,mode=minmax');
-  const [weights, general] = [qs.prepare(q), qs.prepare(qs.quantize(x, 'nf4'))];
+  const [weights, general] = [qs.prepare(q), qs.prepare(qs.quantize(x, 'nvfp4'))];
   const query = x.data.subarray(0, 32);
   const saved = qs.serialize(q);
   const refusal = (call) => () => {
@@ -25,7 +25,7 @@ test('at every amount of free memory, a call gives its result or OUT_OF_MEMORY',
     'search without a kernel': () => qs.search(query, general, { k: 2 }),
     matmul: () => qs.matmul(x, q),
     linearInt8: () => qs.linearInt8(codes(2, 32), codes(2, 32), { scale: 0.1 }),
-    quantize: () => qs.dequantize(qs.quantize(x, 'uint4:block=16,mode=minmax,scale=f16')),
+    quantize: () => qs.dequantize(qs.quantize(noise(256), 'uint4:block=16,mode=minmax,scale=f16')),
     gguf: () => qs.codes(qs.quantize(x, 'q4_0')),
     stats: () => qs.stats(x, { bins: 512 }),
     compare: () => qs.compare(x, 'int4:axis=0 int99'),

@@ -25,7 +25,7 @@ inline constexpr float kWeightLength = 65400;
 static_assert((kActivationLength + 8.0) * (kWeightLength + 32.0) < 0x1p31 && kWeightLength / 4 + 2 < kWordLimit);
 
 /// A run is uneven, and is not made into words, if its peak is more than this many times that of some 32 activations,
-/// or of some step of weights, that are not all zero.
+/// or of some step of weights.
 inline constexpr float kActivationSpread = 32;
 inline constexpr float kWeightSpread = 16;
 /// So is a run whose peak lies outside these, where f32 could not hold its squares.
@@ -91,7 +91,7 @@ struct WordKernels {
 void relaxedRow(const PackedRun& run, const WordGrids& grids, const ActivationChunk& row, DotTile& out);
 
 /// What both paths make of a run of activations: the scale of its codes, or a negative number if it is uneven.
-/// `least` is the least peak of 32 values that is above zero.
+/// `least` is the least peak of 32 values.
 inline float runScale(float squares, float peak, float least) {
   if (peak == 0) return 0;
   if (peak < kLeastPeak || peak > kGreatestPeak || peak > kActivationSpread * least) return -1;

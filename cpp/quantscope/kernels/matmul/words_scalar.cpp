@@ -18,7 +18,7 @@ namespace {
       squares[i % 4] += values[i] * values[i];
     }
     peak = std::max(peak, local);
-    if (local > 0) least = std::min(least, local);
+    least = std::min(least, local);
   }
   const float scale = runScale((squares[0] + squares[2]) + (squares[1] + squares[3]), peak, least);
   if (scale < 0) return false;
@@ -48,7 +48,7 @@ namespace {
       const float local = std::abs(amplitudes[step]) + std::abs(middles[step]);
       squares += local * local;
       peak = std::max(peak, local);
-      if (local > 0) least = std::min(least, local);
+      least = std::min(least, local);
     }
     if (peak > kGreatestPeak || peak > kWeightSpread * least || (peak > 0 && peak < kLeastPeak)) return false;
     out.unit[lane] = std::sqrt(squares * static_cast<float>(grids.stepColumns)) / kWeightLength;

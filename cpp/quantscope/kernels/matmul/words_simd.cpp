@@ -1,7 +1,7 @@
 #include "quantscope/kernels/matmul/levels.hpp"
 #include "quantscope/kernels/matmul/rounding.hpp"
 
-// Magnitudes are compared as integers, which sort as they do and are cheaper. Less one and unsigned, zero sorts last.
+// Magnitudes are compared as integers, which sort as they do and are cheaper.
 namespace quantscope::kernels {
 namespace {
 
@@ -33,7 +33,7 @@ bool quantize(const float* values, std::size_t length, std::size_t stepColumns, 
     }
     const float local = wasm_f32x4_extract_lane(across(peaks, wasm_i32x4_max), 0);
     peak = std::max(peak, local);
-    if (local > 0) least = std::min(least, local);
+    least = std::min(least, local);
   }
   const float scale = runScale(wasm_f32x4_extract_lane(across(squares, wasm_f32x4_add), 0), peak, least);
   if (scale < 0) return false;
@@ -47,7 +47,6 @@ bool quantize(const float* values, std::size_t length, std::size_t stepColumns, 
 template <bool Offsets>
 bool fitQuads(const RunGrids& grids, WordGrids& out) {
   const v128_t magnitude = held(0x7FFFFFFF);
-  const v128_t one = held(1);
   const v128_t bias = held(kRoundingBias);
   const v128_t reach = wasm_f32x4_splat(grids.reach);
   const v128_t centre = wasm_f32x4_splat(grids.centre);
@@ -57,7 +56,7 @@ bool fitQuads(const RunGrids& grids, WordGrids& out) {
   for (std::size_t lane = 0; lane < kPanelRows; lane += 4) {
     v128_t squares = wasm_f32x4_splat(0);
     v128_t peak = squares;
-    v128_t least = wasm_i32x4_sub(wasm_f32x4_splat(kGreatestPeak), one);
+    v128_t least = wasm_f32x4_splat(kGreatestPeak);
     // The amplitudes and the middles wait where their gains and offsets will be.
 #pragma nounroll
     for (std::size_t step = 0; step < steps; ++step) {
@@ -73,11 +72,11 @@ bool fitQuads(const RunGrids& grids, WordGrids& out) {
       wasm_v128_store(&out.gains[step][lane], amplitude);
       squares = wasm_f32x4_add(squares, wasm_f32x4_mul(local, local));
       peak = wasm_i32x4_max(peak, local);
-      least = wasm_u32x4_min(least, wasm_i32x4_sub(local, one));
+      least = wasm_i32x4_min(least, local);
     }
     const v128_t isUsed = wasm_f32x4_gt(peak, wasm_f32x4_splat(0));
-    const v128_t most = wasm_f32x4_pmin(wasm_f32x4_mul(wasm_i32x4_add(least, one), wasm_f32x4_splat(kWeightSpread)),
-                                        wasm_f32x4_splat(kGreatestPeak));
+    const v128_t most =
+        wasm_f32x4_pmin(wasm_f32x4_mul(least, wasm_f32x4_splat(kWeightSpread)), wasm_f32x4_splat(kGreatestPeak));
     const v128_t isTiny = wasm_v128_and(isUsed, wasm_f32x4_lt(peak, wasm_f32x4_splat(kLeastPeak)));
     if (wasm_v128_any_true(wasm_v128_or(wasm_f32x4_gt(peak, most), isTiny))) return false;
     const v128_t length = wasm_f32x4_sqrt(wasm_f32x4_mul(squares, wasm_f32x4_splat(grids.stepColumns)));

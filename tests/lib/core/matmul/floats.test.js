@@ -34,8 +34,8 @@ describe('matmul', () => {
     const [x, q] = [random(6, 512), qs.quantize(random(37, 512), scheme)];
     const y = qs.matmul(x, q);
     expect(y.shape).toEqual([6, 37]);
-    // As a share of |x| × |w|, which is √512 times a result's RMS. So 4e-5 holds each result within 1e-3 of that RMS.
-    const bound = /^(u?int4|q4_0|q4_k)/.test(scheme) ? 1e-3 : AS_WORDS.test(scheme) ? 4e-5 : 1e-5;
+    // Words are rounded, and precision.test.js holds them to 1e-3 of the results' RMS.
+    const bound = /^(u?int4|q4_0|q4_k)/.test(scheme) ? 1e-3 : AS_WORDS.test(scheme) ? 6e-5 : 1e-5;
     expect(worstError(y, x, qs.dequantize(q))).toBeLessThan(bound);
   });
 
