@@ -80,7 +80,7 @@ TEST_CASE("matmul matches the decoded weights at every length around a vector, a
     }
     for (const char* scheme : {"int4:block=32,scale=f16", "uint4:block=48,mode=minmax"})
       checkProduct(scheme, 5, k, 17, 2e-2);
-    for (const char* scheme : {"int8:block=16", "int3:block=48", "nf4:block=16", "fp16", "fp8_e4m3:block=32"}) {
+    for (const char* scheme : {"int6:block=16", "int3:block=48", "nf4:block=16", "fp16", "fp8_e4m3:block=32"}) {
       checkProduct(scheme, 5, k, 17, 2e-4);
     }
     checkProduct("fp32", 5, k, 17, 1e-6);
@@ -112,7 +112,7 @@ TEST_CASE("every format with words matches its decoded weights, by each kernel",
 }
 
 TEST_CASE("words that all agree in sign do not overflow", "[matmul]") {
-  for (const char* scheme : {"q8_0", "q4_1", "q2_k", "nf4", "fp16"}) {
+  for (const char* scheme : {"q6_k", "q4_1", "q2_k", "nf4", "fp16"}) {
     const Quantized quantized = quantize(std::vector<float>(64 * 256, -3), {64, 256}, parseScheme(scheme));
     const float weight = dequantize(quantized)[0];
     for (const float sum : product(Weights(sourceOf(quantized)), std::vector<float>(17 * 256, 5))) {

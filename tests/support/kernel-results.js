@@ -11,7 +11,7 @@ const SCHEMES = [
   'uint4:axis=1',
   'nf4',
   'nf4:block=16',
-  'int8:block=48',
+  'int5:block=48',
   'fp16',
   'fp8_e4m3',
   'fp32',

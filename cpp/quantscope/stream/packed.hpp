@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "quantscope/numeric/float_type.hpp"
 #include "quantscope/shape.hpp"
 
 namespace quantscope {
@@ -22,11 +23,6 @@ struct Packed {
   /// Empties the arrays and keeps their capacity.
   void clear();
 };
-
-/// The first three are FloatType's. The others take one byte: a power of two, and an FP8 value.
-enum class ScaleType : std::uint8_t { f32, f16, bf16, e8m0, e4m3 };
-
-constexpr int bytesOf(ScaleType type) { return type == ScaleType::f32 ? 4 : type <= ScaleType::bf16 ? 2 : 1; }
 
 /// How long each array of a whole encoded tensor is.
 struct Sizes {

@@ -1,5 +1,6 @@
 #include "quantscope/kernels/matmul/cells.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 namespace quantscope::kernels {
@@ -8,7 +9,11 @@ namespace {
 constexpr std::size_t kVectorBytes = 16;
 constexpr std::size_t kVectorBits = 8 * kVectorBytes;
 
-std::uint32_t loadWord(const std::uint8_t* at) { return at[0] | at[1] << 8; }
+std::uint32_t loadWord(const std::uint8_t* at) {
+  std::uint16_t word = 0;
+  std::memcpy(&word, at, 2);
+  return word;
+}
 
 /// Sets the bits of `mask` in a 16-bit word to those of `value`.
 void blend(std::uint8_t* at, std::uint32_t value, std::uint32_t mask) {
@@ -35,21 +40,26 @@ Lane::Lane(Cells cells, int bits, std::size_t lane) : cells_(cells), bits_(bits)
 }
 
 void Lane::put(std::span<const std::int32_t> codes, int bias, std::uint8_t* panel) const {
+  std::size_t places[kUnitColumns];
+  for (std::size_t column = 0; column < kUnitColumns; ++column) places[column] = placeOf(column);
   const std::size_t unitBytes = kUnitColumns * kPanelRows * bits_ / 8;
-  for (std::size_t first = 0; first < kUnitColumns; ++first) {
-    const std::size_t place = placeOf(first);
-    const std::size_t shift = place % 16;
-    const std::uint32_t mask = (~0U >> (32 - bits_)) << shift;
-    // What does not fit in the word goes to the next one, which for a field is in the next vector.
-    const std::size_t rest = cells_ == Cells::fields ? kVectorBytes : 2;
-    std::size_t at = place / 16 * 2;
+  const auto forEach = [&](auto store) {
+    for (; !codes.empty(); panel += unitBytes) {
+      const std::size_t count = std::min(kUnitColumns, codes.size());
 #pragma nounroll
-    for (std::size_t column = first; column < codes.size(); column += kUnitColumns, at += unitBytes) {
-      const std::uint32_t value = static_cast<std::uint32_t>(codes[column] + bias) << shift;
-      blend(panel + at, value, mask);
-      if (mask >> 16 != 0) blend(panel + at + rest, value >> 16, mask >> 16);
+      for (std::size_t i = 0; i < count; ++i) store(places[i], static_cast<std::uint32_t>(codes[i] + bias));
+      codes = codes.subspan(count);
     }
-  }
+  };
+  if (bits_ == 8) return forEach([&](std::size_t place, std::uint32_t code) { panel[place / 8] = code; });
+  // What does not fit in one word goes to the next, which for a field is in the next vector.
+  const std::size_t next = cells_ == Cells::fields ? kVectorBytes : 2;
+  const std::uint32_t ones = ~0U >> (32 - bits_);
+  forEach([&](std::size_t place, std::uint32_t code) {
+    const std::uint32_t mask = ones << place % 16;
+    blend(panel + place / 16 * 2, code << place % 16, mask);
+    if (mask >> 16 != 0) blend(panel + place / 16 * 2 + next, code << place % 16 >> 16, mask >> 16);
+  });
 }
 
 std::uint32_t Lane::at(const std::uint8_t* panel, std::size_t column) const {

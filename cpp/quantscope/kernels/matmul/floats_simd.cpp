@@ -44,8 +44,9 @@ void decode(const std::uint8_t* cells, int bits, int exponentBits, const RunGrid
     return wasm_i16x8_shl(wasm_u16x8_load8x8(at + 8 * half), 8);
   };
   if (exponentBits == 8) return decodeWith(cells, 32, grids, out, peaks, halves, [](v128_t top) { return top; });
-  if (bits == 16) return decodeWith(cells, 32, grids, out, peaks, halves, NarrowFloats(5));
-  decodeWith(cells, 16, grids, out, peaks, bytes, NarrowFloats(exponentBits));
+  if (bits == 16) return decodeWith(cells, 32, grids, out, peaks, halves, NarrowFloats<5>());
+  if (exponentBits == 5) return decodeWith(cells, 16, grids, out, peaks, bytes, NarrowFloats<5>());
+  decodeWith(cells, 16, grids, out, peaks, bytes, NarrowFloats<4>());
 }
 
 void toWords(const FloatRun& run, const RunGrids& grids, const Lanes<float>& perUnit, UnpackedChunk& out) {

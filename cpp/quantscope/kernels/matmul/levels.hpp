@@ -75,8 +75,7 @@ void withReader(const PackedRun& run, Use use) {
     case 3: return use(FieldReader<3>());
     case 4: return use(FieldReader<4>());
     case 5: return use(FieldReader<5>());
-    case 6: return use(FieldReader<6>());
-    default: return use(FieldReader<8>());
+    default: return use(FieldReader<6>());
   }
 }
 

@@ -8,7 +8,7 @@
 #include <limits>
 
 #include "quantscope/kernels/matmul/dots.hpp"
-#include "quantscope/stream/packed.hpp"
+#include "quantscope/numeric/float_type.hpp"
 
 // The steps on either side of the integer dot products: activations into codes, and sums back into results. The SIMD
 // kernels round as the references do, so the results are the same to the bit.

@@ -52,7 +52,8 @@ void expandScales(ScaleType type, const std::uint8_t* stored, std::size_t count,
     }
   };
   if (type == ScaleType::bf16) return expand(2, loadTops);
-  if (type == ScaleType::f16) return expand(2, [widen = NarrowFloats(5)](auto* four) { return widen(loadTops(four)); });
+  if (type == ScaleType::f16)
+    return expand(2, [widen = NarrowFloats<5>()](auto* four) { return widen(loadTops(four)); });
   expand(1, [least = held(1 << 22)](auto* four) {
     const v128_t exponents = wasm_u32x4_extend_low_u16x8(wasm_u16x8_extend_low_u8x16(wasm_v128_load32_zero(four)));
     return wasm_i32x4_max(wasm_i32x4_shl(exponents, 23), least);
@@ -97,7 +98,7 @@ void expandSuper(const SuperFormat& stated, const std::uint8_t* block, Lanes<flo
       wasm_v128_store(numbers[index + i].data() + 8, wasm_i16x8_extend_high_i8x16(four[i]));
     }
   }
-  const NarrowFloats widen(5);
+  const NarrowFloats<5> widen;
   const auto forEachGroup = [&](std::size_t which, auto use) {
     v128_t units[4];
     for (int quad = 0; quad < 4; ++quad) units[quad] = widen(loadTops(block + 32 * which + 8 * quad));

@@ -4,9 +4,10 @@
 
 #include "quantscope/kernels/matmul/dots.hpp"
 
-// One level of Strassen's method, for a chunk of words that is a single segment. Two tiles of activations and a panel
-// are each cut into 2 × 2 blocks, and seven products of sums of blocks give what takes the tile kernel eight. The sums
-// fit in 16 bits and the 32-bit arithmetic wraps, so the results are exactly the tile kernel's, which is the reference.
+// One level of Strassen's method, for a chunk of bytes or words that is a single segment. Two tiles of activations and
+// a panel are each cut into 2 × 2 blocks, and seven products of sums of blocks give what takes the tile kernel eight.
+// The sums fit in 16 bits and the 32-bit arithmetic wraps, so the results are exactly the tile kernel's, which is the
+// reference.
 namespace quantscope::kernels {
 
 inline constexpr std::size_t kStrassenRows = 2 * kTileRows;
@@ -27,9 +28,9 @@ constexpr std::size_t strassenSteps(std::size_t rows, std::size_t length) {
 struct Strassen {
   /// Writes the activations' seven sums, in the order that `multiply` reads them.
   void (*combine)(std::span<const ActivationChunk> rows, std::size_t length, StrassenStep* out);
-  /// Writes a DotTile for each kTileRows rows.
-  void (*multiply)(const StrassenStep* steps, std::size_t rows, const UnpackedChunk& words, std::size_t length,
-                   DotTile* out);
+  /// Writes a DotTile for each kTileRows rows, against unpacked words or else against packed bytes.
+  void (*multiply)(const StrassenStep* steps, std::size_t rows, const std::uint8_t* weights, bool areWords,
+                   std::size_t length, DotTile* out);
 
   static const Strassen scalar;  ///< Both are null.
   static const Strassen simd;

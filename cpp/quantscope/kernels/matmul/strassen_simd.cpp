@@ -49,16 +49,20 @@ void combineRows(std::span<const ActivationChunk> rows, std::size_t length, Stra
 /// Each is padded by a cache line, so that the seven are not all written to one set of the cache.
 using WeightSums = v128_t[kStrassenProducts][2 * kMostSteps + 4];
 
-void combineWeights(const UnpackedChunk& words, std::size_t steps, WeightSums& out) {
-  const auto* near = reinterpret_cast<const v128_t*>(words.words);
-  const v128_t* far = near + 4 * steps;
+template <bool Words>
+void combineWeights(const std::uint8_t* near, std::size_t steps, WeightSums& out) {
+  constexpr std::size_t kQuad = Words ? 16 : 8;
+  const auto load = [](const std::uint8_t* line, std::size_t quad) {
+    return Words ? wasm_v128_load(line + kQuad * quad) : wasm_i16x8_load8x8(line + kQuad * quad);
+  };
+  const std::uint8_t* far = near + 4 * kQuad * steps;
 #pragma nounroll
-  for (std::size_t at = 0; at < 2 * steps; at += 2, near += 4, far += 4) {
+  for (std::size_t at = 0; at < 2 * steps; at += 2, near += 4 * kQuad, far += 4 * kQuad) {
     for (std::size_t half = 0; half < 2; ++half) {
-      const v128_t b11 = near[half];
-      const v128_t b12 = near[half + 2];
-      const v128_t b21 = far[half];
-      const v128_t b22 = far[half + 2];
+      const v128_t b11 = load(near, half);
+      const v128_t b12 = load(near, half + 2);
+      const v128_t b21 = load(far, half);
+      const v128_t b22 = load(far, half + 2);
       const v128_t sums[] = {wasm_i16x8_add(b11, b22), b11, wasm_i16x8_sub(b12, b22),
                              wasm_i16x8_sub(b21, b11), b22, wasm_i16x8_add(b11, b12),
                              wasm_i16x8_add(b21, b22)};
@@ -83,12 +87,12 @@ void combineWeights(const UnpackedChunk& words, std::size_t steps, WeightSums& o
   for (std::size_t i = 0; i < 2 * kTileRows; ++i) out[i] = sums[i];
 }
 
-void multiplyPanel(const StrassenStep* steps, std::size_t rows, const UnpackedChunk& words, std::size_t length,
-                   DotTile* out) {
+void multiplyPanel(const StrassenStep* steps, std::size_t rows, const std::uint8_t* codes, bool areWords,
+                   std::size_t length, DotTile* out) {
   const std::size_t groups = rows / kStrassenRows;
   const std::size_t count = length / 4;
   WeightSums weights;
-  combineWeights(words, count, weights);
+  (areWords ? combineWeights<true> : combineWeights<false>)(codes, count, weights);
 
   // One sum of weights at a time, so that it stays in the first-level cache for all the rows.
   Block products[kMostStrassenRows / kStrassenRows][kStrassenProducts];

@@ -45,7 +45,7 @@ struct alignas(16) LevelTable {
 struct PackedRun {
   const std::uint8_t* cells;
   std::size_t length;  ///< A multiple of kUnitColumns.
-  int bits;            ///< 2 to 6, or 8.
+  int bits;            ///< 2 to 6.
   const LevelTable* table;
 };
 

@@ -43,10 +43,12 @@ class CodeSweep : public Sweep {
       for (const Target& target : targets) use(target, first, row, 1, dots_[target.slot].data());
     }
     if (tiledRows_ == 0) return;
-    const bool packed = product_.packedTile != nullptr && tiledRows_ <= kMostPackedRows;
+    const bool packed = product_.packedTile != nullptr && tiledRows_ - strassenRows_ <= kMostPackedRows;
     for (const Target& target : targets) {
-      if (!packed) product_.unpack(target.panel + at, length, unpacked_);
-      multiplyTiles(target, first, packed ? product_.packedTile : product_.tile, packed ? target.panel + at : nullptr);
+      const std::uint8_t* codes = target.panel + at;
+      multiplyByStrassen(target, first, codes, false);
+      if (!packed) product_.unpack(codes, length, unpacked_);
+      multiplyTiles(target, first, packed ? codes : unpacked_.bytes(), packed ? product_.packedTile : product_.tile);
     }
   }
 

@@ -67,10 +67,8 @@ bool describeGroups(const Scheme& scheme, PanelLayout& layout) {
   layout.mode = scheme.mode;
   layout.scaleType = element->traits().scales.value_or(ScaleType::f32);
   if (!element->traits().scales) layout.scaling = Scaling::none;
-  const bool isShort = layout.groupColumns < std::min(layout.columns, kRunColumns);
   if (layout.cells == Cells::pairs) {
     layout.bias = format.isSigned ? 0 : -layout.lowest();
-    if (layout.bits == 8 && isShort && layout.mode == Mode::sym) layout.cells = Cells::fields;
     layout.exact = layout.bits == 8 && layout.mode != Mode::minmax && layout.scaling == Scaling::groups &&
                    !scheme.block && !scheme.flat;
     return true;
@@ -86,7 +84,7 @@ bool describeGroups(const Scheme& scheme, PanelLayout& layout) {
   // A constant group has a stand-in scale, against which a rounded zero point or offset would be all error.
   if (layout.mode != Mode::sym || layout.scaling == Scaling::columns) return false;
   // Uneven weights show in the scales of short groups, or in the floats themselves.
-  return layout.cells == Cells::floats || isShort;
+  return layout.cells == Cells::floats || layout.groupColumns < std::min(layout.columns, kRunColumns);
 }
 
 Index parameterBytes(PanelLayout& layout) {

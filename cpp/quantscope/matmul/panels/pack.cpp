@@ -64,7 +64,7 @@ class ParameterPacker {
       std::memcpy(panel + 2 * lane, block + blocks.dAt, 2);
       if (blocks.hasOffsets()) std::memcpy(panel + minsAt + 2 * lane, block + blocks.mAt, 2);
       if (!blocks.superBlocks()) continue;
-      blocks.unpack(block, 1, fields_);
+      blocks.unpackMultipliers(block, fields_);
       for (std::size_t j = 0; j < super.multipliers(); ++j) super.put(panel, j, lane, fields_.multipliers[j]);
     }
   }

@@ -76,16 +76,16 @@ void Sweep::run(std::span<const Panel> panels, std::size_t weightRows, const std
   }
 }
 
-void Sweep::multiplyTiles(const Target& target, std::size_t first, Product::Tile tile, const std::uint8_t* weights) {
-  const std::size_t length = lengthAt(first);
-  DotTile* dots = dots_[0].data();
-  if (strassenRows_ > 0) {
-    strassen_.multiply(stepsAt(first), strassenRows_, unpacked_, length, dots);
-    use(target, first, 0, std::min(strassenRows_, rows_), dots);
-  }
+void Sweep::multiplyByStrassen(const Target& target, std::size_t first, const std::uint8_t* weights, bool areWords) {
+  if (strassenRows_ == 0) return;
+  strassen_.multiply(stepsAt(first), strassenRows_, weights, areWords, lengthAt(first), dots_[0].data());
+  use(target, first, 0, std::min(strassenRows_, rows_), dots_[0].data());
+}
+
+void Sweep::multiplyTiles(const Target& target, std::size_t first, const std::uint8_t* weights, Product::Tile tile) {
   for (std::size_t row = strassenRows_; row < tiledRows_; row += kTileRows) {
-    tile(rowsAt(first) + row, weights != nullptr ? weights : unpacked_.bytes(), length, layout_.segment, dots);
-    use(target, first, row, std::min(kTileRows, rows_ - row), dots);
+    tile(rowsAt(first) + row, weights, lengthAt(first), layout_.segment, dots_[0].data());
+    use(target, first, row, std::min(kTileRows, rows_ - row), dots_[0].data());
   }
 }
 

@@ -40,10 +40,9 @@ class Sweep {
   virtual void use(const Target& target, std::size_t first, std::size_t row, std::size_t count,
                    const kernels::DotTile* dots) = 0;
 
-  /// Takes the rows up to `tiledRows_` through `tile` and `use`. Unless `weights` is null they are the packed codes,
-  /// and else those in `unpacked_`.
-  void multiplyTiles(const Target& target, std::size_t first, kernels::Product::Tile tile,
-                     const std::uint8_t* weights = nullptr);
+  /// Each takes its share of the rows, and gives their dot products to `use`.
+  void multiplyByStrassen(const Target& target, std::size_t first, const std::uint8_t* weights, bool areWords);
+  void multiplyTiles(const Target& target, std::size_t first, const std::uint8_t* weights, kernels::Product::Tile tile);
 
   [[nodiscard]] std::size_t lengthAt(std::size_t column) const {
     return std::min(layout_.chunk, layout_.paddedColumns - column);

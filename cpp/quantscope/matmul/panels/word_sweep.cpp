@@ -81,7 +81,8 @@ class WordSweep final : public Sweep {
     const bool areFloats = layout_.cells == Cells::floats;
     if (areFloats) floats_.toWords(decoded_, grids, fitted_.perUnit, unpacked_);
     if (!areFloats && tiledRows_ > 0) words_.unpack(packed, fitted_, unpacked_);
-    if (tiledRows_ > 0) multiplyTiles(target, first, active<DotKernels>().bytes.tile);
+    multiplyByStrassen(target, first, unpacked_.bytes(), true);
+    multiplyTiles(target, first, unpacked_.bytes(), tile_);
     for (std::size_t row = tiledRows_; row < rows_; ++row) {
       DotTile& dots = dots_[0][0];
       if (areFloats) words_.rowOfWords(unpacked_, packed.length, rowsAt(first)[row], dots);
@@ -125,6 +126,7 @@ class WordSweep final : public Sweep {
 
   const WordKernels& words_ = active<WordKernels>();
   const FloatKernels& floats_ = active<FloatKernels>();
+  Product::Tile tile_ = active<DotKernels>().bytes.tile;
   Rows<const float> x_;
   std::size_t stepColumns_;
   std::vector<Run> runs_;

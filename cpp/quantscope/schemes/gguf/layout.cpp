@@ -78,7 +78,10 @@ void Layout::unpack(const std::uint8_t* data, std::size_t blocks, Fields& fields
   for (const kernels::BitPlane plane : codes) {
     kernels::unpackPlane(plane, {blocks, blockBytes, blockValues()}, data, fields.codes.data());
   }
-  if (!superBlocks()) return;
+  if (superBlocks()) unpackMultipliers(data, fields);
+}
+
+void Layout::unpackMultipliers(const std::uint8_t* data, Fields& fields) const {
   if (multipliers[0].bits == 0) return unpackSixBits(data + kSixBitsAt, fields);
   for (const kernels::BitPlane plane : multipliers) {
     kernels::unpackPlane(plane, multiplierList(*this), data, fields.multipliers.data());

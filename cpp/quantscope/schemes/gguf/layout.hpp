@@ -61,6 +61,8 @@ struct Layout {
   /// Each takes the blocks of one batch, which may be short.
   void pack(const Fields& fields, std::size_t blocks, std::uint8_t* data) const;
   void unpack(const std::uint8_t* data, std::size_t blocks, Fields& fields) const;
+  /// Of one super-block.
+  void unpackMultipliers(const std::uint8_t* data, Fields& fields) const;
 
   /// Each group's grid, with the roundings of llama.cpp's decoder.
   [[nodiscard]] kernels::Grids gridsOf(const Fields& fields) const;

@@ -6,7 +6,7 @@ import { random, rowOf, uniform, worstError } from './operands.js';
 
 const qs = await load();
 
-const AS_WORDS = /^(i?q\d|[bf][fp]16|fp8|mx|nf4|int8:(block=48|block=3x64|flat=128),codes)/;
+const AS_WORDS = /^(i?q[2-6]|[bf][fp]16|fp8|mx|nf4)/;
 
 describe('matmul', () => {
   const formats = qs

@@ -32,8 +32,8 @@ function errorOf(y, x, w) {
   return Math.hypot(...exact.map((sum, i) => sum - y.data[i])) / Math.hypot(...exact);
 }
 
-const GGUF = ['q8_0', 'q5_0', 'q5_1', 'q4_1', 'q6_k', 'q5_k', 'q3_k', 'q2_k', 'iq4_nl', 'iq4_xs'];
-const OTHERS = ['fp16', 'bf16', 'nf4', 'mxfp4', 'mxfp8', 'fp8_e4m3', 'fp8_e5m2:block=48', 'int8:block=32', 'fp32'];
+const GGUF = ['q5_0', 'q5_1', 'q4_1', 'q6_k', 'q5_k', 'q3_k', 'q2_k', 'iq4_nl', 'iq4_xs'];
+const OTHERS = ['fp16', 'bf16', 'nf4', 'mxfp4', 'mxfp8', 'fp8_e4m3', 'fp8_e5m2:block=48', 'int6:block=32', 'fp32'];
 
 describe.each(Object.entries(CASES))('with %s', (_, [activation, weight]) => {
   const [x, w] = [random(9, 1024, activation), random(20, 1024, weight)];
