@@ -3,7 +3,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/module\\.cpp$")
 add_library(bindings OBJECT ${sources})
 target_link_libraries(bindings PUBLIC quantscope)
-target_compile_options(bindings PUBLIC -Oz -Wall -Wextra -Wshadow)
+target_compile_options(bindings PUBLIC -Oz -flto -Wall -Wextra -Wshadow)
 quantscope_precompile(bindings <emscripten/bind.h> <emscripten/val.h>)
 
 function(add_binary name folders)

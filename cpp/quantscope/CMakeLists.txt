@@ -44,8 +44,8 @@ endforeach()
 
 if(EMSCRIPTEN)
   # The binary is downloaded, so only the hot code is compiled for speed over size. That is vectorized by hand, and
-  # the references should stay scalar.
-  target_compile_options(quantscope PRIVATE -Oz)
+  # the references should stay scalar. The rest is optimised across files when it is linked, which makes it smaller.
+  target_compile_options(quantscope PRIVATE -Oz -flto)
   target_compile_options(quantscope_hot PRIVATE -fno-vectorize -fno-slp-vectorize)
 
   # Only the second binary links these: one relaxed opcode makes a module invalid where the feature is missing.
