@@ -40,5 +40,7 @@ async function exportFormatTable(tree, out) {
   const tables = Object.entries({ formats, storedTypes });
   const values = tables.map(([name, rows]) => `export const ${name} = ${JSON.stringify(rows)};\n`);
   writeFileSync(join(out, 'format-table.js'), values.join(''));
-  writeFileSync(join(out, 'format-table.d.ts'), tables.map(([name]) => `export const ${name}: unknown;\n`).join(''));
+  const names = formats.map((/** @type {{ name: string }} */ { name }) => `'${name}'`).join(' | ');
+  const types = tables.map(([name]) => `export const ${name}: unknown;\n`);
+  writeFileSync(join(out, 'format-table.d.ts'), `${types.join('')}export type FormatName = ${names};\n`);
 }
