@@ -31,7 +31,7 @@ test('has types that need no other package', async () => {
   const folder = withApp(project());
   for (const module of ['nodenext', 'preserve']) {
     const flags = ['--strict', '--noEmit', '--target', 'es2022', '--module', module, '--noUncheckedSideEffectImports'];
-    expect(await sh(folder, tool('tsc'), [...flags, 'typed.ts'])).toBe('');
+    expect(await sh(folder, tool('tsc'), [...flags, 'typed.ts', 'typed-inputs.ts'])).toBe('');
   }
 });
 

@@ -19,7 +19,7 @@ const typedArrayName = (value: unknown): string =>
 export const isTyped = <Name extends keyof TypedArrays>(value: unknown, name: Name): value is TypedArrays[Name] =>
   typedArrayName(value) === name;
 
-const isList = (value: unknown): value is ArrayLike<unknown> =>
+export const isList = (value: unknown): value is ArrayLike<unknown> =>
   Array.isArray(value) || typedArrayName(value).endsWith('Array');
 
 /** An options object that has no key but these. */

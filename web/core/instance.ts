@@ -14,15 +14,22 @@ import type {
   CalibratorOptions,
   FormatInfo,
   KernelPath,
+  Measurement,
   Options,
   Quantized,
-  Report,
   Scheme,
   Schemes,
   Stats,
   Tensor,
   TensorLike,
+  Unfit,
 } from './types.js';
+
+/** A `Report` whose `error` is known to be a sentence and so never empty, which lets `!report.error` narrow it. */
+type Compared = Measurement | (Unfit & { error: `${string} ${string}` });
+
+/** `Uint8Array<ArrayBuffer>`, in words that TypeScript before 5.7 also reads. */
+type OwnBytes = ReturnType<Uint8Array['slice']>;
 
 export interface Quantscope extends MatmulApi {
   /** The kernels in use. */
@@ -35,11 +42,11 @@ export interface Quantscope extends MatmulApi {
   /** The histogram has 64 bins by default. */
   stats(x: TensorLike, options?: { bins?: number }): Stats;
   /** One report for each scheme, in order. A scheme that cannot be applied gets an `error`, and the others go on. */
-  compare(x: TensorLike, schemes: Schemes, options?: Options): Report[];
+  compare(x: TensorLike, schemes: Schemes, options?: Options): Compared[];
   calibrator(method: CalibrationMethod, options?: CalibratorOptions): Calibrator;
   formats(): FormatInfo[];
   /** A safetensors file that holds this one tensor. */
-  serialize(q: Quantized): Uint8Array;
+  serialize(q: Quantized): OwnBytes;
   deserialize(bytes: Uint8Array | ArrayBuffer): Quantized;
 }
 
@@ -62,7 +69,7 @@ export async function load(options?: LoadOptions): Promise<Quantscope> {
     dequantize: (q, given) => dequantize(engine, q, given),
     codes: (q) => codes(engine, q),
     stats: (x, given) => stats(engine, x, given),
-    compare: (x, schemes, given) => compare(engine, x, schemes, given),
+    compare: (x, schemes, given) => compare(engine, x, schemes, given) as Compared[],
     calibrator: (method, given) => calibrator(engine, method, given),
     formats: () => formats(engine),
     serialize: (q) => serialize(engine, q),

@@ -82,6 +82,15 @@ function wholeNumbers<Name extends 'Uint8Array' | 'Int32Array'>(value: unknown, 
   return copy;
 }
 
+function toRemoved(value: unknown, shape: readonly number[]): Int32Array | undefined {
+  if (value === undefined) return undefined;
+  const removed = wholeNumbers(value, 'Int32Array', 'removed');
+  const rows = shape.length === 2 ? (shape[0] as number) : 0;
+  const wrong = removed.findIndex((row, i) => row <= (removed[i - 1] ?? -1) || row >= rows);
+  if (wrong >= 0) throw damaged(`removed[${wrong}]`, 'a row of the matrix, in ascending order', removed[wrong]);
+  return removed.length > 0 ? removed : undefined;
+}
+
 /** Checks the types and the lengths of a Quantized. Decoding checks its parameters. */
 export function toQuantized(engine: Engine, q: unknown): Quantized {
   if (!isRecord(q) || q.scheme === undefined)
@@ -99,6 +108,7 @@ export function toQuantized(engine: Engine, q: unknown): Quantized {
     widths: widths === undefined ? undefined : wholeNumbers(widths, 'Uint8Array', 'widths'),
     globalScale,
   };
+  checked.removed = toRemoved(q.removed, checked.shape);
   engine.call((wasm) => wasm.checkLengths(checked.scheme, checked.shape, checked));
   return checked;
 }
@@ -109,6 +119,8 @@ export function dequantize(engine: Engine, q: unknown, options?: unknown): Tenso
     const data = toOutput(toOptionsRecord(options, ['out']).out, 'Float32Array', sizeOf(checked.shape));
     for (const key of ARRAYS) refuseOverlap(data, checked[key]);
     wasm.decode(checked.scheme, checked.shape, checked, data, undefined);
+    const columns = checked.shape[1] ?? 0;
+    for (const row of checked.removed ?? []) data.fill(0, row * columns, (row + 1) * columns);
     return { data, shape: checked.shape };
   });
 }

@@ -1,5 +1,6 @@
 // The public types of quantizing and measuring.
 import type { ErrorCode } from './errors.js';
+import type { FormatName } from './wasm/format-table.js';
 
 export type KernelPath = 'scalar' | 'simd' | 'relaxed';
 
@@ -11,16 +12,28 @@ export interface Tensor {
 
 export type Numbers = Float32Array | Float64Array | readonly number[];
 
-/** `{ data, dims }` is the form of ONNX Runtime's and Transformers.js's tensors. */
+type Integers = Int8Array | Uint8Array | Uint8ClampedArray | Int16Array | Uint16Array | Int32Array | Uint32Array;
+
+/**
+ * `{ data, dims }` is the form of ONNX Runtime's and Transformers.js's tensors. Their types do not say what they hold,
+ * so one of strings or bigints is refused only when it is passed.
+ */
 export type TensorLike =
   | { data: Numbers; shape: readonly number[] }
   | { data: Numbers; dims: readonly number[] }
+  | { data: Integers; shape: readonly number[]; scheme?: undefined }
+  | { data: Integers; dims: readonly number[] }
+  | { data: ArrayLike<number | bigint | string>; dims: readonly number[]; type: string }
   | Numbers
-  | readonly Numbers[];
+  | Integers
+  | readonly (Numbers | Integers)[];
+
+/** Any string. An editor offers the names of the formats, which a plain `string` would absorb. */
+type Notation = FormatName | (string & {});
 
 /** A scheme as an object: `{ format: 'int4', block: 32 }` is `int4:block=32`. */
 export interface SchemeObject {
-  format: string;
+  format: Notation;
   mode?: 'sym' | 'affine' | 'minmax';
   codes?: 'narrow' | 'wide' | 'full';
   axis?: number;
@@ -35,7 +48,7 @@ export interface SchemeObject {
 }
 
 /** `name[:key=value,...]`, or the same as an object. */
-export type Scheme = string | SchemeObject;
+export type Scheme = Notation | SchemeObject;
 
 /** Schemes in an array, or in one string with spaces between them. */
 export type Schemes = Scheme | readonly Scheme[];
@@ -72,6 +85,8 @@ export interface Quantized extends Packed {
   /** Canonical, with inferred keys such as `frac` written in. */
   scheme: string;
   shape: readonly number[];
+  /** The rows of a matrix that were removed from an index, in ascending order. They decode to zeros. */
+  removed?: Int32Array;
 }
 
 /** What a scheme costs on a tensor, from really encoding and decoding every value. */
