@@ -1,6 +1,8 @@
 #include <numeric>
 
+#include "quantscope/kernels/matmul/hamming.hpp"
 #include "quantscope/kernels/matmul/scaling.hpp"
+#include "quantscope/matmul/join.hpp"
 #include "quantscope/matmul/requantize.hpp"
 #include "quantscope/matmul/search.hpp"
 #include "support.hpp"
@@ -217,10 +219,62 @@ TEST_CASE("search ranks appended rows with the first, and breaks ties by index",
   Weights weights(sourceOf(quantize(std::vector<float>{1, 0, 0, 0, 0, 2}, {3, 2}, scheme)));
   weights.append(sourceOf(quantize(std::vector<float>{4, 0, -1, 0}, {2, 2}, scheme)));
   const std::vector<float> query = {2, 0};
-  CHECK(search(weights, query, 9, Metric::dot).indices == std::vector<std::int32_t>{3, 0, 1, 2, 4});
-  CHECK(search(weights, query, 3, Metric::cosine).indices == std::vector<std::int32_t>{0, 3, 1});
+  const auto found = [&](const Search& request) {
+    std::vector<std::int32_t> indices(request.count);
+    std::vector<float> scores(request.count);
+    search(weights, {query.data(), 1, 2}, request, {indices.data(), scores.data()});
+    return indices;
+  };
+  CHECK(found({6}) == std::vector<std::int32_t>{3, 0, 1, 2, 4, -1});
+  CHECK(found({3, Metric::cosine}) == std::vector<std::int32_t>{0, 3, 1});
+  CHECK(found({3, Metric::l2}) == std::vector<std::int32_t>{0, 1, 3});
   const std::uint8_t wanted[] = {0, 0, 1, 0, 1};
-  CHECK(search(weights, query, 3, Metric::dot, wanted).indices == std::vector<std::int32_t>{2, 4});
+  CHECK(found({2, Metric::dot, wanted}) == std::vector<std::int32_t>{2, 4});
+  const std::int32_t some[] = {0, 3};
+  CHECK(found({2, Metric::dot, nullptr, some}) == std::vector<std::int32_t>{3, 0});
+  weights.remove(some);
+  CHECK(found({4}) == std::vector<std::int32_t>{1, 2, 4, -1});
+}
+
+TEST_CASE("weights join their rows into the matrix that they came from", "[matmul]") {
+  struct Joined final : PieceSink {
+    void take(const Packed& piece) override { append(packed, piece); }
+    Packed packed;
+  };
+  Random random(11);
+  for (const char* name : {"int8", "uint4:axis=1", "int3:flat=100,tile=3x5", "uint7:block=2x9,mode=minmax", "q4_k",
+                           "q5_1", "nvfp4", "adaptive:tol=0.01", "bf16", "binary"}) {
+    CAPTURE(name);
+    const Scheme scheme = parseScheme(name);
+    const std::size_t k = scheme.format->rowMultiple > 1 ? 256 : 77;
+    const Quantized source = quantize(random.normal(19 * k), {19, k}, scheme);
+    Weights weights(sourceOf(source));
+    std::vector<std::int32_t> every(19);
+    std::iota(every.begin(), every.end(), 0);
+    weights.remove(every);
+    weights.replace(every.data(), sourceOf(source));
+    Joined joined;
+    REQUIRE(joinRows(weights, scheme, joined));
+    CHECK(joined.packed.data == source.packed.data);
+    CHECK(dequantize({scheme, source.shape, joined.packed}) == dequantize(source));
+  }
+}
+
+TEST_CASE("Hamming distances match the reference, also where every bit differs", "[matmul]") {
+  Random random(13);
+  for (const std::size_t lines : {8, 48, 248, 256, 520}) {
+    std::vector<std::uint8_t> a(lines * kernels::kPanelRows);
+    std::vector<std::uint8_t> b(a.size());
+    for (auto* bytes : {&a, &b}) std::ranges::generate(*bytes, [&] { return random.bits(); });
+    for (std::size_t i = 0; i < a.size(); i += kernels::kPanelRows) b[i] = static_cast<std::uint8_t>(~a[i]);
+    const auto distances = [&] {
+      std::vector<float> out(kernels::kPanelRows);
+      kernels::active<kernels::Hamming>().distances(a.data(), b.data(), lines, out.data());
+      return out;
+    };
+    CHECK(distances()[0] == -8.0F * lines);
+    CHECK(distances() == onPath(Path::scalar, distances));
+  }
 }
 
 }  // namespace quantscope::matmul

@@ -9,7 +9,7 @@ import { writeFiles } from '../support/folders.js';
 import { expect, expectChecked, expectCheckedInPage, project, root, sh, test, withApp } from './support.js';
 
 const VITE = join(root, 'node_modules/.bin/vite');
-const MOST_BYTES = 120_000;
+const MOST_BYTES = 135_000;
 
 function workersOf(page) {
   const urls = [];
@@ -106,7 +106,7 @@ test('esbuild', async ({ page, serve }) => {
   await expectCheckedInPage(page, `${(await serve({ '/app/': addPage(folder) })).origin}/app/`);
 });
 
-test("importing 'quantscope' loads no Chart.js, no DOM code and at most 120 KB gzipped", async ({ page, serve }) => {
+test("importing 'quantscope' loads no Chart.js, no DOM code and at most 135 KB gzipped", async ({ page, serve }) => {
   const folder = project();
   writeFiles(folder, {
     'index.html': '<!doctype html><script type="module" src="main.js"></script>',

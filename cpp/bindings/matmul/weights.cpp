@@ -3,6 +3,7 @@
 
 #include "../js.hpp"
 #include "../quantized.hpp"
+#include "quantscope/matmul/join.hpp"
 #include "quantscope/matmul/requantize.hpp"
 #include "quantscope/matmul/search.hpp"
 
@@ -12,18 +13,68 @@ namespace {
 using matmul::Rows;
 using matmul::Weights;
 
-EMSCRIPTEN_DECLARE_VAL_TYPE(Matches);
+/// A JavaScript Quantized, which must outlive this.
+struct Source : matmul::Source {
+  explicit Source(const val& quantized)
+      : matmul::Source{toScheme(quantized["scheme"]), toShape(quantized["shape"]),
+                       [&quantized] { return std::make_unique<Reader>(quantized); }},
+        removedRows(toVector<std::int32_t>(quantized["removed"])) {
+    removed = removedRows;
+  }
 
-matmul::Source toSource(const val& quantized) {
-  return {toScheme(quantized["scheme"]), toShape(quantized["shape"]),
-          [&quantized] { return std::make_unique<Reader>(quantized); }};
+  std::vector<std::int32_t> removedRows;
+};
+
+Weights* prepare(const val& quantized) { return new Weights(Source(quantized)); }
+
+/// Without indices this appends, and without rows it removes.
+void put(Weights& weights, const val& indices, const val& quantized) {
+  const auto rows = toVector<std::int32_t>(indices);
+  if (quantized.isUndefined()) return weights.remove(rows);
+  const Source source(quantized);
+  if (indices.isUndefined()) return weights.append(source);
+  weights.replace(rows.data(), source);
 }
 
-Weights* prepare(const val& quantized) { return new Weights(toSource(quantized)); }
-void append(Weights& weights, const val& quantized) { weights.append(toSource(quantized)); }
-bool allZero(const Weights& weights) {
-  return std::ranges::all_of(weights.norms(), [](float norm) { return norm == 0; });
+/// `out` starts as zeros, which a removed row leaves.
+void readRows(const Weights& weights, const val& indices, const val& out) {
+  matmul::Row row(weights.scheme(), weights.columns());
+  Index first = 0;
+  for (const std::int32_t index : toVector<std::int32_t>(indices)) {
+    weights.read(index, row);
+    row.decode();
+    if (!weights.isRemoved(index)) copyOut(std::span(row.values), out, first);
+    first += weights.columns();
+  }
 }
+
+/// Hands an Assembly views of each piece.
+struct Pieces final : matmul::PieceSink {
+  explicit Pieces(const val& to) : assembly(to) {}
+
+  void take(const Packed& piece) override {
+    Object views;
+    views.set("data", viewOf(std::span(piece.data)))
+        .set("scales", viewOf(std::span(piece.scales)))
+        .set("zeroPoints", viewOf(std::span(piece.zeroPoints)))
+        .set("offsets", viewOf(std::span(piece.offsets)))
+        .set("widths", viewOf(std::span(piece.widths)));
+    if (piece.globalScale) views.number("globalScale", *piece.globalScale);
+    assembly.call<void>("add", views.as());
+  }
+
+  const val& assembly;
+};
+
+bool join(const Weights& weights, const val& scheme, const val& assembly) {
+  Pieces pieces(assembly);
+  return matmul::joinRows(weights, toScheme(scheme), pieces);
+}
+String rowScheme(const Weights& weights) {
+  return String(val(toString(matmul::rowScheme(weights.scheme(), weights.columns()))));
+}
+/// A view, which any other call into wasm ends.
+Floats norms(const Weights& weights) { return Floats(viewOf(weights.norms())); }
 std::size_t bytesOf(const Weights& weights) { return weights.bytes(); }
 
 /// Copies in each block of `count` rows, and calls `use(rows, room for their results)`.
@@ -76,25 +127,34 @@ void multiplyExact(const Weights& weights, const val& a, const val& layer, const
   forEachBlock<std::uint8_t, std::int32_t>(weights, a["bytes"], a["rows"].as<std::size_t>(), use);
 }
 
-Matches search(const Weights& weights, const Floats& query, std::size_t count, bool cosine, const val& mask) {
-  const auto wanted = toVector<std::uint8_t>(mask);
-  const auto matches =
-      matmul::search(weights, toVector<float>(query), count, cosine ? matmul::Metric::cosine : matmul::Metric::dot,
-                     wanted.empty() ? nullptr : wanted.data());
-  return Object()
-      .set("indices", toTypedArray(matches.indices))
-      .set("scores", toTypedArray(matches.scores))
-      .as<Matches>();
+/// `numbers` are the first query's row, how many there are, the places for each, and the metric. `out` takes the
+/// scores of those places, and the request's `indices` their rows.
+void search(const Weights& weights, const val& request, const val& out) {
+  const auto numbers = toVector<std::int32_t>(request["numbers"]);
+  const auto queries = toVector<float>(request["queries"]);
+  const auto wanted = toVector<std::uint8_t>(request["mask"]);
+  const auto candidates = toVector<std::int32_t>(request["candidates"]);
+  const std::size_t rows = numbers[1];
+  const std::size_t count = numbers[2];
+  const Scratch<std::int32_t> indices(rows * count);
+  const Scratch<float> scores(rows * count);
+  matmul::search(weights, {queries.data(), rows, weights.columns(), static_cast<Index>(numbers[0])},
+                 {count, static_cast<matmul::Metric>(numbers[3]), wanted.empty() ? nullptr : wanted.data(), candidates},
+                 {indices.items.data(), scores.items.data()});
+  copyOut(indices.items, request["indices"], 0);
+  copyOut(scores.items, out, 0);
 }
 
 }  // namespace
 
 EMSCRIPTEN_BINDINGS(matmul) {
-  emscripten::register_type<Matches>("{ indices: Int32Array; scores: Float32Array }");
   emscripten::class_<Weights>("Weights")
       .constructor(&prepare, emscripten::allow_raw_pointers())
-      .function("append", &append)
-      .function("allZero", &allZero)
+      .function("put", &put)
+      .function("read", &readRows)
+      .function("join", &join)
+      .function("rowScheme", &rowScheme)
+      .function("norms", &norms)
       .function("bytes", &bytesOf)
       .function("multiply", &multiply)
       .function("multiplyExact", &multiplyExact)

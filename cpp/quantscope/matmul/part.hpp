@@ -14,6 +14,7 @@ struct Source {
   Scheme scheme;
   Shape shape;
   std::function<std::unique_ptr<PackedReader>()> open;
+  std::span<const std::int32_t> removed = {};  ///< Rows that hold nothing, in ascending order.
 };
 
 /// A matrix in the caller's memory.
@@ -37,27 +38,6 @@ struct Results {
   [[nodiscard]] Results from(std::size_t row, std::size_t column) const {
     return {first + row * stride + column, stride};
   }
-};
-
-using RowSink = std::function<void(std::span<const float> values, std::span<const std::int32_t> codes)>;
-
-/// Decodes a matrix and hands over each row whole, wherever the codec cuts its slabs.
-void decodeRows(Codec& codec, PackedReader& in, const RowSink& sink);
-
-/// Consecutive rows of weights that are stored alike.
-class Part {
- public:
-  virtual ~Part() = default;
-  [[nodiscard]] virtual std::size_t rows() const = 0;
-  [[nodiscard]] virtual std::size_t bytes() const = 0;
-
-  /// Adds the source's rows and shows each to `check`, unless they need a part of their own. If anything throws, the
-  /// part keeps the rows that it had.
-  virtual bool append(const Source& source, const RowSink& check) = 0;
-
-  /// Writes x · wᵀ. With `wanted`, a flag for each row of weights, it may skip those that are
-  /// not.
-  virtual void multiply(Rows<const float> x, Results<float> out, const std::uint8_t* wanted) const = 0;
 };
 
 }  // namespace quantscope::matmul

@@ -2,23 +2,31 @@
 
 #include <cstdint>
 #include <span>
-#include <vector>
 
 #include "quantscope/matmul/weights.hpp"
 
 namespace quantscope::matmul {
 
-enum class Metric : std::uint8_t { dot, cosine };
+/// A cosine is within ±1, and 0 where either vector is zero. The last two are distances, and `hamming` is only for
+/// weights in the binary format.
+enum class Metric : std::uint8_t { dot, cosine, l2, hamming };
 
-/// Best first. Of equal scores, the lower index comes first.
-struct Matches {
-  std::vector<std::int32_t> indices;
-  std::vector<float> scores;
+struct Search {
+  std::size_t count;
+  Metric metric = Metric::dot;
+  const std::uint8_t* wanted = nullptr;  ///< Null, or a flag for each row.
+  /// If there are any, these rows are scored in place of the wanted ones. They are in ascending order.
+  std::span<const std::int32_t> candidates = {};
 };
 
-/// The `count` rows that score highest against the query, or all of them if there are fewer. `wanted` is null, or has
-/// a flag for each row. A cosine is within ±1, and 0 where either vector is zero.
-Matches search(const Weights& weights, std::span<const float> query, std::size_t count, Metric metric,
-               const std::uint8_t* wanted = nullptr);
+/// `count` places for each query, best first. Of equal scores, the lower index comes first. A place that no row fills
+/// has the index −1.
+struct Matches {
+  std::int32_t* indices;
+  float* scores;
+};
+
+/// A query's matches do not depend on the other queries, and its memory does not grow with the weights.
+void search(const Weights& weights, Rows<const float> queries, const Search& request, Matches matches);
 
 }  // namespace quantscope::matmul

@@ -9,8 +9,8 @@
 #include "quantscope/kernels/matmul/strassen.hpp"
 #include "quantscope/kernels/path.hpp"
 #include "quantscope/kernels/reduce/reduce.hpp"
-#include "quantscope/matmul/general_part.hpp"
-#include "quantscope/schemes/formats.hpp"
+#include "quantscope/matmul/panels/pack.hpp"
+#include "quantscope/schemes/binary.hpp"
 
 namespace quantscope::matmul {
 namespace {
@@ -26,16 +26,7 @@ std::size_t firstNonFinite(const float* values, std::size_t count) {
   return std::find_if(values, values + count, [](float value) { return !std::isfinite(value); }) - values;
 }
 
-/// A row of activations whose peak is below the first is scaled up by the second, and its results down. Otherwise the
-/// scales of its codes, or their products with the weights', would lose their digits to underflow.
-constexpr float kLeastRowPeak = 0x1p-64F;
-constexpr float kRowLift = 0x1p44F;
-
-bool needsLift(std::span<const float> row) {
-  // The first value of nearly every row settles it.
-  if (std::ranges::any_of(row, [](float value) { return std::abs(value) >= kLeastRowPeak; })) return false;
-  return std::ranges::any_of(row, [](float value) { return value != 0; });
-}
+constexpr float kRemoved = -1;
 
 }  // namespace
 
@@ -58,6 +49,10 @@ double normOf(std::span<const float> values) {
   return std::sqrt(squares);
 }
 
+Weights::Chain::~Chain() {
+  while (first != nullptr) delete std::exchange(first, first->next);
+}
+
 Weights::Weights(const Source& source)
     : scheme_(source.scheme), columns_(toSize(source.shape.columns())), layout_(panelLayout(scheme_, columns_)) {
   append(source);
@@ -69,43 +64,104 @@ void Weights::checkLength(Index columns, const char* what) const {
                                  rows_, ", ", columns_, "], have rows of ", columns_});
 }
 
-void Weights::measure(std::span<const float> row) {
-  const double norm = normOf(row);
-  if (!std::isfinite(norm)) checkFinite({row.data(), 1, row.size(), norms_.size() - rows_}, "the weights");
-  norms_.push_back(static_cast<float>(std::min<double>(norm, std::numeric_limits<float>::max())));
-}
-
-void Weights::append(const Source& source) {
+void Weights::checkSource(const Source& source) const {
   if (source.shape.rank() != 2) {
     fail(ErrorCode::invalidShape, {"Weights must have the shape [n, k], but got ", source.shape.toString()});
   }
-  checkLength(source.shape.columns(), "the matrix to append");
+  checkLength(source.shape.columns(), "the matrix of new rows");
   if (toString(source.scheme) != toString(scheme_)) {
     fail(ErrorCode::invalidScheme,
          {"Cannot append rows in the scheme ", toString(source.scheme), " to weights in ", toString(scheme_)});
   }
   checkSizes(*makeCodec(source.scheme, source.shape), *source.open());
-  const std::size_t total = toSize(rows_ + source.shape.rows());
-  if (rows_ == 0) norms_.reserve(total);
-  try {
-    const RowSink check = [this](std::span<const float> row, std::span<const std::int32_t>) { measure(row); };
-    if (source.shape.size() == 0) {
-      norms_.resize(total);
-    } else if (parts_.empty() || !parts_.back()->append(source, check)) {
-      std::unique_ptr<Part> part(layout_ ? static_cast<Part*>(new PanelPart(*layout_)) : new GeneralPart());
-      part->append(source, check);
-      parts_.push_back(std::move(part));
+}
+
+std::unique_ptr<Store> Weights::makeStore(const Row& first) const {
+  if (layout_ && columns_ > 0) return std::unique_ptr<Store>(new PanelStore(first, *layout_));
+  return std::unique_ptr<Store>(isBinary(scheme_) ? static_cast<Store*>(new BitStore(first)) : new RecordStore(first));
+}
+
+Store& Weights::locate(std::size_t& index) const {
+  Store* store = chain_.first;
+  for (; store->next != nullptr && index >= store->rows(); store = store->next) index -= store->rows();
+  return *store;
+}
+
+void Weights::write(std::size_t index, const Row& row, float norm) {
+  std::size_t local = index;
+  locate(local).write(local, row);
+  removed_ += static_cast<std::size_t>(norm < 0) - static_cast<std::size_t>(isRemoved(index));
+  norms_[index] = norm;
+}
+
+void Weights::put(const Source& source, const std::int32_t* indices, bool isTrial) {
+  const Row blank(scheme_, columns_);
+  RowReader reader(source);
+  Row& row = reader.row;
+  std::unique_ptr<Store> trial;
+  std::span removed = source.removed;
+  for (std::size_t i = 0; i < source.shape.rows(); ++i) {
+    reader.next();
+    const bool isGone = !removed.empty() && static_cast<std::size_t>(removed.front()) == i;
+    if (isGone) removed = removed.subspan(1);
+    const double norm = isGone ? kRemoved : normOf(row.values);
+    if (!std::isfinite(norm)) checkFinite({row.values.data(), 1, columns_, i}, "the weights");
+    std::size_t index = indices != nullptr ? indices[i] : rows_ + i;
+    if (isTrial) {
+      if (!trial) trial = makeStore(row);
+      trial->write(0, row);
+      if (indices == nullptr || locate(index).takes(row)) continue;
+      fail(ErrorCode::invalidArgument,
+           {"Cannot replace row ", indices[i], ": its columns have other ranges than the new row's"});
     }
+    if (indices == nullptr && i == 0 && (chain_.last == nullptr || !chain_.last->takes(row))) {
+      Store*& link = chain_.last == nullptr ? chain_.first : chain_.last->next;
+      chain_.last = link = makeStore(row).release();
+    }
+    write(index, isGone ? blank : row, static_cast<float>(std::min<double>(norm, std::numeric_limits<float>::max())));
+  }
+}
+
+void Weights::append(const Source& source) {
+  checkSource(source);
+  if (rows_ > 0) put(source, nullptr, true);
+  const std::size_t total = toSize(rows_ + source.shape.rows());
+  Store* const last = chain_.last;
+  const std::size_t lastRows = last != nullptr ? last->rows() : 0;
+  const std::size_t removed = removed_;
+  try {
+    norms_.resize(total);
+    put(source, nullptr, false);
   } catch (...) {
+    delete std::exchange(last != nullptr ? last->next : chain_.first, nullptr);
+    if (last != nullptr) last->truncate(lastRows);
+    chain_.last = last;
     norms_.resize(rows_);
+    removed_ = removed;
     throw;
   }
   rows_ = total;
 }
 
+void Weights::replace(const std::int32_t* indices, const Source& source) {
+  checkSource(source);
+  put(source, indices, true);
+  put(source, indices, false);
+}
+
+void Weights::remove(std::span<const std::int32_t> indices) {
+  const Row blank(scheme_, columns_);
+  for (const std::int32_t index : indices) write(index, blank, kRemoved);
+}
+
+void Weights::read(std::size_t index, Row& row) const {
+  const Store& store = locate(index);
+  store.read(store.panels()[index / store.panelRows()], index % store.panelRows(), row);
+}
+
 std::size_t Weights::bytes() const {
   std::size_t total = norms_.size() * sizeof(float);
-  for (const auto& part : parts_) total += part->bytes();
+  for (const Store* store = stores(); store != nullptr; store = store->next) total += store->bytes();
   return total;
 }
 
@@ -115,35 +171,24 @@ std::size_t Weights::blockRows() const {
   return std::clamp(rows - rows % kernels::kStrassenRows, kernels::kTileRows, kMostBlockRows);
 }
 
-void Weights::multiplyParts(Rows<const float> x, std::span<float> out, const std::uint8_t* wanted) const {
-  std::size_t first = 0;
-  for (const auto& part : parts_) {
-    part->multiply(x, {&out[first], rows_}, wanted == nullptr ? nullptr : wanted + first);
-    first += part->rows();
-  }
-}
-
-void Weights::multiply(Rows<const float> x, std::span<float> out, const std::uint8_t* wanted) const {
+void Weights::multiply(Rows<const float> x, std::span<float> out) const {
   checkLength(x.columns, "x");
   checkFinite(x, "x");
-  if (parts_.empty()) std::ranges::fill(out, 0.0F);
   if (out.empty()) return;
-  multiplyParts(x, out, wanted);
-  for (std::size_t row = 0; row < x.count; ++row) {
-    if (!needsLift({x.row(row), columns_})) continue;
-    std::vector<float> lifted(x.row(row), x.row(row + 1));
-    const std::span results = out.subspan(row * rows_, rows_);
-    for (float& value : lifted) value *= kRowLift;
-    multiplyParts({lifted.data(), 1, columns_}, results, wanted);
-    for (float& value : results) value /= kRowLift;
+  float* first = out.data();
+  for (const Store* store = stores(); store != nullptr; store = store->next) {
+    store->multiply({store->panels(), store->rows()}, x, {first, rows_});
+    first += store->rows();
   }
-  for (std::size_t start = 0; wanted != nullptr && start < out.size(); start += rows_) {
-    for (std::size_t i = 0; i < rows_; ++i) out[start + i] = wanted[i] == 0 ? 0 : out[start + i];
+  for (std::size_t row = 0; removed_ > 0 && row < rows_; ++row) {
+    for (std::size_t at = row; norms_[row] < 0 && at < out.size(); at += rows_) out[at] = 0;
   }
   const std::size_t at = firstNonFinite(out.data(), out.size());
-  if (at == out.size()) return;
-  fail(ErrorCode::overflow,
-       {"f32 overflow: the sum at row ", x.first + at / rows_, ", column ", at % rows_, " is too large"});
+  if (at < out.size()) failFloatOverflow(x.first + at / rows_, at % rows_);
+}
+
+void failFloatOverflow(Index row, Index column) {
+  fail(ErrorCode::overflow, {"f32 overflow: the sum at row ", row, ", column ", column, " is too large"});
 }
 
 void Weights::checkExact() const {
@@ -157,9 +202,9 @@ void Weights::checkExact() const {
 void Weights::multiplyExact(const IntRows& a, std::span<std::int32_t> out) const {
   checkExact();
   checkLength(a.columns, "a");
-  if (parts_.empty()) std::ranges::fill(out, 0);
-  // Rows with an exact layout always join the first part.
-  if (!out.empty() && !parts_.empty()) static_cast<const PanelPart&>(*parts_[0]).multiplyExact(a, {out.data(), rows_});
+  if (columns_ == 0 || out.empty()) return std::fill(out.begin(), out.end(), 0);
+  // Rows with an exact layout always join the first store, and a removed one's codes equal its zero point.
+  static_cast<const PanelStore&>(*stores()).multiplyExact(a, {out.data(), rows_});
 }
 
 }  // namespace quantscope::matmul

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "quantscope/numeric/minifloat.hpp"
+#include "quantscope/schemes/binary.hpp"
 #include "quantscope/schemes/gguf/gguf_codec.hpp"
 #include "quantscope/schemes/gguf/layouts.hpp"
 #include "quantscope/schemes/grouped/adaptive.hpp"
@@ -133,6 +134,8 @@ constexpr std::array kFormats{
     Format{.name = "nf4", .family = "codebook", .bits = 4, .keys = kScaledKeys,
            .summary = "16 quantiles of a normal distribution, as in QLoRA", .defaults = "flat=64",
            .cells = Cells::levels, .element = nf4Element},
+    Format{.name = "binary", .family = "codebook", .bits = 1, .summary = "Signs alone, to search by Hamming distance",
+           .rowsIndependent = true, .codec = makeBinaryCodec},
     ggml("q8_0", "Q8_0", 8, 7, gguf::kQ80, "fp16", Cells::pairs, "32 values share an f16 scale"),
     ggml("q5_0", "Q5_0", 6, 8, gguf::kQ50, "fp16", Cells::fields, "32 values share an f16 scale"),
     ggml("q5_1", "Q5_1", 7, 9, gguf::kQ51, "fp16", Cells::fields, "32 values share an f16 scale and minimum"),

@@ -41,7 +41,7 @@ describe.each(qs.formats())('$name', (format) => {
       expect(back.shape).toEqual(shape);
       expect(back.data.length).toBe(sizeOf(shape));
       expect(back.data.every(Number.isFinite)).toBe(true);
-      if (kind === 'zeros') expectSame(back.data, x.data);
+      if (kind === 'zeros') expectSame(back.data, format.name === 'binary' ? x.data.map(() => -1) : x.data);
       expect(scalar.quantize(x, format.example)).toEqual(q);
       expect(Object.values(report).filter((value) => typeof value === 'number' && !Number.isFinite(value))).toEqual([]);
       expect(Math.abs(report.maxError - maxError(x.data, back.data))).toBeLessThanOrEqual(1e-6 * report.maxError);

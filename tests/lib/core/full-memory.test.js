@@ -1,9 +1,11 @@
 // Every allocation can be the one that fails. The memory here is kept from growing, so that it is quick to fill.
 import { load } from 'quantscope';
 import { expect, test } from 'vitest';
+import { loadLibraryEngine } from '../../../dist/lib/core/engine/library-engine.js';
 import { noise } from '../../support/random.js';
 
 const qs = await load();
+const engine = await loadLibraryEngine(qs.kernels);
 const x = { data: noise(64), shape: [2, 32] };
 const codes = (rows, columns) => ({ data: new Int8Array(rows * columns).fill(3), shape: [rows, columns] });
 
@@ -42,6 +44,16 @@ test('at every amount of free memory, a call gives its result or OUT_OF_MEMORY',
         return [growing.append(x), qs.matmul(query, growing)];
       } finally {
         growing.dispose();
+      }
+    },
+    edit() {
+      const edited = qs.prepare(q);
+      try {
+        edited.remove(0);
+        edited.replace(1, query);
+        return [edited.read(), edited.toQuantized()];
+      } finally {
+        edited.dispose();
       }
     },
     'a long string': refusal(() => qs.quantize(x, `int8:${'k'.repeat(5000)}=1`)),
@@ -91,6 +103,17 @@ test('at every amount of free memory, a call gives its result or OUT_OF_MEMORY',
     } catch (error) {
       expect(error.code, error.message).toBe('OUT_OF_MEMORY');
     }
+  }
+  callAll();
+  // A call that fails gives its working memory back. Jobs need none, so they take that too.
+  try {
+    for (;;) {
+      const job = engine.call((wasm) => new wasm.StatsJob([1], 1));
+      held.push({ dispose: () => job.delete() });
+      callAll();
+    }
+  } catch (error) {
+    expect(error.code, error.message).toBe('OUT_OF_MEMORY');
   }
   callAll();
   expect(outcomes).toEqual(new Set(Object.keys(calls).flatMap((name) => [`${name} failed`, `${name} worked`])));

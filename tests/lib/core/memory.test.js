@@ -148,8 +148,8 @@ test('once all 4 GiB are taken, a request is an error; and everything works in w
   // Smaller and smaller ones leave no hole anywhere.
   for (const size of [4 * MIB, 256 * 1024, 16 * 1024, 1024]) {
     fillWith(size);
-    // The 8 MiB of scores would end beyond 4 GiB if they began in the hole at the top.
-    expect(() => qs.search([1], tall, { k: 1 })).toThrow(OUT_OF_MEMORY);
+    // The 8 MiB of matches' scores would end beyond 4 GiB if they began in the hole at the top.
+    expect(() => qs.search([1], tall, { k: Infinity })).toThrow(OUT_OF_MEMORY);
   }
   expect(memory.buffer.byteLength).toBeGreaterThan(3.9 * GIB);
 

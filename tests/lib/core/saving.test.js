@@ -67,9 +67,9 @@ test('a scale that its type cannot hold is not rounded in silence', () => {
 test('a later version is named, and other files are refused', () => {
   const bytes = Buffer.from(qs.serialize(qs.quantize(x, 'int8')));
   expectError(
-    () => qs.deserialize(Buffer.from(bytes.toString('latin1').replace('version":"1"', 'version":"2"'), 'latin1')),
+    () => qs.deserialize(Buffer.from(bytes.toString('latin1').replace('version":"1"', 'version":"3"'), 'latin1')),
     'UNSUPPORTED',
-    /version "2"/,
+    /version "3"/,
   );
   expectError(() => qs.deserialize(bytes.subarray(0, -1)), 'INVALID_FILE', /truncated/);
   expectError(

@@ -1,5 +1,5 @@
 // Checks the arguments of the integer products and of search.
-import { isRecord, isTyped, toChoice, toOptionsRecord, toOutput, toShape } from '../arguments.js';
+import { isList, isRecord, isTyped, toChoice, toOptionsRecord, toOutput, toShape } from '../arguments.js';
 import { bytesOf } from '../engine/jobs.js';
 import { QuantscopeError, wrongArgument } from '../errors.js';
 
@@ -97,21 +97,16 @@ export function toLayer(value: unknown, signedInput: boolean, channels: number, 
   };
 }
 
-/** A byte for each row. A function is asked here, outside wasm, so it may call the library or throw. */
-export function toMask(filter: unknown, rows: number): Uint8Array | undefined {
-  if (filter === undefined || isTyped(filter, 'Uint8Array')) return filter;
-  if (typeof filter !== 'function') throw wrongArgument('filter', 'a function or a Uint8Array', filter);
-  const mask = new Uint8Array(rows);
-  for (let row = 0; row < rows; row++) {
-    const answer = filter(row);
-    // A promise is truthy, so it would pass every row.
-    if (typeof answer?.then === 'function') {
-      throw new QuantscopeError(
-        'INVALID_ARGUMENT',
-        `filter must answer at once, but gave a promise for row ${row}. Await the answers first, and pass them as a Uint8Array`,
-      );
-    }
-    mask[row] = answer ? 1 : 0;
+/** A copy of one row's index or of a list of them, each from `least` to below `rows`. */
+export function toIndices(value: unknown, rows: number, what: string, least = 0): Int32Array {
+  const list = (typeof value === 'number' ? [value] : value) as ArrayLike<unknown>;
+  if (!isList(list)) throw wrongArgument(what, 'an index or an array of indices', value);
+  const indices = new Int32Array(list.length);
+  for (let i = 0; i < list.length; i++) {
+    const index = list[i];
+    if (typeof index !== 'number' || !Number.isInteger(index) || index < least || index >= rows)
+      throw wrongArgument(list === value ? `${what}[${i}]` : what, `the index of one of the ${rows} rows`, index);
+    indices[i] = index;
   }
-  return mask;
+  return indices;
 }

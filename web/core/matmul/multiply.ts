@@ -1,9 +1,10 @@
-// Multiplying by prepared weights, and searching them.
-import { overlap, sizeOf, toChoice, toOptionsRecord, toOutput, toTensor } from '../arguments.js';
+// Multiplying by prepared weights.
+import { overlap, sizeOf, toOptionsRecord, toOutput, toTensor } from '../arguments.js';
 import { bytesOf } from '../engine/jobs.js';
 import type { LibraryEngine } from '../engine/library-engine.js';
-import { QuantscopeError, wrongArgument } from '../errors.js';
-import { type Codes, toCodes, toLayer, toMask, toWhole } from './arguments.js';
+import { QuantscopeError } from '../errors.js';
+import { type Codes, toCodes, toLayer } from './arguments.js';
+import { search } from './search.js';
 import type { MatmulApi, Weights } from './types.js';
 import { checkColumns, PreparedWeights, type WeightsHandle } from './weights.js';
 
@@ -81,25 +82,6 @@ export function matmulApi(engine: LibraryEngine): MatmulApi {
       });
     },
 
-    search(query, w, options) {
-      if (!(w instanceof PreparedWeights)) throw wrongArgument('w', 'weights from prepare', w);
-      const { k, metric = 'dot', filter } = toOptionsRecord(options, ['k', 'metric', 'filter']);
-      const count = k === Infinity ? k : toWhole(k, [0, Infinity], 'k');
-      const cosine = toChoice(metric, ['dot', 'cosine'], 'metric') === 'cosine';
-      const { data, shape } = engine.call(() => toTensor(query, 'query'));
-      checkColumns(shape, w.shape, 'the query');
-      if (sizeOf(shape.slice(0, -1)) !== 1) {
-        throw new QuantscopeError(
-          'INVALID_SHAPE',
-          `The query must be one vector, but its shape is [${shape.join(', ')}]`,
-        );
-      }
-      const mask = toMask(filter, w.shape[0]);
-      const [rows] = w.shape;
-      if (mask && mask.length !== rows) {
-        throw new QuantscopeError('INVALID_SHAPE', `filter covers ${mask.length} rows, but the weights have ${rows}`);
-      }
-      return engine.call(() => PreparedWeights.handleOf(w, engine).search(data, Math.min(count, rows), cosine, mask));
-    },
+    search: (query, w, options) => search(engine, query, w, options),
   };
 }

@@ -14,18 +14,34 @@ type Disposal = SymbolConstructor extends { readonly dispose: infer Key extends 
   ? { [key in Key]: () => void }
   : unknown;
 
+/** The index of a row, or a list of them. */
+type RowIndices = number | ArrayLike<number>;
+
 /** An [n, k] matrix packed in wasm memory. It is freed by `dispose()`, by `using`, or else when it is collected. */
 export type Weights = Disposal & {
   readonly shape: readonly [n: number, k: number];
   readonly scheme: string;
   /** The wasm memory that the rows take. */
   readonly byteLength: number;
+  /** The indices of the removed rows, in ascending order. `shape` counts them too. */
+  readonly removed: Int32Array;
   /**
    * Adds rows, whose indices follow the last. Floats are quantized in the weights' scheme; with a scale for each
    * column they take the scales that the weights began with, and are clipped to those ranges. `clipped` is how many
    * of the floats lay outside their range. A failed call adds nothing.
    */
   append(rows: Quantized | IntMatrix | TensorLike): { clipped: number };
+  /** Puts a row at each index, removed or not, as `append` would add it. A failed call changes nothing. */
+  replace(indices: RowIndices, rows: Quantized | IntMatrix | TensorLike): { clipped: number };
+  /** Erases rows. No index changes: a removed row is never found, multiplies to 0 and reads as zeros. */
+  remove(indices: RowIndices): void;
+  /** The decoded values: [k] for one index, [m, k] for a list, and every row without either. */
+  read(indices?: RowIndices): Tensor;
+  /**
+   * All the rows as they are encoded, to `serialize` or to `prepare` elsewhere. Where rows now differ in parameters
+   * that the scheme shares between them, the result has the equivalent scheme that does not, such as `axis=0`.
+   */
+  toQuantized(): Quantized;
   /** Frees the memory. Any later use but another `dispose()` throws `DISPOSED`. */
   dispose(): void;
 };
@@ -62,13 +78,24 @@ export type LinearOptions = {
 export interface SearchOptions {
   /** How many rows to return, at most. */
   k: number;
-  /** The default is `dot`. */
-  metric?: 'dot' | 'cosine';
+  /**
+   * `l2` and `hamming` are distances, so the best score is the lowest. `hamming` is for `binary` weights alone, and is
+   * their default. For other weights the default is `dot`.
+   */
+  metric?: 'dot' | 'cosine' | 'l2' | 'hamming';
+  /**
+   * The only rows to score: one list for all the queries, or a list for each. The `indices` that a search of the same
+   * number of queries returned count as a list for each. −1 is skipped.
+   */
+  candidates?: ArrayLike<number> | readonly ArrayLike<number>[];
   /** The rows to consider: a synchronous test of a row's index, or a byte for each row that is 0 to leave it out. */
   filter?: ((index: number) => boolean) | Uint8Array;
 }
 
-/** Best first. Of equal scores, the lower index comes first. */
+/**
+ * Best first. Of equal scores, the lower index comes first. A batch has the same number of places for each query, one
+ * query after another. A query with fewer candidates than another ends in the index −1 and the score NaN.
+ */
 export interface Matches {
   indices: Int32Array;
   scores: Float32Array;
@@ -87,6 +114,6 @@ export interface MatmulApi {
   ): { data: Int32Array; shape: readonly number[] };
   /** An integer-only layer: `matmulInt8`, a bias, and gemmlowp's fixed-point rescaling to 8 bits. */
   linearInt8(a: IntMatrix, b: IntMatrix | Weights, options: LinearOptions): Required<IntMatrix>;
-  /** The rows of `w` that score highest against one query. */
+  /** The best rows of `w` for a query, or for each row of a matrix of queries. */
   search(query: TensorLike, w: Weights, options: SearchOptions): Matches;
 }

@@ -1,12 +1,13 @@
 // Prepared weights: the one kind of result that holds wasm memory.
 import { isRecord, isTyped, toTensor } from '../arguments.js';
+import { Assembly } from '../assembly.js';
 import type { Handle } from '../engine/engine.js';
 import type { LibraryEngine, LibraryWasm } from '../engine/library-engine.js';
 import { QuantscopeError, wrongArgument } from '../errors.js';
 import { fixedScales, quantize, toQuantized } from '../quantize.js';
 import { layoutOf } from '../schemes.js';
-import type { Options, Quantized } from '../types.js';
-import { toCodes } from './arguments.js';
+import type { Options, Quantized, Tensor } from '../types.js';
+import { toCodes, toIndices } from './arguments.js';
 
 export type WeightsHandle = InstanceType<LibraryWasm['Weights']>;
 
@@ -24,6 +25,15 @@ function toEncoded(engine: LibraryEngine, value: unknown, what: string): Quantiz
   const { bytes, shape, signed, zeroPoint } = toCodes(value, what);
   const scheme = signed ? 'int8:mode=affine' : 'uint8';
   return { scheme, shape, data: bytes, scales: Float32Array.of(1), zeroPoints: Int32Array.of(zeroPoint) };
+}
+
+/** With arrays of its own, and without `removed` or the keys that are undefined. */
+function copyOf({ scheme, shape, data, scales, zeroPoints, offsets, widths, globalScale }: Quantized): Quantized {
+  const q: Quantized = { scheme, shape: [...shape], data: data.slice() };
+  for (const [key, array] of Object.entries({ scales, zeroPoints, offsets, widths })) {
+    if (array) Object.assign(q, { [key]: array.slice() });
+  }
+  return globalScale === undefined ? q : { ...q, globalScale };
 }
 
 /** A matrix's parameters for each column. */
@@ -55,6 +65,8 @@ export class PreparedWeights {
   /** What floats are quantized with, where the scheme has parameters for each column. */
   #columnParameters: Options | undefined;
   readonly #integers: boolean;
+  /** The last matrix without values that set the weights' parameters, which no row could give back. */
+  #empty: Quantized | undefined;
 
   constructor(engine: LibraryEngine, value: unknown, what: string) {
     const encoded = toEncoded(engine, value, what);
@@ -67,7 +79,8 @@ export class PreparedWeights {
       const { scheme, perColumn, scales } = layoutOf(engine, encoded.scheme, encoded.shape);
       this.#scheme = scheme;
       this.#perColumn = perColumn && scales > 0;
-      this.#add(encoded, () => {});
+      this.#put(encoded, () => {});
+      this.#rows = encoded.shape[0] ?? 0;
     } catch (error) {
       handle.delete();
       throw error;
@@ -92,11 +105,18 @@ export class PreparedWeights {
   }
 
   /** The first matrix that has ranges for its columns sets them for good. Nothing can fail once `pack` has run. */
-  #add(encoded: Quantized, pack: () => void): void {
+  #put(encoded: Quantized, pack: () => void): void {
     const columns = this.#perColumn && !this.#columnParameters ? columnsOf(this.#engine, encoded) : undefined;
+    const empty = encoded.data.length === 0 && (columns || !this.#empty) ? copyOf(encoded) : this.#empty;
     this.#engine.call(pack);
-    this.#rows += encoded.shape[0] ?? 0;
-    if (columns && !(columns.areDefaults && this.#live().allZero())) this.#columnParameters = columns.parameters;
+    this.#empty = empty;
+    if (columns && !(columns.areDefaults && this.#norms().every((norm) => norm <= 0)))
+      this.#columnParameters = columns.parameters;
+  }
+
+  /** A view of wasm memory. A removed row's is negative. */
+  #norms(): Float32Array {
+    return this.#engine.call(() => this.#live().norms());
   }
 
   get shape(): readonly [number, number] {
@@ -113,23 +133,87 @@ export class PreparedWeights {
     return this.#engine.call(() => this.#live().bytes());
   }
 
+  get removed(): Int32Array {
+    const removed: number[] = [];
+    this.#norms().forEach((norm, row) => {
+      if (norm < 0) removed.push(row);
+    });
+    return Int32Array.from(removed);
+  }
+
   append(rows: unknown): { clipped: number } {
+    return this.#write(rows);
+  }
+
+  replace(indices: unknown, rows: unknown): { clipped: number } {
+    const places = toIndices(indices, this.shape[0], 'indices');
+    const twice = places
+      .slice()
+      .sort()
+      .find((index, i, sorted) => index === sorted[i + 1]);
+    if (twice !== undefined) throw new QuantscopeError('INVALID_ARGUMENT', `indices has ${twice} twice`);
+    return this.#write(rows, places);
+  }
+
+  remove(indices: unknown): void {
+    this.#engine.call(() => this.#live().put(toIndices(indices, this.shape[0], 'indices'), undefined));
+  }
+
+  read(indices?: unknown): Tensor {
+    return this.#engine.call(() => {
+      const [rows, columns] = this.shape;
+      const list =
+        indices === undefined ? new Int32Array(rows).map((_, row) => row) : toIndices(indices, rows, 'indices');
+      const data = new Float32Array(list.length * columns);
+      this.#live().read(list, data);
+      return { data, shape: typeof indices === 'number' ? [columns] : [list.length, columns] };
+    });
+  }
+
+  toQuantized(): Quantized {
+    return this.#engine.call(() => {
+      const { shape, removed } = this;
+      const join = (scheme: string) => {
+        const layout = layoutOf(this.#engine, scheme, shape);
+        const assembly = new Assembly(layout, new Uint8Array(layout.data));
+        return this.#live().join(scheme, assembly) ? { scheme, shape, ...assembly.finish() } : undefined;
+      };
+      let q: Quantized;
+      if (shape[0] * shape[1] > 0) q = join(this.#scheme) ?? (join(this.#live().rowScheme()) as Quantized);
+      else if (this.#empty?.shape[0] === shape[0]) q = { ...copyOf(this.#empty), scheme: this.#scheme };
+      else q = quantize(this.#engine, { data: [], shape }, this.#scheme);
+      return removed.length > 0 ? { ...q, removed } : q;
+    });
+  }
+
+  /** Without `places`, after the last row. */
+  #write(rows: unknown, places?: Int32Array): { clipped: number } {
     this.#live();
     const tally = { clipped: 0 };
-    if (Array.isArray(rows) && rows.length === 0) return tally;
-    if (isIntMatrix(rows) && !isQuantized(rows) ? !this.#integers : this.#integers) {
-      const expected = this.#integers ? 'an integer matrix' : `floats or a Quantized in ${this.#scheme}`;
-      throw wrongArgument('rows', `${expected}, as these weights are`, rows);
+    let encoded: Quantized | undefined;
+    if (!Array.isArray(rows) || rows.length > 0) {
+      if (isIntMatrix(rows) && !isQuantized(rows) ? !this.#integers : this.#integers) {
+        const expected = this.#integers ? 'an integer matrix' : `floats or a Quantized in ${this.#scheme}`;
+        throw wrongArgument('rows', `${expected}, as these weights are`, rows);
+      }
+      encoded =
+        this.#integers || isQuantized(rows) ? toEncoded(this.#engine, rows, 'rows') : this.#quantize(rows, tally);
     }
-    const encoded =
-      this.#integers || isQuantized(rows) ? toEncoded(this.#engine, rows, 'rows') : this.#quantize(rows, tally);
-    this.#add(encoded, () => this.#live().append(encoded));
+    const count = encoded?.shape[0] ?? 0;
+    if (places && places.length !== count) {
+      throw new QuantscopeError(
+        'INVALID_SHAPE',
+        `There are ${places.length} indices, but the rows are [${encoded?.shape.join(', ') ?? 0}]`,
+      );
+    }
+    if (encoded) this.#put(encoded, () => this.#live().put(places, encoded));
+    if (!places) this.#rows += count;
     return tally;
   }
 
   #quantize(rows: unknown, tally: { clipped: number }): Quantized {
     const { data, shape } = this.#engine.call(() => toTensor(rows, 'rows'));
-    checkColumns(shape, this.shape, 'the matrix to append');
+    checkColumns(shape, this.shape, 'the matrix of new rows');
     const matrix = { data, shape: shape.length === 1 ? [1, ...shape] : shape };
     if (this.#perColumn && !this.#columnParameters && data.length > 0) {
       throw new QuantscopeError(

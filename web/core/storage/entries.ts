@@ -10,6 +10,9 @@ import type { Entry, EntrySpec, Header } from './header.js';
 const VERSION_KEY = 'quantscope.version';
 const TENSOR_KEY = 'quantscope.tensor:';
 const VERSION = '1';
+/** A reader of version 1 would bring removed rows back, so a file that has some says that it is of this version. */
+const WITH_REMOVED = '2';
+export const REMOVED_METADATA = [VERSION_KEY, WITH_REMOVED] as const;
 
 /** Goes once into the metadata of every file that holds a StoredForm. */
 export const VERSION_METADATA = [VERSION_KEY, VERSION] as const;
@@ -137,15 +140,22 @@ function savedTensor(engine: Engine, name: string, json: string, entries: Readon
 }
 
 /** The quantized tensors of a file, checked against its entries. A file that is not ours has none. */
-export function savedTensors(engine: Engine, { entries, metadata }: Header, file: string): SavedTensor[] {
+export function savedTensors(
+  engine: Engine,
+  { entries, metadata }: Header,
+  file: string,
+  { allowRemoved = false } = {},
+): SavedTensor[] {
   const version = metadata.get(VERSION_KEY);
   const described = [...metadata].filter(([key]) => key.startsWith(TENSOR_KEY));
   if (version === undefined && described.length === 0) return [];
   if (version === undefined) throw new QuantscopeError('INVALID_FILE', `${file}: the metadata has no ${VERSION_KEY}`);
-  if (version !== VERSION) {
+  if (version === WITH_REMOVED && !allowRemoved)
+    throw new QuantscopeError('UNSUPPORTED', `${file} is an index with removed rows; read it with deserialize()`);
+  if (version !== VERSION && version !== WITH_REMOVED) {
     throw new QuantscopeError(
       'UNSUPPORTED',
-      `${file} has format version ${inWords(version)}, but this quantscope reads version ${VERSION}; update quantscope`,
+      `${file} has format version ${inWords(version)}, but this quantscope reads up to version ${WITH_REMOVED}; update quantscope`,
     );
   }
   const byName = new Map(entries.map((entry) => [entry.name, entry]));
@@ -154,6 +164,7 @@ export function savedTensors(engine: Engine, { entries, metadata }: Header, file
     try {
       return savedTensor(engine, name, json, byName);
     } catch (cause) {
+      if (cause instanceof QuantscopeError && cause.code === 'OUT_OF_MEMORY') throw cause;
       throw new QuantscopeError(
         'INVALID_FILE',
         `${file}: tensor ${JSON.stringify(name)} is damaged: ${(cause as Error).message}`,

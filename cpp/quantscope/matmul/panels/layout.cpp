@@ -43,19 +43,17 @@ void describeBlocks(const gguf::Layout& blocks, PanelLayout& layout) {
 
 /// False if a group is not a whole number of steps or of rows.
 bool findGroups(const Scheme& scheme, PanelLayout& layout) {
-  Patch patch = {kMaxValues, layout.columns};
+  Index length = layout.columns;
   if (scheme.axis) {
-    patch.rows = 1;
     if (*scheme.axis % 2 != 0) layout.scaling = Scaling::columns;
   } else if (scheme.block) {
-    patch = *scheme.block;
+    length = scheme.block->columns;
   } else if (scheme.flat) {
     if (std::max<Index>(*scheme.flat, layout.columns) % std::min<Index>(*scheme.flat, layout.columns) != 0)
       return false;
-    patch = {ceilDiv(*scheme.flat, layout.columns), *scheme.flat};
+    length = *scheme.flat;
   }
-  layout.groupRows = patch.rows;
-  if (patch.columns < layout.columns) layout.groupColumns = toSize(patch.columns);
+  if (length < layout.columns) layout.groupColumns = toSize(length);
   return layout.groupColumns % kColumnStep == 0;
 }
 

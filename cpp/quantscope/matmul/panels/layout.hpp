@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <optional>
 
 #include "quantscope/kernels/matmul/words.hpp"
@@ -38,7 +37,6 @@ struct PanelLayout {
   std::size_t columns = 0;
   std::size_t paddedColumns = 0;
   std::size_t groupColumns = 0;
-  Index groupRows = 1;  ///< How many rows of the source share their parameters.
   std::size_t groups = 1;
   std::size_t chunk = 0;    ///< The columns that the kernels take in one call.
   std::size_t segment = 0;  ///< The columns that are summed in integers. It divides a chunk, and for pairs a group.
@@ -56,18 +54,15 @@ struct PanelLayout {
   }
 };
 
-/// The memory of one panel, zeroed and aligned for vector loads.
-class Panel {
- public:
-  explicit Panel(const PanelLayout& layout) : lines_(std::make_unique<Line[]>(layout.bytes / sizeof(Line))) {}
-  [[nodiscard]] std::uint8_t* bytes() const { return reinterpret_cast<std::uint8_t*>(lines_.get()); }
-
- private:
+/// The memory of one panel, aligned for vector loads. A Store owns it.
+struct Panel {
   struct alignas(16) Line {
     std::uint8_t bytes[16];
   };
 
-  std::unique_ptr<Line[]> lines_;
+  Line* lines = nullptr;
+
+  [[nodiscard]] std::uint8_t* bytes() const { return reinterpret_cast<std::uint8_t*>(lines); }
 };
 
 /// The layout for rows of that length, or nothing if the scheme has no kernel.

@@ -1,9 +1,11 @@
+#include "quantscope/matmul/panels/pack.hpp"
+
 #include <cstring>
 
 #include "quantscope/error.hpp"
-#include "quantscope/matmul/panels/panel_part.hpp"
 #include "quantscope/numeric/half.hpp"
 #include "quantscope/schemes/gguf/layout.hpp"
+#include "quantscope/schemes/scale_bytes.hpp"
 
 namespace quantscope::matmul {
 namespace {
@@ -21,90 +23,103 @@ std::uint32_t storedBits(ScaleType type, float value) {
   fail(ErrorCode::invalidData, {"The scheme stores scales and offsets as ", name, ", which cannot hold ", value});
 }
 
-void putFloats(ScaleType type, std::span<const float> values, std::size_t lane, std::uint8_t* lanes) {
-  const std::size_t size = bytesOf(type);
-  for (std::size_t group = 0; group < values.size(); ++group) {
-    const std::uint32_t bits = storedBits(type, values[group]);
-    std::memcpy(lanes + size * (group * kPanelRows + lane), &bits, size);
-  }
+void putFloat(ScaleType type, float value, std::size_t place, std::uint8_t* lanes) {
+  const std::uint32_t bits = storedBits(type, value);
+  std::memcpy(lanes + place * bytesOf(type), &bits, bytesOf(type));
 }
 
-/// Copies each row's parameters from a source into its lane of a panel.
-class ParameterPacker {
- public:
-  ParameterPacker(const PanelLayout& layout, PackedReader& in) : layout_(layout), in_(in) {}
+float floatAt(ScaleType type, std::size_t place, const std::uint8_t* lanes) {
+  const std::size_t size = bytesOf(type);
+  return widenScales({lanes + place * size, size}, type)[0];
+}
 
-  void packRow(std::size_t lane, std::uint8_t* panel) {
-    if (layout_.scaling == Scaling::groups) packGroups(lane, panel);
-    if (layout_.format->blocks != nullptr) packBlocks(*layout_.format->blocks, lane, panel);
-  }
-
- private:
-  void packGroups(std::size_t lane, std::uint8_t* panel) {
-    if (row_++ % layout_.groupRows == 0) {
-      scales_ = in_.scales(layout_.groups);
-      if (layout_.mode == Mode::affine) zeroPoints_ = in_.zeroPoints(layout_.groups);
-      if (layout_.mode == Mode::minmax) offsets_ = in_.offsets(layout_.groups);
-    }
-    putFloats(layout_.scaleType, scales_, lane, panel);
-    putFloats(layout_.scaleType, offsets_, lane, panel + layout_.shiftsAt);
-    for (std::size_t group = 0; group < zeroPoints_.size(); ++group) {
-      panel[layout_.shiftsAt + group * kPanelRows + lane] =
-          static_cast<std::uint8_t>(zeroPoints_[group] - layout_.bias);
-    }
-  }
-
-  void packBlocks(const gguf::Layout& blocks, std::size_t lane, std::uint8_t* panel) {
-    const SuperFormat& super = layout_.super;
-    const std::size_t count = layout_.columns / blocks.blockValues();
-    const std::size_t stride = blocks.superBlocks() ? super.bytes() : sizeof(Lanes<std::uint16_t>);
-    const std::size_t minsAt = blocks.superBlocks() ? sizeof(Lanes<std::uint16_t>) : layout_.shiftsAt;
-    const std::uint8_t* block = in_.data(count * blocks.blockBytes).data();
-    for (std::size_t i = 0; i < count; ++i, block += blocks.blockBytes, panel += stride) {
-      std::memcpy(panel + 2 * lane, block + blocks.dAt, 2);
-      if (blocks.hasOffsets()) std::memcpy(panel + minsAt + 2 * lane, block + blocks.mAt, 2);
-      if (!blocks.superBlocks()) continue;
-      blocks.unpackMultipliers(block, fields_);
-      for (std::size_t j = 0; j < super.multipliers(); ++j) super.put(panel, j, lane, fields_.multipliers[j]);
-    }
-  }
-
-  const PanelLayout& layout_;
-  PackedReader& in_;
-  gguf::Fields fields_;
-  Index row_ = 0;
-  std::span<const float> scales_;
-  std::span<const std::int32_t> zeroPoints_;
-  std::span<const float> offsets_;
-};
+/// How far apart the parameters of a row's GGUF blocks lie, and how far each block's m lies from its d.
+std::array<std::size_t, 2> blockPlaces(const PanelLayout& layout) {
+  constexpr std::size_t kHalves = sizeof(Lanes<std::uint16_t>);
+  if (layout.scaling == Scaling::superBlocks) return {layout.super.bytes(), kHalves};
+  return {kHalves, layout.shiftsAt};
+}
 
 }  // namespace
 
-bool PanelPart::append(const Source& source, const RowSink& check) {
-  // The codec unpacks and checks the codes, while a second reader follows it for the parameters as they are stored.
-  const auto parameters = source.open();
-  const bool folded = layout_.scaling == Scaling::columns;
-  if (folded && !fold_.adopt(layout_, *parameters)) return false;
-  ParameterPacker packer(layout_, *parameters);
-  std::size_t row = rows_;
-  try {
-    decodeRows(*makeCodec(source.scheme, source.shape), *source.open(),
-               [&](std::span<const float> values, std::span<const std::int32_t> codes) {
-                 check(values, codes);
-                 const std::size_t lane = row % kPanelRows;
-                 if (lane == 0) panels_.emplace_back(layout_);
-                 Lane(layout_.cells, layout_.bits, lane)
-                     .put(codes, layout_.storedBias(), panels_.back().bytes() + layout_.codesAt);
-                 packer.packRow(lane, panels_.back().bytes());
-                 if (folded) fold_.observe(values);
-                 ++row;
-               });
-  } catch (...) {
-    while (panels_.size() > ceilDiv(rows_, kPanelRows)) panels_.pop_back();
-    throw;
+PanelStore::PanelStore(const Row& first, const PanelLayout& layout)
+    : Store(first, kPanelRows, layout.bytes), layout_(layout) {
+  if (layout.scaling == Scaling::columns) fold_.adopt(layout, first.packed);
+  bytes_ += fold_.bytes();
+}
+
+void PanelStore::pack(const Row& row, Panel& memory, std::size_t lane) {
+  std::uint8_t* panel = memory.bytes();
+  const Packed& packed = row.packed;
+  Lane(layout_.cells, layout_.bits, lane).put(row.codes, layout_.storedBias(), panel + layout_.codesAt);
+  if (!row.isBlank) fold_.observe(row.values);
+  for (std::size_t group = 0; layout_.scaling == Scaling::groups && group < layout_.groups; ++group) {
+    const std::size_t place = group * kPanelRows + lane;
+    std::uint8_t* shifts = panel + layout_.shiftsAt;
+    putFloat(layout_.scaleType, packed.scales[group], place, panel);
+    if (layout_.mode == Mode::minmax) putFloat(layout_.scaleType, packed.offsets[group], place, shifts);
+    if (layout_.mode == Mode::affine)
+      shifts[place] = static_cast<std::uint8_t>(packed.zeroPoints[group] - layout_.bias);
   }
-  rows_ = row;
-  return true;
+  const gguf::Layout* blocks = layout_.format->blocks;
+  const auto [stride, minsAt] = blockPlaces(layout_);
+  gguf::Fields fields;
+  for (std::size_t at = 0; at < packed.data.size(); at += blocks->blockBytes, panel += stride) {
+    const std::uint8_t* block = &packed.data[at];
+    std::memcpy(panel + 2 * lane, block + blocks->dAt, 2);
+    if (blocks->hasOffsets()) std::memcpy(panel + minsAt + 2 * lane, block + blocks->mAt, 2);
+    if (blocks->superBlocks()) blocks->unpack(block, 1, fields);
+    for (std::size_t i = 0; i < layout_.super.multipliers(); ++i)
+      layout_.super.put(panel, i, lane, fields.multipliers[i]);
+  }
+}
+
+void PanelStore::unpack(const std::uint8_t* panel, std::size_t lane, Row& row) const {
+  Packed& packed = row.packed;
+  const Lane cells(layout_.cells, layout_.bits, lane);
+  const int spare = 32 - layout_.bits;
+  const int bias = layout_.storedBias();
+  const bool isSigned = layout_.format->isSigned;
+  std::size_t column = 0;
+  for (std::int32_t& code : row.codes) {
+    const std::uint32_t atTop = (cells.at(panel + layout_.codesAt, column++) - bias) << spare;
+    code = isSigned ? static_cast<std::int32_t>(atTop) >> spare : static_cast<std::int32_t>(atTop >> spare);
+  }
+  for (std::size_t group = 0; layout_.scaling == Scaling::groups && group < layout_.groups; ++group) {
+    const std::size_t place = group * kPanelRows + lane;
+    const std::uint8_t* shifts = panel + layout_.shiftsAt;
+    packed.scales[group] = floatAt(layout_.scaleType, place, panel);
+    if (layout_.mode == Mode::minmax) packed.offsets[group] = floatAt(layout_.scaleType, place, shifts);
+    if (layout_.mode == Mode::affine) packed.zeroPoints[group] = static_cast<std::int8_t>(shifts[place]) + layout_.bias;
+  }
+  const gguf::Layout* blocks = layout_.format->blocks;
+  const auto [stride, minsAt] = blockPlaces(layout_);
+  const std::int32_t* code = row.codes.data();
+  gguf::Fields fields;
+  for (std::size_t at = 0; at < packed.data.size(); at += blocks->blockBytes, panel += stride) {
+    std::memcpy(fields.d.data(), panel + 2 * lane, 2);
+    if (blocks->hasOffsets()) std::memcpy(fields.m.data(), panel + minsAt + 2 * lane, 2);
+    for (std::size_t i = 0; i < layout_.super.multipliers(); ++i) {
+      fields.multipliers[i] = static_cast<std::int8_t>(layout_.super.get(panel, i, lane));
+    }
+    for (std::size_t i = 0; i < blocks->blockValues(); ++i) fields.codes[i] = static_cast<std::int8_t>(*code++);
+    std::memset(&packed.data[at], 0, blocks->blockBytes);
+    blocks->pack(fields, 1, &packed.data[at]);
+  }
+}
+
+void PanelStore::multiplyAsGiven(const Selection& rows, Rows<const float> x, Results<float> out) const {
+  PanelPart(layout_, fold_, rows.panels, rows.count).multiply(x, out, rows.wanted);
+}
+
+void PanelStore::multiplyExact(const IntRows& a, Results<std::int32_t> out) const {
+  PanelPart(layout_, fold_, panels(), rows()).multiplyExact(a, out);
+}
+
+Store::Accuracy PanelStore::accuracy() const {
+  // Against nibbles, each of 32 activations is off by at most 1/254 of their peak, and √32 / 254 is 0.0223.
+  const bool coarse = layout_.cells == Cells::pairs && layout_.bits == 4;
+  return {coarse ? 0.023 : kFineError, fold_.reach(layout_.bits)};
 }
 
 }  // namespace quantscope::matmul

@@ -23,26 +23,24 @@ struct IntRows : Rows<const std::uint8_t> {
   return static_cast<std::int32_t>(sum);
 }
 
-/// Weights that are rearranged for the kernels. pack.cpp fills them; code_sweep.cpp and word_sweep.cpp multiply.
-class PanelPart final : public Part {
+/// Some panels of a PanelStore, for one product. code_sweep.cpp and word_sweep.cpp multiply.
+class PanelPart {
  public:
-  explicit PanelPart(const PanelLayout& layout) : layout_(layout) {}
-  [[nodiscard]] std::size_t rows() const override { return rows_; }
-  [[nodiscard]] std::size_t bytes() const override { return panels_.size() * layout_.bytes + fold_.bytes(); }
-  bool append(const Source& source, const RowSink& check) override;
-  void multiply(Rows<const float> x, Results<float> out, const std::uint8_t* wanted) const override;
+  PanelPart(const PanelLayout& layout, const ColumnFold& fold, std::span<const Panel> panels, std::size_t rows)
+      : layout_(layout), fold_(fold), panels_(panels), rows_(rows) {}
 
+  /// Writes x · wᵀ. With `wanted`, a flag for each row of weights, it may skip those that are not.
+  void multiply(Rows<const float> x, Results<float> out, const std::uint8_t* wanted) const;
   /// Writes (a − its zero point) · (codes − theirs)ᵀ. The layout must be exact.
   void multiplyExact(const IntRows& a, Results<std::int32_t> out) const;
 
  private:
   void multiplyAsWords(Rows<const float> x, Results<float> out, const std::uint8_t* wanted) const;
 
-  PanelLayout layout_;
-  /// One allocation each, so that appending never copies the weights or holds room to spare.
-  std::vector<Panel> panels_;
-  std::size_t rows_ = 0;
-  ColumnFold fold_;
+  const PanelLayout& layout_;
+  const ColumnFold& fold_;
+  std::span<const Panel> panels_;
+  std::size_t rows_;
 };
 
 }  // namespace quantscope::matmul

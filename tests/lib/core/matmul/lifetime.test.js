@@ -19,6 +19,11 @@ describe('the life of weights', () => {
       () => qs.search([1, 2], w, { k: 1 }),
       () => w.append([1, 2]),
       () => w.shape,
+      () => w.removed,
+      () => w.read(),
+      () => w.remove(0),
+      () => w.replace(0, [1, 2]),
+      () => w.toQuantized(),
     ];
     for (const use of uses) expect(use).toThrow(failure('DISPOSED', /disposed/));
   });

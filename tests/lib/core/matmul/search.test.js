@@ -108,6 +108,8 @@ describe('search', () => {
       { encoding: 'utf8' },
     );
     expect(Number(/`int8:axis=0`.* ([\d.]+) \|$/m.exec(output)[1])).toBeGreaterThan(0.95);
+    expect(Number(/`binary`, then.* ([\d.]+) \|$/m.exec(output)[1])).toBeGreaterThan(0.9);
+    expect(output).toMatch(/row 0 is the nearest.*removed: 1/s);
   });
 
   test('a failed append adds nothing', () => {
@@ -133,21 +135,11 @@ describe('search', () => {
   test('bad queries and options are refused', () => {
     const w = qs.prepare(qs.quantize([[1, 2]], 'int8'));
     expect(() => qs.search([1, Number.NaN], w, { k: 1 })).toThrow(failure('NON_FINITE', /column 1 of the query/));
-    expect(() =>
-      qs.search(
-        [
-          [1, 2],
-          [3, 4],
-        ],
-        w,
-        { k: 1 },
-      ),
-    ).toThrow(failure('INVALID_SHAPE', /one vector/));
     expect(() => qs.search([1, 2], w, { k: 1, filter: new Uint8Array(2) })).toThrow(
       failure('INVALID_SHAPE', /filter covers 2/),
     );
     expect(() => qs.search([1, 2], w, { k: 1, filter: () => w.dispose() })).toThrow(failure('DISPOSED', /disposed/));
-    for (const options of [undefined, { k: -1 }, { k: 1.5 }, { k: 1, metric: 'l2' }, { k: 1, top: 2 }]) {
+    for (const options of [undefined, { k: -1 }, { k: 1.5 }, { k: 1, metric: 'l1' }, { k: 1, top: 2 }]) {
       expect(() => qs.search([1, 2], w, options)).toThrow(failure('INVALID_ARGUMENT', /k must|metric must|top/));
     }
   });
