@@ -1,4 +1,5 @@
 // Quantizes embeddings, saves and reloads them, searches them, and prints the time and the recall against f32.
+// Then it edits an index and saves it again.
 //
 //   node examples/embeddings.js                 100,000 random vectors of 384 dimensions
 //   node examples/embeddings.js MODEL TENSOR    the rows of a tensor, such as a model's token embeddings
@@ -8,9 +9,10 @@ import { join } from 'node:path';
 import { load, QuantscopeError } from 'quantscope';
 import { open } from 'quantscope/models';
 
-const SCHEMES = ['int8:axis=0', 'uint8:axis=1,mode=minmax', 'q4_0', 'uint4:axis=1,mode=minmax'];
+const SCHEMES = ['int8:axis=0', 'uint8:axis=1,mode=minmax', 'q4_0', 'uint4:axis=1,mode=minmax', 'binary'];
 const QUERIES = 100;
 const TOP = 10;
+const SHORTLIST = 100;
 
 function randomVectors(count, dimensions) {
   let state = 1;
@@ -84,20 +86,49 @@ async function main(path, name) {
   print('f32, in a JavaScript loop', vectors.data.byteLength, exact);
 
   const folder = await mkdtemp(join(tmpdir(), 'quantscope-'));
+  async function saveAndReload(q) {
+    const file = join(folder, 'embeddings.safetensors');
+    await writeFile(file, qs.serialize(q));
+    const saved = await readFile(file);
+    return { index: qs.prepare(qs.deserialize(saved)), bytes: saved.length };
+  }
   try {
+    const indexes = {};
+    const allBut = (row) => new Uint8Array(count).fill(1).fill(0, row, row + 1);
     for (const scheme of SCHEMES) {
-      const file = join(folder, 'embeddings.safetensors');
-      await writeFile(file, qs.serialize(qs.quantize(vectors, scheme)));
-
-      const saved = await readFile(file);
-      const index = qs.prepare(qs.deserialize(saved));
-      const search = (row) => {
-        const filter = new Uint8Array(count).fill(1).fill(0, row, row + 1);
-        return qs.search(vectorAt(row), index, { k: TOP, metric: 'cosine', filter }).indices;
-      };
-      print(`\`${scheme}\``, saved.length, timed(queries, search));
-      index.dispose();
+      const { index, bytes } = await saveAndReload(qs.quantize(vectors, scheme));
+      const metric = scheme === 'binary' ? 'hamming' : 'cosine';
+      const search = (row) => qs.search(vectorAt(row), index, { k: TOP, metric, filter: allBut(row) }).indices;
+      print(`\`${scheme}\``, bytes, timed(queries, search));
+      indexes[scheme] = { index, bytes };
     }
+
+    // The bits make a short list quickly, and the bytes put it in order.
+    const { binary, 'int8:axis=0': int8 } = indexes;
+    const rescore = (row) => {
+      const candidates = qs.search(vectorAt(row), binary.index, { k: SHORTLIST, filter: allBut(row) }).indices;
+      return qs.search(vectorAt(row), int8.index, { k: TOP, metric: 'cosine', candidates }).indices;
+    };
+    print(
+      `\`binary\`, then its best ${SHORTLIST} in \`int8:axis=0\``,
+      binary.bytes + int8.bytes,
+      timed(queries, rescore),
+    );
+
+    // Indices do not move when rows change, so an app can use them as keys.
+    const [first, second] = [vectorAt(0).map((x) => -x), vectorAt(1).map((x) => -x)];
+    int8.index.replace(0, first);
+    int8.index.remove(1);
+    int8.index.append(second);
+    const { index } = await saveAndReload(int8.index.toQuantized());
+    const { indices, scores } = qs.search([first, second], index, { k: 1, metric: 'l2' });
+    console.log(`\nAfter an edit and a save, in one batch of queries:`);
+    for (const [i, name] of ['replaced', 'appended'].entries())
+      console.log(`- row ${indices[i]} is the nearest to the ${name} vector, at ${scores[i].toPrecision(2)}`);
+    console.log(
+      `- rows: ${index.shape[0]}; removed: ${index.removed}; row 0 begins with ${index.read(0).data[0].toFixed(3)}`,
+    );
+    for (const each of [{ index }, ...Object.values(indexes)]) each.index.dispose();
   } finally {
     await rm(folder, { recursive: true });
   }
