@@ -95,7 +95,7 @@ bool joinRows(const Weights& weights, const Scheme& scheme, PieceSink& sink) {
   std::vector<std::int32_t> codes;
   std::vector<std::int32_t> zeroCodes;
   std::vector<std::int32_t> tiled;
-  for (std::size_t index = 0; index < weights.rows();) {
+  for (std::size_t index = 0; index < weights.rows(); ++index) {
     weights.read(index, row);
     if (!table.add(row, index, weights.isRemoved(index))) return false;
     append(piece.data, row.packed.data);
@@ -105,9 +105,9 @@ bool joinRows(const Weights& weights, const Scheme& scheme, PieceSink& sink) {
       row.encodeZeros();
       append(zeroCodes, row.codes);
     }
-    if (++index % band != 0 && index < weights.rows()) continue;
+    if ((index + 1) % band != 0 && index + 1 < weights.rows()) continue;
     if (scheme.tile) {
-      const Index end = Index{index} * columns;
+      const Index end = Index{index + 1} * columns;
       tiled.resize(toSize(tiling.storedBefore(end) - tiling.storedBefore(end - codes.size())));
       tiling.arrange(end - codes.size(), codes, zeroCodes, tiled);
     }
