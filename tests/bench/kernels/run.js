@@ -1,4 +1,4 @@
-// npm run bench [-- --kernels simd --rounds N --shape MxKxN --scheme S --only main|quantize]: the kernels against their peers.
+// npm run bench [-- OPTIONS]: the kernels against their peers. docs/performance.md lists the options.
 import { readFileSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { join } from 'node:path';
@@ -83,6 +83,7 @@ function readOptions() {
       shape: { type: 'string', multiple: true },
       scheme: { type: 'string', multiple: true },
       only: { type: 'string' },
+      'no-vnni': { type: 'boolean', default: false },
     },
   });
   if (!/^[1-9]\d*$/.test(values.rounds))
@@ -99,13 +100,14 @@ function readOptions() {
     shapes,
     schemesFor,
     quantize: !values.shape,
+    flags: values['no-vnni'] ? ['--js-flags=--no-enable-avx-vnni'] : [],
     settings: { kernels: values.kernels, rounds: Number(values.rounds) },
   };
 }
 
 await main(async () => {
-  const { shapes, schemesFor, quantize, settings } = readOptions();
-  const browser = await chromium.launch({ executablePath: await chromiumPath(), args: QUIET_FLAGS });
+  const { shapes, schemesFor, quantize, flags, settings } = readOptions();
+  const browser = await chromium.launch({ executablePath: await chromiumPath(), args: [...QUIET_FLAGS, ...flags] });
   const server = await serveLibrary();
   try {
     const page = await browser.newPage();
@@ -129,7 +131,7 @@ await main(async () => {
       settings.kernels,
     );
     console.log(
-      `\n${cpus()[0]?.model}, one thread; Chromium ${browser.version()}; ${path} kernels; ONNX Runtime Web ` +
+      `\n${cpus()[0]?.model}, one thread; Chromium ${[browser.version(), ...flags].join(' ')}; ${path} kernels; ONNX Runtime Web ` +
         `${versionOf('onnxruntime-web')}; LiteRT.js ${versionOf('@litertjs/core')}. Shapes are m×k×n.`,
     );
     if (shapes.length > 0) printShapes(results, shapes);

@@ -68,7 +68,7 @@ void PanelStore::pack(const Row& row, Panel& memory, std::size_t lane) {
     const std::uint8_t* block = &packed.data[at];
     std::memcpy(panel + 2 * lane, block + blocks->dAt, 2);
     if (blocks->hasOffsets()) std::memcpy(panel + minsAt + 2 * lane, block + blocks->mAt, 2);
-    if (blocks->superBlocks()) blocks->unpack(block, 1, fields);
+    if (blocks->superBlocks()) blocks->unpackMultipliers(block, fields);
     for (std::size_t i = 0; i < layout_.super.multipliers(); ++i)
       layout_.super.put(panel, i, lane, fields.multipliers[i]);
   }
