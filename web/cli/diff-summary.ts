@@ -9,10 +9,11 @@ const NO_SIGNAL_DB = -2000;
 
 const VERDICTS: Record<Match, string> = {
   identical: 'The weights are identical',
-  rounded: 'The weights agree: no pair differs by much more than its types lose',
+  rounded: 'The weights agree as far as their types can show',
   different: 'These are not the same weights',
   unknown: 'Whether these are the same weights is not known',
 };
+const UNSEEN = "A change smaller than the types' own error, such as a light fine-tune, cannot be seen.";
 const TITLES = { settings: 'settings', vocabulary: 'vocabulary', template: 'chat template' };
 
 const lines = (...texts: string[]) => texts.map((text) => `${printable(text)}\n`).join('');
@@ -121,7 +122,7 @@ export function summarizeDiff(diff: Diff, all = false): string {
     ...onlyInOther.map((name) => `Only in the other: ${name}`),
   ];
   return [
-    lines(verdict, `${counts.filter(Boolean).join(', ')}.`),
+    lines(verdict, ...(match === 'rounded' ? [UNSEEN] : []), `${counts.filter(Boolean).join(', ')}.`),
     typeTable(diff),
     pairTable(diff, all),
     all && leftOver.map((line) => lines(line)).join(''),

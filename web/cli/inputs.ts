@@ -3,7 +3,7 @@ import { readdir, readFile, stat } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { QuantscopeError } from '../core/index.js';
 import type { Analysis, Outline, Sample } from '../models/index.js';
-import { convert, open, outline, parseAnalysis, readImportance } from '../models/index.js';
+import { convert, isCompanion, open, outline, parseAnalysis, readImportance } from '../models/index.js';
 import { toWhole, usageError, type Values } from './arguments.js';
 import { checkOutputs } from './output.js';
 import { readPipe } from './pipes.js';
@@ -30,9 +30,8 @@ export function toSample(values: InputValues): Sample | undefined {
   return undefined;
 }
 
-/** What Transformers keeps beside a model's weights. The model needs these, whether or not this run reads them. */
-const COMPANIONS =
-  /^((\w+_)?config(_\w+)?\.json|(tokenizer|vocab|merges|chat_template)\.(json|txt|model|jinja)|(special_tokens_map|added_tokens|modules)\.json|pytorch_model.*\.bin|.*\.index\.json|README\.md)$/;
+/** A model needs these and its companions, whether or not this run reads them. */
+const OTHER_WEIGHTS = /^(pytorch_model.*\.bin|.*\.index\.json)$/;
 
 /** The model's files on disk, with their companions if they are in a folder from Transformers. */
 async function modelPaths({ files }: Outline): Promise<string[]> {
@@ -40,7 +39,9 @@ async function modelPaths({ files }: Outline): Promise<string[]> {
   for (const folder of new Set(paths.map(dirname))) {
     const names = await readdir(folder).catch((): string[] => []);
     if (!names.includes('config.json')) continue;
-    paths.push(...names.filter((name) => COMPANIONS.test(name)).map((name) => join(folder, name)));
+    paths.push(
+      ...names.filter((name) => isCompanion(name) || OTHER_WEIGHTS.test(name)).map((name) => join(folder, name)),
+    );
   }
   return paths;
 }

@@ -9,6 +9,7 @@ export { readImportance } from './importance/imatrix.js';
 export { type Outline, outline } from './outline.js';
 export { exportPlan } from './plan/export.js';
 export { plan, planMixes, planSchemes } from './plan/plan.js';
+export { isCompanion } from './readers/folder/names.js';
 export { open } from './readers/open.js';
 export type * from './types/analysis.js';
 export type * from './types/diff.js';

@@ -104,7 +104,7 @@ test.each([
   ['modules.json', '[{"type": "sentence_transformers.models.Dense"}]', 'UNSUPPORTED', 'a Dense module'],
   ['modules.json', '[{"type": "Pooling", "path": ".."}]', 'INVALID_FILE', 'outside its folder'],
   ['1_Pooling/config.json', undefined, 'NOT_FOUND', '1_Pooling/config.json'],
-  ['1_Pooling/config.json', '{"pooling_mode_max_tokens": true}', 'UNSUPPORTED', 'max_tokens'],
+  ['1_Pooling/config.json', '{"pooling_mode_max_tokens": true}', 'UNSUPPORTED', 'pooling is max,'],
   ['1_Pooling/config.json', '{"pooling_mode": ["mean", "cls"]}', 'UNSUPPORTED', 'the pooling is mean'],
   ['1_Pooling/config.json', '{}', 'UNSUPPORTED', 'not stated'],
 ])('%s as %j is refused', (file, content, code, words) =>

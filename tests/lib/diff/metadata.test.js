@@ -150,7 +150,7 @@ describe('the command line', () => {
       'diff model.safetensors q4.gguf',
       0,
       'stdout',
-      /^The weights agree.*F32 -> Q4_0 +4 +25,088 +32.00 -> 4.50 +21\.\d/s,
+      /^The weights agree.*smaller than the types' own error.*cannot be seen.*F32 -> Q4_0 +4 +25,088 +32.00 -> 4.50 +21\.\d/s,
     ],
     ['diff model.safetensors q4.gguf --sample-rows 8', 0, 'stdout', /by a sample of rows.*~21\.\d/s],
     ['diff a.gguf b.gguf', 0, 'stdout', /freq_base: 10000 -> 5\n.*-> "\\u009b31m"\nDifferences in 1 key of descr/s],

@@ -89,7 +89,8 @@ describe('pairing', () => {
     const withHead = (head) =>
       safetensorsFile({ ...source, 'model.embed_tokens.weight': padded, 'lm_head.weight': head });
     const result = await diffOf(withHead(padded), gguf);
-    expect(result.match).toBe('identical');
+    expect(result.match).toBe('unknown');
+    expect(result.tensors.filter(({ match }) => match !== 'identical')).toEqual([]);
     expect(result.tensors.at(-1)).toMatchObject({ otherName: 'token_embd.weight', tied: true, values: 40 * 64 });
     expect(said(result)).toMatch(/has 42 rows of tokens and the other model 40/);
     const untied = await diffOf(gguf, withHead(normal([42, 64], 9)));

@@ -72,6 +72,15 @@ describe.each(['gguf', 'safetensors'])('a sample, in a %s plan,', (format) => {
     expect(chosen.notices).toEqual([saying('sampled rows of "a.weight" lose next to nothing')]);
   });
 
+  test('of 16-bit values that are stored as F32 gets no notice', async () => {
+    const { planFor, shared } = await planner(
+      normal(SHAPE, 1, (x) => Math.round(x * 256) / 256),
+      options,
+      format,
+    );
+    expect((await planFor(shared)).notices).toEqual([]);
+  });
+
   test('of ordinary rows gets no notice', async () => {
     const { planFor, shared } = await planner(normal(SHAPE), options, format);
     expect((await planFor(shared)).notices).toEqual([]);

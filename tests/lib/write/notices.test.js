@@ -61,6 +61,14 @@ describe('an importance matrix', () => {
     expect(await noticesOf(model, tight, { importance })).toEqual([saying('no room')]);
   });
 
+  test('whose rows have other lengths is called that of another model', async () => {
+    const importance = await readImportance(fixture('gguf'));
+    const model = await open(ggufFile({ 'blk.0.attn_q.weight': [2, 160] }, LLAMA));
+    expect(() => write(model, 'q4_0', { format: 'gguf', importance })).toThrow(
+      /is for another model.*attn_q.*needs 160/,
+    );
+  });
+
   test('is told of the quantized tensors that it does not cover', async () => {
     const model = await open(ggufFile(TENSORS, LLAMA));
     const importance = await readImportance(fixture('gguf'));

@@ -50,6 +50,6 @@ export function checkImportanceNames(inputs: Inputs): void {
   if (inputs.about.formats.includes('gguf') || !missesImportance(inputs)) return;
   throw usageError(
     "The importance matrix has none of this model's tensor names. One from llama-imatrix has GGUF's names, so it " +
-      'needs GGUF output',
+      'needs GGUF output. Or it is for another model',
   );
 }

@@ -1,6 +1,6 @@
 // The files that come with a model's weights: its config, its tokenizer and the rest.
 import { isRecord } from '../../core/arguments.js';
-import { QuantscopeError } from '../../core/errors.js';
+import { type ErrorCode, QuantscopeError } from '../../core/errors.js';
 import { checkLimit, damaged, MAX_TEXT_BYTES } from '../limits.js';
 import { decodeText, readJson } from '../readers/encoding.js';
 import { recognise } from '../readers/recognise.js';
@@ -71,17 +71,29 @@ export class Folder {
   }
 }
 
+/** Its message gives advice on converting. `problem` is the cause alone, for those who did not ask to convert. */
+export class ConversionError extends QuantscopeError {
+  readonly problem: string;
+
+  constructor(code: ErrorCode, problem: string, message: string) {
+    super(code, message);
+    this.problem = problem;
+  }
+}
+
 /** The error for whatever conversion would have to guess at. `problem` names it. */
 export const cannotConvert = (problem: string): QuantscopeError =>
-  new QuantscopeError(
+  new ConversionError(
     'UNSUPPORTED',
+    problem,
     `Cannot convert to GGUF: ${problem}. llama.cpp may know it: run python convert_hf_to_gguf.py MODEL_FOLDER ` +
       '--outtype f16, and open the file that it writes',
   );
 
 /** The error for a file that conversion needs. */
 export const missingFile = (names: string): QuantscopeError =>
-  new QuantscopeError(
+  new ConversionError(
     'NOT_FOUND',
+    `the model's ${names} is not with its weights`,
     `GGUF output needs the model's ${names}, which is not with its weights. Open the model's whole folder, or write safetensors`,
   );

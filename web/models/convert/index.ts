@@ -1,7 +1,8 @@
 // `convert`. What it needs is loaded when it is first called.
 import { toChoice, toOptionsRecord } from '../../core/arguments.js';
-import { toQuantscopeError } from '../../core/errors.js';
+import { QuantscopeError, toQuantscopeError } from '../../core/errors.js';
 import { linkSignals, throwIfAborted, toSignal } from '../../core/signals.js';
+import { unmergedAdapter } from '../readers/folder/names.js';
 import { contentsOf } from '../tensors/contents.js';
 import { createModel } from '../tensors/model.js';
 import type { Model, OpenOptions } from '../types/model.js';
@@ -19,6 +20,7 @@ export async function convert(model: Model, format: 'gguf', options?: OpenOption
   try {
     throwIfAborted(signal);
     checkOneModel(source);
+    if (source.adapter) throw new QuantscopeError('UNSUPPORTED', unmergedAdapter(source.adapter));
     const folder = new Folder(source, signal);
     const contents = source.gguf
       ? { ...source, notices: [] }

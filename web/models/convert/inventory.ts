@@ -18,6 +18,8 @@ const UNBIASED: readonly Role[] = ['token_embd', 'token_types', 'position_embd',
 const ACTIVATION_SCALE =
   /\.(input_(global_)?scale|(input|output)_zero_point|output_scale|[qkv]v?_scale|scale_input|qscale_act)$/;
 
+export const isActivationScale = ({ name }: StoredTensor): boolean => ACTIVATION_SCALE.test(name);
+
 /** Without the head. Each is named as the source would name it, for messages. */
 function* neededSlots(
   { model, layers, layer, conversion: { biases } }: Convertible,
@@ -56,7 +58,7 @@ export function takeInventory(tensors: readonly StoredTensor[], architecture: Co
   const { buffers, leftOut, biases } = architecture.conversion;
   const layers = Number(setting('block_count'));
   const wanted = tensors.filter(
-    ({ name, scaleOf }) => scaleOf === undefined && !buffers?.test(name) && !ACTIVATION_SCALE.test(name),
+    (tensor) => tensor.scaleOf === undefined && !buffers?.test(tensor.name) && !isActivationScale(tensor),
   );
   const kept = wanted.filter(({ name }) => !leftOut?.[0].test(name));
   const unreadable = kept.find((tensor) => tensor.unreadable);

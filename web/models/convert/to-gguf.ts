@@ -1,15 +1,15 @@
 // A model as Transformers saves it, seen as a GGUF model.
-import { QuantscopeError } from '../../core/errors.js';
 import type { Config } from '../architectures/architecture.js';
 import { damaged } from '../limits.js';
 import { constant } from '../tensors/compose.js';
 import type { Contents, OpenContents } from '../tensors/contents.js';
 import type { StoredTensor } from '../tensors/tensor.js';
 import { licenceSettings, nameSettings, sizeSetting } from './card.js';
-import { poolingType, samplingSettings } from './extras.js';
-import { type Folder, missingFile } from './folder.js';
+import { ConversionError, type Folder, missingFile } from './folder.js';
 import { type Placed, takeInventory } from './inventory.js';
 import { type Setting, toEntry } from './metadata.js';
+import { samplingSettings } from './sampling.js';
+import { pipelineNotices, poolingType, readPipeline } from './sentence-transformers.js';
 import { architectureOf, type Convertible, completeConfig, modelSettings } from './settings.js';
 import { convertTensor } from './tensors.js';
 import { tokenizerSettings } from './tokenizer/index.js';
@@ -18,8 +18,9 @@ const ALIGNMENT = 32;
 
 function refuseAdapter({ tensors }: Contents): void {
   if (!tensors.some(({ name }) => /(^|\.)lora_(embedding_)?[ab](\.|$)/i.test(name))) return;
-  throw new QuantscopeError(
+  throw new ConversionError(
     'UNSUPPORTED',
+    'it is a LoRA adapter, not a whole model',
     "This is a LoRA adapter, not a whole model. Merge it into its base model first, with PEFT's merge_and_unload() " +
       'and save_pretrained(), and convert that folder',
   );
@@ -56,7 +57,8 @@ export async function toGguf(source: OpenContents, folder: Folder): Promise<Cont
   const [name] = architecture.ggufNames as [string];
   const config = completeConfig(file, architecture.conversion);
   const { settings, frequencies, notices } = modelSettings(config, architecture.conversion);
-  const pooling = await poolingType(folder);
+  const pipeline = await readPipeline(folder);
+  const pooling = pipeline && poolingType(pipeline);
   if (pooling !== undefined) settings.push(['pooling_type', 'u32', pooling]);
   else if (architecture.encoder)
     notices.push('No modules.json says how to pool the tokens, so tell llama.cpp with --pooling.');
@@ -66,7 +68,15 @@ export async function toGguf(source: OpenContents, folder: Folder): Promise<Cont
   const placed = withHead(inventory.placed, architecture, config, pooling !== undefined);
   if (config.tie_word_embeddings === true && hasOwnHead(placed)) notices.push(STORED_HEAD);
   const rows = placed[0]?.tensor.shape[0] ?? 0;
-  const tokenizer = await tokenizerSettings(folder, { architecture: name, config, rows });
+  const generation = (await folder.record('generation_config.json')) ?? {};
+  const tokenizer = await tokenizerSettings(folder, { architecture: name, config, generation, rows });
+  if (pipeline) {
+    const [context, width] = [Number(setting('context_length')), Number(setting('embedding_length'))];
+    const lowercases = tokenizer.settings.some(
+      ([key, , value]) => key === 'tokenizer.ggml.normalizer.lowercase' && value,
+    );
+    notices.push(...pipelineNotices(pipeline, { context, width, lowercases }));
+  }
   const tensors = placed.map(({ tensor, slot }) => convertTensor(tensor, slot, architecture, setting));
   if (frequencies) tensors.unshift({ ...constant(...frequencies), name: 'rope_freqs.weight' });
 
@@ -77,7 +87,7 @@ export async function toGguf(source: OpenContents, folder: Folder): Promise<Cont
     ...nameSettings(source),
     sizeSetting(tensors),
     ...licence.settings,
-    ...(await samplingSettings(folder)),
+    ...samplingSettings(generation),
     // The weights know better than the config, which is not always changed when tokens are added.
     ...settings.map(([key, type, value]) => [`${name}.${key}`, type, key === 'vocab_size' ? rows : value] as Setting),
     ...tokenizer.settings,

@@ -34,6 +34,7 @@ interface Work {
   count: number;
   /** Or why there is none. */
   result?: MeasuredPair | string;
+  rival?: Work;
 }
 
 function obstacleTo({ sides, misshapen }: Pair): string | undefined {
@@ -61,7 +62,8 @@ function toWork(engine: ModelsEngine, pair: Pair, parts: Both<Map<string, number
 
 /** Gives each work its `result`. */
 async function measureAll(models: Both<OpenContents>, works: Work[], { signal, workers, onProgress }: Options) {
-  const allValues = works.reduce((sum, { count }) => sum + count, 0);
+  const withRival = (work: Work) => (work.rival ? [work, work.rival] : [work]);
+  const allValues = works.flatMap(withRival).reduce((sum, { count }) => sum + count, 0);
   const files = models.flatMap((model) => model.files);
   const pool = await createWorkerPool({ ...models[0], files }, allValues, { workers, signal });
   let [valuesDone, tensorsDone] = [0, 0];
@@ -73,24 +75,30 @@ async function measureAll(models: Both<OpenContents>, works: Work[], { signal, w
   }
   // The largest go first, so that the lanes finish together.
   const queue = works.toSorted((a, b) => b.count - a.count).values();
+  /** Gives how many of its values have not been announced. */
+  async function measure(work: Work): Promise<number> {
+    const { pair, shape, spans, count, yardstick } = work;
+    const input = (posted: boolean) => {
+      const [a, b] = both(pair.sides, ({ values }) => pool.portion(posted, values));
+      const tensors: Both<typeof a.tensor> = [a.tensor, b.tensor];
+      return { tensors, shape, spans, trials: yardstick.trials, floats: yardstick.floats, holdBytes: a.holdBytes };
+    };
+    let done = 0;
+    for await (const step of work.result ? [] : pool.run('measurePair', input)) {
+      if (typeof step !== 'number') work.result = step;
+      else if (step > done) {
+        announce((step - done) * count);
+        done = step;
+      }
+    }
+    return (1 - done) * count;
+  }
   async function lane(): Promise<void> {
     for (const work of queue) {
-      const { pair, shape, spans, count, yardstick } = work;
-      const input = (posted: boolean) => {
-        const [a, b] = both(pair.sides, ({ values }) => pool.portion(posted, values));
-        const tensors: Both<typeof a.tensor> = [a.tensor, b.tensor];
-        return { tensors, shape, spans, trials: yardstick.trials, holdBytes: a.holdBytes };
-      };
-      let done = 0;
-      for await (const step of work.result ? [] : pool.run('measurePair', input)) {
-        if (typeof step !== 'number') work.result = step;
-        else if (step > done) {
-          announce((step - done) * count);
-          done = step;
-        }
-      }
+      let rest = 0;
+      for (const each of withRival(work)) rest += await measure(each);
       tensorsDone++;
-      announce((1 - done) * count);
+      announce(rest);
     }
   }
   try {
@@ -100,6 +108,11 @@ async function measureAll(models: Both<OpenContents>, works: Work[], { signal, w
   } finally {
     pool.release();
   }
+}
+
+function closerOf(work: Work): Work {
+  const errorOf = ({ result }: Work) => (typeof result === 'object' ? result.sums.squared : Number.POSITIVE_INFINITY);
+  return work.rival && errorOf(work.rival) <= errorOf(work) ? work.rival : work;
 }
 
 function toFinding({ pair, bits, yardstick, shape, count }: Work, measured: MeasuredPair): Finding {
@@ -134,14 +147,24 @@ export async function compareModels(models: Both<OpenContents>, options: Options
   const { notices: metadataNotices, ...metadata } = await compareMetadata(models, signal);
   const pairing = pairTensors(models);
   const parts = both(models, ({ tensors }) => partBytes(tensors));
-  const works = pairing.pairs.map((pair) => toWork(engine, pair, parts, sample));
-  await measureAll(models, works, options);
+  const workOn = (pair: Pair): Work => ({
+    ...toWork(engine, pair, parts, sample),
+    rival: pair.rival && workOn(pair.rival),
+  });
+  const tried = pairing.pairs.map(workOn);
+  await measureAll(models, tried, options);
+  const works = tried.map(closerOf);
 
   const findings = works.flatMap((work) => (typeof work.result === 'object' ? toFinding(work, work.result) : []));
   const skipped = works.flatMap(({ pair: { sides }, result }) =>
     typeof result === 'string' ? { name: sides[0].stored.name, otherName: sides[1].stored.name, reason: result } : [],
   );
-  const { match, notices } = verdictOn(pairing, findings, skipped);
+  const { match, notices } = verdictOn(
+    pairing,
+    findings,
+    skipped,
+    both(models, ({ adapter }) => adapter),
+  );
   const estimate = findings.some(({ tensor }) => tensor.estimate);
   if (estimate) notices.push('The figures are estimates from a sample of rows. A change in other rows goes unseen.');
   const [onlyInOriginal, onlyInOther] = both(pairing.unpaired, (tensors) => tensors.map(({ name }) => name));

@@ -2,6 +2,7 @@
 import { isRecord } from '../../core/arguments.js';
 import type { Folder } from '../convert/folder.js';
 import { liftRope } from '../convert/rope.js';
+import { readPipeline } from '../convert/sentence-transformers.js';
 import { chatSettings } from '../convert/tokenizer/chat.js';
 import { readConfig } from '../convert/tokenizer/files.js';
 import { parseSentencePiece } from '../convert/tokenizer/sentencepiece-file.js';
@@ -14,6 +15,16 @@ export type Fact = [key: string, kind: MetadataKind, value: MetadataValue];
 /** Keys of a config that say how the model was saved or quantized. */
 const DESCRIPTIVE =
   /(^|\.)(_\w+|transformers(\.js)?_(version|config)|unsloth_\w+|(torch_)?dtype|use_cache|quantization(_config)?|compression_config)(\.|$)/;
+/** Keys of tokenizer_config.json that overrule the steps in tokenizer.json. */
+const TOKENIZER_SWITCHES = [
+  'do_lower_case',
+  'strip_accents',
+  'tokenize_chinese_chars',
+  'do_basic_tokenize',
+  'add_prefix_space',
+  'legacy',
+  'split_special_tokens',
+];
 /** What lies deeper is compared as one piece of JSON. */
 const DEEPEST = 4;
 
@@ -39,6 +50,7 @@ async function settings(folder: Folder): Promise<Fact[] | undefined> {
   return [
     ...flattened('config', { ...lifted, rope_scaling: rope }),
     ...flattened('generation_config', await folder.record('generation_config.json')),
+    ...flattened('sentence_transformers', await readPipeline(folder)),
   ].map(([key, value]) => [key, DESCRIPTIVE.test(key) ? 'description' : 'settings', value]);
 }
 
@@ -93,7 +105,7 @@ async function vocabulary(folder: Folder): Promise<Fact[] | undefined> {
   };
   // Such as eos_token and add_bos_token. Older files give a token as an object.
   const special = Object.entries(config).flatMap(([key, value]) =>
-    key.endsWith('_token') ? [[key, isRecord(value) ? value.content : value]] : [],
+    key.endsWith('_token') || TOKENIZER_SWITCHES.includes(key) ? [[key, isRecord(value) ? value.content : value]] : [],
   );
   const facts = flattened('tokenizer', { ...tokenizer, ...Object.fromEntries(special) });
   return facts.map(([key, value]) => [key, 'vocabulary', value]);

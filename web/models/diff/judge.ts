@@ -6,7 +6,7 @@ import { codeBits, holdsReals, isQuantized, storedScheme } from '../tensors/dtyp
 import { leavesOf, matrixOf, type StoredTensor } from '../tensors/tensor.js';
 import type { Match } from '../types/diff.js';
 import { LONGEST_WHOLE_ROW, type MeasuredPair, type Trial } from '../workers/measure-pair.js';
-import { type Both, both, type Pair } from './pairing.js';
+import { type Both, both, isBuffer, type Pair } from './pairing.js';
 
 /** A quantizer that heeds importance or feeds errors back loses more than ours on the values themselves. In RMSE. */
 const MARGIN = 2;
@@ -14,7 +14,6 @@ const MARGIN = 2;
 const [F32_DB, BF16_DB] = [120, 48];
 /** Values that are this few bits finer than a scheme may lie on its grid, so that trying it on them loses too little. */
 const FINER_BY_BITS = 2;
-const HALVES = ['fp16', 'bf16'];
 
 /** Well under what any format of that many bits gives on weights. Unrelated values give less than 0. */
 const leastSqnrDb = (bits: number) => Math.max(4 * bits - 8, 0);
@@ -22,7 +21,7 @@ const leastSqnrDb = (bits: number) => Math.max(4 * bits - 8, 0);
 /** What a pair's difference is held against. */
 export interface Yardstick {
   trials: Trial[];
-  /** Set if neither side is quantized. The trials are then those of HALVES, each on both sides. */
+  /** Set if neither side is quantized. There are then no trials. */
   floats?: true;
   /** Where no trial tells: an SQNR that is good enough. If `firm`, one below it is too low. */
   bound?: { sqnrDb: number; firm: boolean };
@@ -59,9 +58,7 @@ function goesByRows(engine: Engine, scheme: string, shape: readonly number[]): b
 export function yardstickFor(engine: Engine, { sides, cut }: Pair, bits: Both<number>): Yardstick {
   if (!sides.every(({ stored }) => holdsReals(stored))) return { trials: [] };
   const quantized = both(sides, ({ stored }) => isQuantized(stored));
-  if (!quantized.includes(true)) {
-    return { floats: true, trials: HALVES.flatMap((scheme) => both(sides, (_, side) => ({ side, scheme }))) };
-  }
+  if (!quantized.includes(true)) return { floats: true, trials: [] };
   const coarse = quantized[0] && !(quantized[1] && bits[1] <= bits[0]) ? 0 : 1;
   const fine = coarse === 0 ? 1 : 0;
   const { stored, turned } = sides[coarse];
@@ -79,30 +76,22 @@ export function yardstickFor(engine: Engine, { sides, cut }: Pair, bits: Both<nu
   };
 }
 
-/** One side may be the other rounded to 16 bits, whatever it is stored as now. Rounding it again then loses nothing. */
-function isRoundedToHalves(trials: MeasuredPair['trials']): boolean {
-  return HALVES.some((_, half) => {
-    const [a, b] = trials.slice(2 * half, 2 * half + 2);
-    if (a?.lost === undefined || b?.lost === undefined) return false;
-    // Cutting the digits off loses about twice what rounding does.
-    return Math.min(a.lost, b.lost) === 0 && a.found <= 2 * MARGIN * Math.max(a.lost, b.lost);
-  });
-}
-
 /** `loosely` is set where only the bound spoke for the pair. */
 export function judge(
   { sides }: Pair,
   { floats, bound }: Yardstick,
-  { sums, trials }: MeasuredPair,
+  { sums, trials, isRounding }: MeasuredPair,
   sqnrDb: number | null,
 ): { match: Match; loosely?: true } {
   const roundedIf = (fits: boolean) => ({ match: fits ? 'rounded' : 'different' }) as const;
   if (sums.nonFiniteChanged > 0) return { match: 'different' };
   if (sqnrDb === null) return { match: 'identical' };
   if (floats) {
+    if (isRounding) return { match: 'rounded' };
     // Values that were rounded before a constant was added no longer show it.
-    const least = sides.some(({ shifted }) => shifted) ? BF16_DB : F32_DB;
-    return roundedIf(sqnrDb >= least || isRoundedToHalves(trials));
+    if (sides.some(({ shifted }) => shifted)) return roundedIf(sqnrDb >= BF16_DB);
+    // Each program works a buffer out in its own way. A weight is only ever copied.
+    return roundedIf(isBuffer(sides[0].stored) && sqnrDb >= F32_DB);
   }
   if (!bound) return { match: 'different' };
   const [trial] = trials;

@@ -1,7 +1,7 @@
 // Compares two models' settings, vocabularies and chat templates.
 import { QuantscopeError } from '../../core/errors.js';
 import { throwIfAborted } from '../../core/signals.js';
-import { Folder } from '../convert/folder.js';
+import { ConversionError, Folder } from '../convert/folder.js';
 import { toGguf } from '../convert/to-gguf.js';
 import type { Contents, OpenContents } from '../tensors/contents.js';
 import type { Diff, MetadataDiff, MetadataKind } from '../types/diff.js';
@@ -77,7 +77,7 @@ async function orFault<T>(work: Promise<T>, signal: AbortSignal): Promise<T | st
   } catch (error) {
     throwIfAborted(signal);
     if (!(error instanceof QuantscopeError)) throw error;
-    return error.message.replace(/\.?$/, '.');
+    return (error instanceof ConversionError ? error.problem : error.message).replace(/\.?$/, '.');
   }
 }
 
@@ -87,12 +87,7 @@ async function compareAsGguf(models: Both<OpenContents>, signal: AbortSignal): P
   for (const [side, model] of models.entries()) {
     const gguf = model.gguf ? model : await orFault(toGguf(model, new Folder(model, signal)), signal);
     if (typeof gguf === 'string') {
-      // The rest of the message is advice on converting.
-      const cause = gguf.replace(
-        /^Cannot convert to GGUF: |(?<=\.) (llama\.cpp may know|Open the model's whole).*/g,
-        '',
-      );
-      const notice = `Settings, vocabularies and chat templates were not compared, since ${SIDES[side]} cannot be converted to GGUF: ${cause}`;
+      const notice = `Settings, vocabularies and chat templates were not compared, since ${SIDES[side]} cannot be converted to GGUF: ${gguf}`;
       return { metadata: [], metadataCompared: [], notices: [notice] };
     }
     facts[side] = ggufFacts(gguf);

@@ -2,6 +2,7 @@
 import { sizeOf } from '../../core/arguments.js';
 import { MODEL_ROLES } from '../architectures/architecture.js';
 import { identify } from '../architectures/table.js';
+import { isActivationScale } from '../convert/inventory.js';
 import { CONVERTIBLE, type Convertible } from '../convert/settings.js';
 import { convertedShape, convertTensor, nameOf, shapeOf, slotOf } from '../convert/tensors.js';
 import { reordered, transposed } from '../tensors/compose.js';
@@ -33,6 +34,8 @@ export interface Pair {
   cut?: true;
   /** Set if their shapes cannot be made to agree. */
   misshapen?: true;
+  /** For square matrices of which one was transposed: the two as they are stored. The closer of the two pairs counts. */
+  rival?: Pair;
 }
 
 const asStored = (stored: StoredTensor): Side => ({ stored, values: stored });
@@ -109,7 +112,7 @@ function withOneTransposed(pair: Pair): Pair {
   return { ...pair, sides: pair.sides.with(side, { stored, values, turned: true }) as Both<Side>, guessed: true };
 }
 
-/** Packing GPT-2 transposes its layers. A square matrix does not show that, so it follows the others of its layer. */
+/** Packing GPT-2 transposes its layers. A square matrix does not show that, so it may follow the others of its layer. */
 function withTransposes(pairs: Pair[]): Pair[] {
   const isSquare = ({ sides: [{ stored }] }: Pair) => stored.shape[0] === stored.shape[1];
   const layerOf = ({ sides: [{ stored }] }: Pair) => {
@@ -117,7 +120,10 @@ function withTransposes(pairs: Pair[]): Pair[] {
     return layer === undefined ? stored.name : `${stack}.${layer}`;
   };
   const layers = new Set(pairs.filter((pair) => couldBeTransposed(pair) && !isSquare(pair)).map(layerOf));
-  return pairs.map((pair) => (couldBeTransposed(pair) && layers.has(layerOf(pair)) ? withOneTransposed(pair) : pair));
+  return pairs.map((pair) => {
+    if (!couldBeTransposed(pair) || !layers.has(layerOf(pair))) return pair;
+    return { ...withOneTransposed(pair), ...(isSquare(pair) && { rival: pair }) };
+  });
 }
 
 function withOneShape(pair: Pair): Pair {
@@ -161,7 +167,7 @@ export function pairTensors(models: Both<Contents>): Pairing {
     for (const pair of kept) {
       // Integers against floats may be codes without their scales.
       const [a, b] = both(pair.sides, ({ stored }) => holdsReals(stored));
-      pairs.push(a === b ? pair : { ...pair, guessed: true });
+      pairs.push(a === b ? pair : { ...pair, guessed: true, rival: pair.rival && { ...pair.rival, guessed: true } });
     }
     unpaired = both(unpaired, (list, side) => {
       const taken = new Set(kept.map(({ sides }) => sides[side].stored));
@@ -222,7 +228,8 @@ export function pairTensors(models: Both<Contents>): Pairing {
   return {
     pairs: pairs.sort((a, b) => placeOf(a) - placeOf(b)),
     unpaired,
-    isSpare: (tensor) => isBuffer(tensor) || architecture?.conversion.leftOut?.[0].test(tensor.name) === true,
+    isSpare: (tensor) =>
+      isBuffer(tensor) || isActivationScale(tensor) || architecture?.conversion.leftOut?.[0].test(tensor.name) === true,
     notices,
   };
 }

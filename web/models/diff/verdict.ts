@@ -1,10 +1,11 @@
 // What the pairs say about the two models, in one word and in sentences.
 import { elementBits } from '../../core/format-table.js';
+import { isPadded } from '../convert/tokenizer/vocabulary.js';
 import { quoted, someOf } from '../limits.js';
 import type { StoredTensor } from '../tensors/tensor.js';
 import type { Diff, Match, TensorDiff } from '../types/diff.js';
 import type { Finding } from './figures.js';
-import { isBuffer, type Pairing, SIDES } from './pairing.js';
+import { type Both, isBuffer, type Pairing, SIDES } from './pairing.js';
 
 const isWiderThanF32 = ({ dtype, unreadable }: StoredTensor) =>
   !unreadable && dtype !== 'F32' && (elementBits(dtype) ?? 0) >= 32;
@@ -61,13 +62,22 @@ export function verdictOn(
   { pairs, unpaired, isSpare }: Pairing,
   findings: readonly Finding[],
   skipped: Diff['skipped'],
+  adapters: Both<string | undefined>,
 ): { match: Match; notices: string[] } {
   const storedOf = (test: (pair: Pairing['pairs'][number]) => unknown) =>
     pairs.filter(test).map(({ sides }) => ({ name: sides[0].stored.name, sides }));
   const misshapen = storedOf(({ misshapen }) => misshapen);
   const misshapenNames = new Set(misshapen.map(({ name }) => name));
   const missing = unpaired.map((tensors) => tensors.filter((tensor) => !isSpare(tensor)));
+  const cut = storedOf(({ cut }) => cut);
+  const rowsOf = ({ sides }: (typeof cut)[number]) => sides.map(({ stored }) => stored.shape[0] ?? 0);
+  const lacksRows = cut.some((pair) => !isPadded(Math.min(...rowsOf(pair)), Math.max(...rowsOf(pair))));
   const notices = [
+    ...adapters.flatMap((name, side) =>
+      name
+        ? `The folder of ${SIDES[side]} also holds the adapter ${name}, which Transformers applies when it loads the folder. Only the weights without it were compared.`
+        : [],
+    ),
     ...about(misshapen, (names) => `The two do not hold the same weights. The shapes differ for ${names}.`),
     ...pairNotices(findings),
     ...about(
@@ -75,9 +85,10 @@ export function verdictOn(
       (names, { reason }) => `Could not compare ${names}. ${reason}`,
     ),
     ...about(
-      storedOf(({ cut }) => cut),
+      cut,
       (names, { sides: [a, b] }) =>
-        `The original has ${a.stored.shape[0]} rows of tokens and the other model ${b.stored.shape[0]}, as with padding or added tokens. ` +
+        `The original has ${a.stored.shape[0]} rows of tokens and the other model ${b.stored.shape[0]}, ` +
+        (lacksRows ? 'which is too far apart for padding. ' : 'as with padding or added tokens. ') +
         `Only the first ${a.values.shape[0]} were compared in ${names}.`,
     ),
     ...about(
@@ -95,7 +106,8 @@ export function verdictOn(
     ),
   ];
   const has = (wanted: Match) => findings.some(({ tensor }) => tensor.match === wanted);
-  const isPartial = findings.length === 0 || skipped.length > 0 || missing.some(({ length }) => length > 0);
-  if (has('different') || misshapen.length > 0) return { match: 'different', notices };
+  const uncompared = [skipped, cut, ...missing, adapters.filter(Boolean)];
+  const isPartial = findings.length === 0 || uncompared.some(({ length }) => length > 0);
+  if (has('different') || misshapen.length > 0 || lacksRows) return { match: 'different', notices };
   return { match: isPartial || has('unknown') ? 'unknown' : has('rounded') ? 'rounded' : 'identical', notices };
 }

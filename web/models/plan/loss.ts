@@ -1,5 +1,6 @@
 // The error that a plan counts for one tensor in one scheme. No information is never taken for no error.
 import { sizeOf } from '../../core/arguments.js';
+import { formatOf } from '../../core/format-table.js';
 import type { Measurement } from '../../core/types.js';
 import { quoted, someOf } from '../limits.js';
 import type { TensorAnalysis } from '../types/analysis.js';
@@ -31,6 +32,8 @@ export function lossOf(tensor: TensorAnalysis, report: Measurement, bytes: numbe
   const usual = usualError(bytes, shape);
   // A scheme that saves no bytes may well be exact, as fp32 is for F16, and never displaces the stored tensor.
   if ((estimate || !stats) && bytes < byteLength && plain < NEXT_TO_NOTHING * usual) {
+    // Many F32 tensors hold 16-bit values, so it is no surprise that a 16-bit float loses nothing.
+    if (formatOf(report.fallback ?? report.scheme)?.family === 'cast') return { error: usual, sqnrDb };
     return { error: usual, sqnrDb: -10 * Math.log10(usual), doubt: 'values' };
   }
   // Importance may raise the error, but never lower it. It is a mean over tokens, so a channel that is huge on one token

@@ -9,6 +9,7 @@ import { createModel } from '../tensors/model.js';
 import type { StoredTensor } from '../tensors/tensor.js';
 import type { Model, OpenOptions, Source } from '../types/model.js';
 import { gatherFiles } from './folder/files.js';
+import { unmergedAdapter } from './folder/names.js';
 import { openParts } from './folder/parts.js';
 import { unpackWeights } from './packed/index.js';
 
@@ -90,8 +91,10 @@ async function openModel(source: unknown, signal?: AbortSignal): Promise<Model> 
     ...explainBuffers(contents),
   ];
   throwIfAborted(signal);
+  const { adapter } = files;
+  const warnings = [...(contents.warnings ?? []), ...(adapter ? [`${unmergedAdapter(adapter)}.`] : [])];
   return createModel(
-    { ...contents, notices },
+    { ...contents, notices, warnings, adapter },
     { files: files.all().map(({ location }) => location), beside: (name, its) => files.beside(name, its) },
   );
 }

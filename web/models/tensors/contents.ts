@@ -20,6 +20,8 @@ export interface Contents {
   notices: string[];
   /** What to say before any file is written from it, each as a sentence. */
   warnings?: string[];
+  /** The file of an adapter that lies in the model's folder, and that Transformers would apply to these weights. */
+  adapter?: string;
   /** What the config says about packed weights, if decoding them asked for that. */
   packing?: Record<string, unknown>;
   /** If it joins several models, some of them GGUF: the first file of each. */

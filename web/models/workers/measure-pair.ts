@@ -8,6 +8,7 @@ import { readChunks } from '../tensors/chunks.js';
 import { matrixOf, type Span, type StoredTensor } from '../tensors/tensor.js';
 import { REPORT_EVERY_MS, TENSOR_FAULTS } from './measure.js';
 import { type ModelsContext, runPasses } from './portion.js';
+import { isRounding } from './rounding.js';
 
 /** analysis/pair_sums.hpp says what each is. */
 export type Sums = ReturnType<MainModule['sumPair']>;
@@ -27,6 +28,8 @@ export interface PairInput {
   spans: Span[];
   shape: readonly number[];
   trials: readonly Trial[];
+  /** Set to learn whether one side is the other rounded to 16 bits. */
+  floats?: true;
   holdBytes: number;
 }
 
@@ -34,6 +37,8 @@ export interface MeasuredPair {
   sums: Sums;
   /** For each trial, RMSEs on the same values: between the two sides, and of the scheme unless it cannot take them. */
   trials: { found: number; lost?: number }[];
+  /** If `floats` was set: whether rounding explains the piece that differs most. */
+  isRounding?: boolean;
 }
 
 /** Trials that need only some rows run on the piece that differs most. So this sets their cost. */
@@ -133,6 +138,7 @@ async function* measureReadable(input: PairInput, context: ModelsContext): Async
 
   const trials: MeasuredPair['trials'] = [];
   if (!worst) return { sums, trials };
+  if (input.floats) return { sums, trials, isRounding: isRounding(engine, worst.sides) };
   for (const trial of input.trials) {
     const piece = worst.sides[trial.side];
     const found = Math.sqrt(trial.whole ? sums.squared / size : worst.squared / piece.length);

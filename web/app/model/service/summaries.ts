@@ -14,9 +14,6 @@ import type { ModelSource } from '../state.js';
 import { gridOf } from './grid.js';
 import { modelName } from './names.js';
 
-/** `open` counts the tokenizer's files among those that it skipped, but the conversion reads them. */
-const holdsAfterConversion = (notice: string) => !notice.startsWith('Skipped files');
-
 const bytesOf = ({ tensors }: Model) => tensors.reduce((sum, { byteLength }) => sum + byteLength, 0);
 
 /** `model` is `original`, or its conversion. */
@@ -42,7 +39,7 @@ export function summariseModel(
     sourceBytes: bytesOf(original),
     outputs: formats,
     quantized,
-    notices: model === original ? model.notices : [...original.notices.filter(holdsAfterConversion), ...model.notices],
+    notices: model === original ? model.notices : [...original.notices, ...model.notices],
     ladders: { gguf: planSchemes('gguf'), safetensors: planSchemes('safetensors') },
   };
 }

@@ -95,6 +95,7 @@ const Config = v.object({
   ...v.entriesFromList(['do_lower_case', 'strip_accents', 'tokenize_chinese_chars', 'do_basic_tokenize'], Flag),
   clean_up_tokenization_spaces: Flag,
   legacy: Flag,
+  model_max_length: v.optional(v.unknown()),
   tokenizer_class: v.nullish(v.string()),
   added_tokens_decoder: v.nullish(v.record(v.pipe(v.string(), v.digits()), AddedToken)),
   chat_template: ChatTemplate,

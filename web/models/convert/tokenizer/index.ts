@@ -10,13 +10,11 @@ import { readConfig, type TokenizerConfig } from './files.js';
 import { fromDefinition, fromModelFile } from './sentencepiece.js';
 import { parseSentencePiece } from './sentencepiece-file.js';
 import { specialSettings } from './special.js';
-import { TOKEN_TYPE, type Vocabulary } from './vocabulary.js';
+import { isPadded, TOKEN_TYPE, type Vocabulary } from './vocabulary.js';
 import { markWordStart, wordPiece } from './wordpiece.js';
 
 /** What llama.cpp's converter gives a row that has no token. */
 const PADDING_SCORE = -10000;
-/** Embeddings are padded to a round number of rows, by no more than this. */
-const MOST_PADDING = 2048;
 
 async function readModelFile(folder: Folder) {
   const bytes = await folder.bytes('tokenizer.model');
@@ -70,12 +68,13 @@ function tokenSettings(vocabulary: Vocabulary, rows: number): Setting[] {
 }
 
 /**
- * `model.config` is config.json, and `model.rows` counts the rows of the token embedding. The token list is padded to
- * that length. `notices` say where llama.cpp will give other tokens than the tokenizer does.
+ * `model.config` is config.json, `model.generation` is generation_config.json, and `model.rows` counts the rows of the
+ * token embedding. The token list is padded to that length. `notices` say where llama.cpp will give other tokens than the
+ * tokenizer does.
  */
 export async function tokenizerSettings(
   folder: Folder,
-  model: { architecture: string; config: Record<string, unknown>; rows: number },
+  model: { architecture: string; config: Record<string, unknown>; generation: Record<string, unknown>; rows: number },
 ): Promise<{ settings: Setting[]; notices: string[] }> {
   const { architecture, rows } = model;
   const config = await readConfig(folder);
@@ -102,7 +101,7 @@ export async function tokenizerSettings(
     settings.push(['tokenizer.ggml.token_type_count', 'u32', count as number]);
   }
   const known = vocabulary.tokens.reduce((count) => count + 1, 0);
-  if (rows - known > Math.min(rows / 2, MOST_PADDING)) {
+  if (!isPadded(known, rows)) {
     vocabulary.notices.push(
       `The tokenizer has ${known} tokens for the model's ${rows} rows. It may be cut short, or that of another model.`,
     );

@@ -5,10 +5,20 @@ import { cannotConvert } from '../folder.js';
 import type { Setting } from '../metadata.js';
 import { checked, type TokenizerConfig } from './files.js';
 import { type Step, unknownSteps } from './steps.js';
+import { withStops } from './stops.js';
 import type { Vocabulary } from './vocabulary.js';
 
 /** GGUF's spellings. */
-const KEYS = { bos: 'bos', eos: 'eos', eot: 'eot', unk: 'unknown', sep: 'seperator', pad: 'padding', mask: 'mask' };
+const KEYS = {
+  bos: 'bos',
+  eos: 'eos',
+  eot: 'eot',
+  eom: 'eom',
+  unk: 'unknown',
+  sep: 'seperator',
+  pad: 'padding',
+  mask: 'mask',
+};
 
 /** A token, or null for the text itself. */
 const Template = v.array(
@@ -53,7 +63,7 @@ export function specialSettings(
   vocabulary: Vocabulary,
   postProcessors: Step[] | undefined,
   config: TokenizerConfig,
-  model: { architecture: string; config: Record<string, unknown> },
+  model: { architecture: string; config: Record<string, unknown>; generation: Record<string, unknown> },
 ): Setting[] {
   const { tokens, usualNames, notices } = vocabulary;
   const frame = frameOf(postProcessors ?? []);
@@ -113,13 +123,16 @@ export function specialSettings(
     adds.sep = parting !== undefined && (parting === ids.sep || parting === ids.eos);
     if (adds.sep) ids.sep ??= parting;
   }
-  if (ids.eos === undefined && !isBert) {
+  const stops = isBert ? undefined : withStops({ eos: ids.eos, eot: ids.eot }, tokens, model);
+  const written = { ...ids, ...stops?.ends };
+  notices.push(...(stops?.notices ?? []));
+  if (written.eos === undefined && !isBert) {
     notices.push('Neither the tokenizer nor config.json names a token that ends a text, so llama.cpp will guess one.');
   }
 
   const settings: Setting[] = [];
   for (const [role, key] of Object.entries(KEYS)) {
-    const id = ids[role as keyof typeof KEYS];
+    const id = written[role as keyof typeof KEYS];
     if (id !== undefined) settings.push([`tokenizer.ggml.${key}_token_id`, 'u32', id]);
   }
   for (const [role, value] of Object.entries(adds)) {

@@ -29,6 +29,12 @@ export interface Vocabulary {
   notices: string[];
 }
 
+/** Embeddings are padded to a round number of rows, by no more than this. */
+const MOST_PADDING = 2048;
+
+/** Whether an embedding's rows beyond the first `used` are few enough to be padding. */
+export const isPadded = (used: number, rows: number): boolean => rows - used <= Math.min(rows / 2, MOST_PADDING);
+
 export const beyondRows = (token: string, id: number, rows: number): QuantscopeError =>
   new QuantscopeError(
     'INVALID_FILE',

@@ -4,12 +4,12 @@ import { throwIfAborted } from '../../../core/signals.js';
 import { damaged, someOf } from '../../limits.js';
 import { listingOf, listingOfFiles, relativePathOf } from '../../sources/listing.js';
 import { locate, locateBeside } from '../../sources/locate.js';
-import type { Input } from '../../sources/location.js';
+import type { Input, Listing } from '../../sources/location.js';
 import type { Source } from '../../types/model.js';
 import { readJson } from '../encoding.js';
 import { type Context, inBatches, type Reader } from '../reader.js';
 import { recognise, type Verdict } from '../recognise.js';
-import { isSidecar, unshardedName } from './names.js';
+import { isCompanion, isSidecar, unshardedName } from './names.js';
 import type { Selection } from './select.js';
 
 /** One file needs none of it. */
@@ -27,15 +27,22 @@ export class Files implements Context {
   readonly aside: Set<Input>;
   readonly sidecars: Input[];
   readonly #selections: Selection[];
+  /** The listed folders that were not opened, if they hold more than settings. */
+  readonly #passed: string[];
   readonly #configs = new Map<string, Promise<unknown>>();
   readonly #notices: string[] = [];
 
-  constructor(inputs: Input[], selections: Selection[], signal?: AbortSignal) {
+  constructor(inputs: Input[], selections: Selection[], passed: string[], signal?: AbortSignal) {
     this.sidecars = inputs.filter(({ location }) => isSidecar(location.name));
     for (const input of inputs) if (!isSidecar(input.location.name)) this.unused.set(input, recognise(input));
     this.aside = new Set(selections.flatMap(({ aside }) => aside));
     this.#selections = selections;
+    this.#passed = passed;
     this.signal = signal;
+  }
+
+  get adapter(): string | undefined {
+    return this.#selections.find(({ adapter }) => adapter)?.adapter;
   }
 
   take(input: Input): Input {
@@ -108,7 +115,8 @@ export class Files implements Context {
 
   /** What was left out or could not be read, once the model is open. */
   notices(): string[] {
-    const skipped = [...this.unused.keys()].map(({ location }) => location.name);
+    const skipped = [...this.unused.keys()].map(({ location }) => location.name).filter((name) => !isCompanion(name));
+    skipped.push(...this.#passed);
     return [
       ...this.used.flatMap(({ notice }) => notice ?? []),
       ...this.#notices,
@@ -122,6 +130,13 @@ export class Files implements Context {
   }
 }
 
+/** The folders without tensors that come with weights, as 1_Pooling does when a shell expands MODEL/*. */
+async function besideWeights(folders: Listing[], listed: Input[]): Promise<Listing[]> {
+  if (folders.length === 0) return [];
+  const { holdsTensors, namesWeights } = await selecting();
+  return namesWeights(listed) || folders.some(holdsTensors) ? folders.filter((each) => !holdsTensors(each)) : [];
+}
+
 /** Locates each file, and the model's files in each folder. */
 export async function gatherFiles(sources: readonly unknown[], signal?: AbortSignal): Promise<Files> {
   const inFolder = sources.filter(relativePathOf);
@@ -129,15 +144,21 @@ export async function gatherFiles(sources: readonly unknown[], signal?: AbortSig
   const isFolder = dropped && (await selecting()).holdsCandidates(dropped);
   const others = isFolder ? sources.filter((source) => !relativePathOf(source)) : sources;
   const selections = isFolder ? [await (await selecting()).selectFromListing(dropped, signal)] : [];
-  const found = await inBatches(others, async (source) => {
-    const listing = await listingOf(source, signal);
-    return listing ? (await selecting()).selectFromListing(listing, signal) : locate(source, signal);
-  });
+  const given = await inBatches(others, async (source) => (await listingOf(source, signal)) ?? locate(source, signal));
+  const listed = given.filter((each) => 'location' in each);
+  const passed = await besideWeights(
+    given.filter((each) => 'paths' in each),
+    listed,
+  );
+  const found = await inBatches(
+    given.filter((each) => !passed.some((folder) => folder === each)),
+    async (each) => ('paths' in each ? (await selecting()).selectFromListing(each, signal) : each),
+  );
   const inputs = [...selections, ...found].flatMap((each) => ('inputs' in each ? each.inputs : each));
   selections.push(...found.filter((each) => 'inputs' in each));
-  const listed = found.filter((each) => 'location' in each);
   if (listed.length > 1) selections.push((await selecting()).selectFromList(listed));
-  return new Files(inputs, selections, signal);
+  const noted = passed.filter(({ paths }) => !paths.every(isCompanion)).map(({ addressOf }) => addressOf(''));
+  return new Files(inputs, selections, noted, signal);
 }
 
 /** The importance matrix in a folder or a repository. Any other source is itself the file. */

@@ -8,6 +8,18 @@ const SIDECARS = ['config.json', 'quantize_config.json', 'quant_config.json', 'h
 
 export const isSidecar = (name: string): boolean => SIDECARS.includes(name);
 
+const COMPANIONS =
+  /^((\w+_)?config(_\w+)?\.json|(tokenizer|vocab|merges|chat_template)\.(json|txt|model|jinja)|(special_tokens_map|added_tokens|modules)\.json|README\.md|LICEN[CS]E(\.\w+)?|\.gitattributes)$/;
+
+/** Whether a file of this name usually comes with a model's weights, as its settings, its tokenizer and its card do. */
+export const isCompanion = (name: string): boolean => COMPANIONS.test(name);
+
+/** For the error of a conversion, and the warning before any other file is written. */
+export const unmergedAdapter = (name: string): string =>
+  `The folder also holds the adapter ${name}, which Transformers applies, but a file made from these weights would lack. ` +
+  "Merge it first, with PEFT's merge_and_unload() and save_pretrained(). For the base model alone, name its weights " +
+  'file or its index, or move the adapter out of the folder';
+
 /**
  * For an index of shards, the name that the model would have as one file: model.safetensors for
  * model.safetensors.index.json, and model.fp16.safetensors for model.safetensors.index.fp16.json.

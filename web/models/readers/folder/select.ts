@@ -20,6 +20,8 @@ export interface Selection {
   aside: Input[];
   /** The files to open in place of an index that is stale. */
   standIns: Map<Input, StandIn>;
+  /** As in `Contents`. */
+  adapter?: string;
   /** To be called once the model is open, since only an index knows which files are its shards. */
   notices(used: readonly Input[]): string[];
 }
@@ -29,6 +31,19 @@ const isVisible = (path: string) => !/(^|\/)(\.|__MACOSX\/)/.test(path);
 const visibleIn = ({ paths }: Listing) => candidatesIn(paths.filter(isVisible));
 
 export const holdsCandidates = (listing: Listing): boolean => visibleIn(listing).length > 0;
+
+/** Whether a folder may have tensors in a binary file, at any depth. */
+export const holdsTensors = (listing: Listing): boolean =>
+  listing.unlisted !== undefined || visibleIn(listing).some((each) => holdsWeights(each) || each.role === 'arrays');
+
+export const namesWeights = (inputs: readonly Input[]): boolean => candidatesIn(inputs.map(placeOf)).some(holdsWeights);
+
+/** PEFT's settings make Transformers load the adapter onto the weights beside it. */
+function adapterFor([model]: readonly Candidate[], candidates: readonly Candidate[], { paths }: Listing) {
+  if (model?.role !== 'model' || !READERS[model.rank]?.indexed || !paths.includes('adapter_config.json'))
+    return undefined;
+  return candidates.find(({ folder, stem }) => !folder && stem === 'adapter_model')?.paths[0];
+}
 
 const leftOut = (opened: string, others: readonly string[]) =>
   others.length > 0 ? [`Opened ${opened}, and left out ${someOf(others, 8)}.`] : [];
@@ -100,7 +115,7 @@ export async function selectFromListing(listing: Listing, signal?: AbortSignal):
   const standIns: Selection['standIns'] = new Map();
   if (standIn)
     standIns.set(inputs[0] as Input, { get: getStandIn, overrules: overrules(standIn, chosen[0] as Candidate) });
-  return { inputs, aside: [], standIns, notices };
+  return { inputs, aside: [], standIns, notices, adapter: adapterFor(chosen, candidates, listing) };
 }
 
 /** With its folder, since files in different folders are not copies of each other, whatever their names. */
