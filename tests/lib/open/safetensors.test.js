@@ -233,7 +233,7 @@ describe('shards', () => {
     for (const source of [join(folder, INDEX), folder, dropped(Object.keys(files)), dropped([A, B, 'README.md'])]) {
       expect(await readAll(source)).toEqual({ w: [3], w_scale: [3] });
     }
-    expect((await open(dropped(Object.keys(files)))).notices[0]).toMatch(/README.md, pytorch_model.bin/);
+    expect((await open(dropped(Object.keys(files)))).notices[0]).toMatch(/model: pytorch_model.bin.$/);
     const edited = `\ufeff// edited\r\n${files[INDEX].replace('}}', ',},}')}\r\n`;
     const utf16 = file(INDEX, Buffer.from(edited, 'utf16le'));
     expect(await readAll([utf16, ...dropped([A, B])])).toEqual({ w: [3], w_scale: [3] });
