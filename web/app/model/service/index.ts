@@ -208,7 +208,8 @@ export const modelService = {
     const stream = models.write(model, scheme ?? needed(planned).plan, {
       format,
       signal: start('save'),
-      onNotice: (notice) => notices.push(notice),
+      // The view already says which programs can load the file.
+      onNotice: (notice, routine) => routine || notices.push(notice),
       importance: (scheme === undefined ? planned?.from : analysed)?.importance,
       onProgress: ({ fraction }) => {
         savedFraction = fraction;
