@@ -40,8 +40,11 @@ export function inlineLibraries(folder) {
 }
 
 /**
- * Makes the pool's worker one file. Vite 5, as in VitePress 1, fails an app's build if a worker has a lazy import.
+ * Makes each pool's worker one file. Vite 5, as in VitePress 1, fails an app's build if a worker has a lazy import.
  * @param {string} folder
  */
-export const inlineWorker = (folder) =>
-  bundleInPlace(folder, ['models/quantscope-worker.js'], { rolldownOptions: { output: { codeSplitting: false } } });
+export async function inlineWorkers(folder) {
+  for (const name of ['models/quantscope-worker.js', 'run/quantscope-run-worker.js']) {
+    await bundleInPlace(folder, [name], { rolldownOptions: { output: { codeSplitting: false } } });
+  }
+}

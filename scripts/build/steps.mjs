@@ -3,7 +3,7 @@ import { appendFileSync, cpSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { dependencies } from '../setup/dependencies.mjs';
 import { announce, root, runLocal } from '../setup/process.mjs';
-import { inlineLibraries, inlineWorker } from './inline.mjs';
+import { inlineLibraries, inlineWorkers } from './inline.mjs';
 import { buildWasm } from './wasm.mjs';
 
 /**
@@ -23,7 +23,7 @@ const STEPS = {
     await runLocal('tsc', ['--project', 'tsconfig.lib.json']);
     await inlineLibraries(join(root, 'dist', 'lib'));
     cpSync(join(root, 'web', 'core', 'wasm'), join(root, 'dist', 'lib', 'core', 'wasm'), { recursive: true });
-    await inlineWorker(join(root, 'dist', 'lib'));
+    await inlineWorkers(join(root, 'dist', 'lib'));
     creditCodebooks('lib');
   },
   async element() {

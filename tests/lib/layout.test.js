@@ -27,7 +27,7 @@ const ORDERS = {
   cpp: [
     ['cpp/bindings/'],
     ...within('cpp/quantscope', [
-      ...['analysis/', 'matmul/', 'schemes/', 'ranges/', 'stream/', 'kernels/', 'shape.', 'error.', 'numeric/'],
+      ...['network/', 'analysis/', 'matmul/', 'schemes/', 'ranges/', 'stream/', 'kernels/', 'shape.', 'error.', 'numeric/'],
     ]),
   ],
 };

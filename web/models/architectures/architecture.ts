@@ -39,6 +39,27 @@ export interface Architecture {
   /** The values of `general.architecture` that stand for it in GGUF. Conversion writes the first. */
   ggufNames?: readonly string[];
   conversion?: Conversion;
+  block?: Block;
+}
+
+/** In the order of C++'s `Curve`. */
+export const CURVES = ['silu', 'gelu', 'geluTanh'] as const;
+
+/** What the forward pass needs beyond the roles, which tell it where the norms are and whether there is a gate. */
+export interface Block {
+  norm: 'rms' | 'layer';
+  /** As Transformers has it for this family. GGUF does not record it. */
+  activation: (typeof CURVES)[number];
+  /** Which dimensions of a head turn together, with the rows in GGUF's order. */
+  rotation?: 'neighbours' | 'halves';
+  /** Whether `use_parallel_residual` applies. */
+  mayBeParallel?: true;
+  /** The token embedding is multiplied by the root of its width. */
+  scalesEmbedding?: true;
+  /** One layer in so many sees beyond the sliding window. */
+  fullEvery?: number;
+  /** A model of this many layers scales its scores by the width over the heads, and not by the heads' size. */
+  layersScaledByWidth?: number;
 }
 
 /** How a model of this family, as Transformers saves it, becomes a GGUF model. */

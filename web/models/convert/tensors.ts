@@ -47,7 +47,7 @@ export function slotOf(name: string, { model, layers, layer, conversion }: Conve
   return undefined;
 }
 
-function dimensionsOf(setting: SettingOf) {
+export function dimensionsOf(setting: SettingOf) {
   const count = (key: string, usual = 0) => Number(setting(key) ?? usual);
   const [width, heads] = [count('embedding_length'), count('attention.head_count')];
   const head = count('attention.key_length', width / heads);

@@ -31,6 +31,9 @@ export function toCallback<Argument>(value: unknown, what: string): ((argument: 
 const isBlob = (location: Location): boolean =>
   location.kind === 'blob' || (location.kind === 'deflated' && isBlob(location.compressed.location));
 
+/** Node cannot read a Blob that is backed by a file from another thread, and does not say which are. */
+export const canBePosted = (files: readonly Location[]): boolean => !(isNode() && files.some(isBlob));
+
 /** Whether several tasks can each read a part of the tensor without paying for the whole. */
 export const isShareable = (tensor: StoredTensor): boolean =>
   tensor.data.location.kind !== 'bytes' &&
@@ -53,8 +56,7 @@ export async function createWorkerPool(
   options: { workers?: number; signal?: AbortSignal },
 ): Promise<ModelPool> {
   let workers = options.workers ?? (values < FEWEST_VALUES_FOR_WORKERS ? 0 : await defaultWorkers());
-  // Node cannot read a Blob that is backed by a file from another thread, and does not say which are.
-  if (isNode() && contents.files.some(isBlob)) workers = 0;
+  if (!canBePosted(contents.files)) workers = 0;
   throwIfAborted(options.signal);
   const { signal, release } = linkSignals(options.signal, contents.closed);
   const lanes = Math.max(workers, 1);

@@ -1,5 +1,6 @@
 // Numbers, strings and metadata entries as GGUF stores them.
 
+export const MAGIC = 0x46554747;
 const [U32_TYPE, STRING_TYPE] = [4, 8];
 
 export type Entries = ReadonlyMap<string, number | string>;

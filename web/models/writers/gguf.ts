@@ -12,11 +12,10 @@ import { holdsReals } from '../tensors/dtypes.js';
 import type { StoredTensor } from '../tensors/tensor.js';
 import type { Model, TensorInfo } from '../types/model.js';
 import { filled, imatrixEntries, isImatrixKey } from './gguf-imatrix.js';
-import { type Entries, entryParts, lengthOf, text, u64, words } from './gguf-values.js';
+import { type Entries, entryParts, lengthOf, MAGIC, text, u64, words } from './gguf-values.js';
 import { encodeTensors } from './pieces.js';
 import { type Choice, padded, type Sizing, type StreamOptions, type Writer } from './writer.js';
 
-const MAGIC = 0x46554747;
 const QUANTIZATION_VERSION = 2;
 const NO_ENTRIES: Entries = new Map();
 

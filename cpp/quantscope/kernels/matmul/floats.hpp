@@ -14,8 +14,10 @@ struct FloatKernels {
   /// From finite floats of 8 or 16 bits in Cells::floats, unscaled. `peaks` takes each step's peak times its scale.
   void (*decode)(const std::uint8_t* cells, int bits, int exponentBits, const RunGrids& grids, FloatRun& out,
                  Lanes<float>* peaks);
+  /// Each step's peak, of values that are f32 already.
+  void (*findPeaks)(const Lanes<float>* columns, const RunGrids& grids, Lanes<float>* peaks);
   /// Rounds each value × (its scale × perUnit), with the signs of words.hpp.
-  void (*toWords)(const FloatRun& run, const RunGrids& grids, const Lanes<float>& perUnit, UnpackedChunk& out);
+  void (*toWords)(const Lanes<float>* columns, const RunGrids& grids, const Lanes<float>& perUnit, UnpackedChunk& out);
   void (*fromWords)(const UnpackedChunk& words, std::size_t length, float factor, FloatRun& out);
   /// Turns each value into (value + centre) × scale + offset.
   void (*applyGrids)(const RunGrids& grids, FloatRun& run);

@@ -26,11 +26,18 @@ void forEach(const RunGrids& grids, Visit visit) {
   });
 }
 
-[[gnu::cold]] void toWords(const FloatRun& run, const RunGrids& grids, const Lanes<float>& perUnit,
+[[gnu::cold]] void findPeaks(const Lanes<float>* columns, const RunGrids& grids, Lanes<float>* peaks) {
+  forEach(grids, [&](std::size_t column, std::size_t lane, std::size_t /*group*/) {
+    float& peak = peaks[column / grids.stepColumns][lane];
+    peak = std::max(column % grids.stepColumns == 0 ? 0 : peak, std::abs(columns[column][lane]));
+  });
+}
+
+[[gnu::cold]] void toWords(const Lanes<float>* columns, const RunGrids& grids, const Lanes<float>& perUnit,
                            UnpackedChunk& out) {
   forEach(grids, [&](std::size_t column, std::size_t lane, std::size_t group) {
     const float gain = std::min(grids.scales[group][lane] * perUnit[lane], std::numeric_limits<float>::max());
-    out.at(column, lane) = static_cast<std::int16_t>(signOf(column) * roundedToEven(run.columns[column][lane] * gain));
+    out.at(column, lane) = static_cast<std::int16_t>(signOf(column) * roundedToEven(columns[column][lane] * gain));
   });
 }
 
@@ -58,7 +65,7 @@ void forEach(const RunGrids& grids, Visit visit) {
 
 }  // namespace
 
-const FloatKernels FloatKernels::scalar = {kernels::decode, kernels::toWords, kernels::fromWords, kernels::applyGrids,
+const FloatKernels FloatKernels::scalar = {kernels::decode, kernels::findPeaks, kernels::toWords, kernels::fromWords, kernels::applyGrids,
                                            kernels::multiply};
 
 }  // namespace quantscope::kernels

@@ -49,9 +49,23 @@ void decode(const std::uint8_t* cells, int bits, int exponentBits, const RunGrid
   decodeWith(cells, 16, grids, out, peaks, bytes, NarrowFloats<4>());
 }
 
-void toWords(const FloatRun& run, const RunGrids& grids, const Lanes<float>& perUnit, UnpackedChunk& out) {
+void findPeaks(const Lanes<float>* column, const RunGrids& grids, Lanes<float>* peaks) {
+  const v128_t magnitude = held(0x7FFFFFFF);
+#pragma nounroll
+  for (std::size_t step = 0; step < grids.steps; ++step) {
+    v128_t largest[4] = {};
+#pragma nounroll
+    for (const Lanes<float>* stop = column + grids.stepColumns; column != stop; ++column) {
+      for (int quad = 0; quad < 4; ++quad) {
+        largest[quad] = wasm_i32x4_max(largest[quad], wasm_v128_and(quadOf(*column, quad), magnitude));
+      }
+    }
+    for (int quad = 0; quad < 4; ++quad) wasm_v128_store(&peaks[step][4 * quad], largest[quad]);
+  }
+}
+
+void toWords(const Lanes<float>* column, const RunGrids& grids, const Lanes<float>& perUnit, UnpackedChunk& out) {
   const v128_t bias = held(kRoundingBias);
-  const Lanes<float>* column = run.columns;
   auto* words = reinterpret_cast<v128_t*>(out.words);
 #pragma nounroll
   for (std::size_t step = 0; step < grids.steps; ++step) {
@@ -125,7 +139,7 @@ void multiply(const std::array<const float*, 2>& rows, const Lanes<float>* colum
 
 }  // namespace
 
-const FloatKernels FloatKernels::simd = {kernels::decode, kernels::toWords, kernels::fromWords, kernels::applyGrids,
+const FloatKernels FloatKernels::simd = {kernels::decode, kernels::findPeaks, kernels::toWords, kernels::fromWords, kernels::applyGrids,
                                          kernels::multiply};
 
 }  // namespace quantscope::kernels

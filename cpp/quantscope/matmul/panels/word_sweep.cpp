@@ -17,7 +17,7 @@ using namespace kernels;
 class WordSweep final : public Sweep {
  public:
   WordSweep(const PanelLayout& layout, Rows<const float> x)
-      : Sweep(layout, x.count, layout.bits < 32),
+      : Sweep(layout, x.count, layout.bits < 32 || layout.roundsFloats),
         x_(x),
         stepColumns_(layout.groupColumns % kUnitColumns == 0 ? kUnitColumns : kColumnStep),
         runs_(toSize(ceilDiv(layout.columns, kRunColumns))),
@@ -57,7 +57,8 @@ class WordSweep final : public Sweep {
 
   void multiplyRun(const Target& target, std::size_t first) {
     const std::uint8_t* cells = target.panel + layout_.codesOf(first);
-    if (layout_.bits == 32) return multiplyFloats(target, first, reinterpret_cast<const Lanes<float>*>(cells), true);
+    columns_ = layout_.bits == 32 ? reinterpret_cast<const Lanes<float>*>(cells) : decoded_.columns;
+    if (layout_.bits == 32 && !layout_.roundsFloats) return multiplyFloats(target, first, true);
     const Run& run = runs_[first / kRunColumns];
     const PanelGrids stored = reader_.read(target.panel, run.firstGroup, run.groups[run.steps - 1] + 1);
     const float centre = layout_.mode == Mode::minmax ? layout_.reach : 0;
@@ -66,7 +67,8 @@ class WordSweep final : public Sweep {
                               layout_.cells == Cells::levels ? &layout_.table : nullptr};
 
     const bool areFloats = layout_.cells == Cells::floats;
-    if (areFloats) floats_.decode(cells, layout_.bits, layout_.exponentBits, grids, decoded_, peaks_);
+    if (layout_.bits == 32) floats_.findPeaks(columns_, grids, peaks_);
+    if (areFloats && layout_.bits < 32) floats_.decode(cells, layout_.bits, layout_.exponentBits, grids, decoded_, peaks_);
     const bool asWords =
         run.unevenRows < rows_ &&
         words_.fit(areFloats ? RunGrids{peaks_, nullptr, ownGroups_, run.steps, stepColumns_, 1, 0} : grids, fitted_);
@@ -74,12 +76,12 @@ class WordSweep final : public Sweep {
     if (asWords && run.unevenRows == 0) return;
     if (!areFloats) decodeLevels(packed);
     if (layout_.scaling != Scaling::none) floats_.applyGrids(grids, decoded_);
-    multiplyFloats(target, first, decoded_.columns, !asWords);
+    multiplyFloats(target, first, !asWords);
   }
 
   void multiplyWords(const Target& target, std::size_t first, const PackedRun& packed, const RunGrids& grids) {
     const bool areFloats = layout_.cells == Cells::floats;
-    if (areFloats) floats_.toWords(decoded_, grids, fitted_.perUnit, unpacked_);
+    if (areFloats) floats_.toWords(columns_, grids, fitted_.perUnit, unpacked_);
     if (!areFloats && tiledRows_ > 0) words_.unpack(packed, fitted_, unpacked_);
     multiplyByStrassen(target, first, unpacked_.bytes(), true);
     multiplyTiles(target, first, unpacked_.bytes(), tile_);
@@ -108,7 +110,7 @@ class WordSweep final : public Sweep {
   }
 
   /// Takes all the rows, or else the uneven ones, two at a time.
-  void multiplyFloats(const Target& target, std::size_t first, const Lanes<float>* columns, bool all) {
+  void multiplyFloats(const Target& target, std::size_t first, bool all) {
     const std::uint8_t* isUneven = &isUneven_[first / kRunColumns * rows_];
     const auto next = [&](std::size_t row) {
       while (!all && row < rows_ && isUneven[row] == 0) ++row;
@@ -118,7 +120,7 @@ class WordSweep final : public Sweep {
     for (std::size_t row = next(0); row < rows_;) {
       const std::size_t other = next(row + 1);
       const bool isAlone = other == rows_;
-      floats_.multiply({x_.row(row) + first, x_.row(isAlone ? row : other) + first}, columns, length,
+      floats_.multiply({x_.row(row) + first, x_.row(isAlone ? row : other) + first}, columns_, length,
                        {target.results + row, isAlone ? &unused_ : target.results + other});
       row = next(other + 1);
     }
@@ -138,6 +140,7 @@ class WordSweep final : public Sweep {
   Lanes<float> peaks_[kRunSteps];
   Lanes<float> unused_ = {};
   FloatRun decoded_;
+  const Lanes<float>* columns_ = nullptr;  ///< The run as floats: in `decoded_`, or in its panel.
 };
 
 }  // namespace

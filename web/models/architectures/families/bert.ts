@@ -32,6 +32,7 @@ export const bert: Architecture = {
     'jina-bert-v3',
     't5encoder',
   ],
+  block: { norm: 'layer', activation: 'gelu' },
   conversion: {
     modelTypes: ['bert'],
     prefix: /^bert\./,

@@ -15,6 +15,7 @@ export const gptNeoX: Architecture = {
   // Falcon and BLOOM.
   aliases: { word_embeddings: 'token_embd' },
   ggufNames: ['gptneox'],
+  block: { norm: 'layer', activation: 'gelu', rotation: 'halves', mayBeParallel: true },
   conversion: {
     modelTypes: ['gpt_neox'],
     prefix: /^gpt_neox\./,

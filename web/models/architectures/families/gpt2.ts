@@ -13,6 +13,7 @@ export const gpt2: Architecture = {
     'mlp.c_proj': 'ffn_down',
   },
   ggufNames: ['gpt2'],
+  block: { norm: 'layer', activation: 'geluTanh' },
   conversion: {
     modelTypes: ['gpt2'],
     prefix: /^transformer\./,

@@ -17,6 +17,7 @@ export const llama = {
   },
   aliases: { qkv_proj: 'attn_qkv' },
   ggufNames: ['llama'],
+  block: { norm: 'rms', activation: 'silu', rotation: 'neighbours' },
   conversion: {
     modelTypes: ['llama'],
     prefix: /^model\./,

@@ -7,6 +7,7 @@ const { vocab_size: _, 'rope.dimension_count': __, ...settings } = llama.convers
 export const qwen2 = {
   ...llama,
   ggufNames: ['qwen2'],
+  block: { ...llama.block, rotation: 'halves' },
   conversion: {
     ...llama.conversion,
     modelTypes: ['qwen2'],

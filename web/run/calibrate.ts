@@ -1,0 +1,86 @@
+// `calibrate`: runs a model, and records what each of its matrices is multiplied by.
+import { QuantscopeError } from '../core/errors.js';
+import { origins } from '../models/importance/origin.js';
+import { quoted, someOf } from '../models/limits.js';
+import { contentsOf } from '../models/tensors/contents.js';
+import { quantizedTypes } from '../models/tensors/dtypes.js';
+import type { Model } from '../models/types/model.js';
+import { imatrixFile } from '../models/writers/imatrix-file.js';
+import { remoteNotices, runBatches, tokensIn } from './batches.js';
+import { asJob, prepare } from './job.js';
+import type { Recorded } from './tasks.js';
+import type { Activations, Calibration, RunOptions } from './types.js';
+import { windowsFor } from './windows.js';
+
+/** A model of 7 billion weights then keeps about 100 MB of them. */
+const SAMPLED_ROWS = 32;
+
+/** One input, over all the batches. */
+class Input {
+  readonly activations: Activations;
+  /** Added up over the windows in order, so that they do not depend on the batches. */
+  readonly squares: Float64Array;
+  #filled = 0;
+
+  constructor({ least, greatest }: Recorded[number], rows: number) {
+    const sample = { data: new Float32Array(rows * least.length), shape: [rows, least.length] };
+    this.activations = { min: least, max: greatest, sample };
+    this.squares = new Float64Array(least.length);
+  }
+
+  add({ squares, least, greatest, sample }: Recorded[number]): void {
+    const { min, max } = this.activations;
+    for (const [at, sum] of squares.entries()) (this.squares[at % min.length] as number) += sum;
+    min.set(least.map((value, channel) => Math.min(value, min[channel] as number)));
+    max.set(greatest.map((value, channel) => Math.max(value, max[channel] as number)));
+    this.activations.sample.data.set(sample, this.#filled);
+    this.#filled += sample.length;
+  }
+}
+
+/** Gives an importance matrix, with the head included, and the ranges and a sample of each matrix's input. */
+export async function calibrate(model: Model, options?: RunOptions): Promise<Calibration> {
+  return asJob([model], options, [], async (job) => {
+    const { gguf, network } = await prepare(model, 'the model', job.signal);
+    const { windows, context, notices } = await windowsFor(contentsOf(gguf), network, 'calibration', job.given, job.signal);
+    const tokens = tokensIn(windows);
+    const rows = Math.min(SAMPLED_ROWS, tokens);
+    const places = Int32Array.from({ length: rows }, (_, row) => Math.floor(((row + 0.5) * tokens) / rows));
+    const sampledIn = (first: number, count: number) => ({
+      sampled: places.map((place) => place - first).filter((place) => place >= 0 && place < count),
+    });
+
+    const inputs = new Map<string, Input>();
+    const onFraction = job.stage('running', 0, 1);
+    for await (const batch of runBatches('record', { networks: [network], windows }, sampledIn, { ...job, onFraction })) {
+      for (const recorded of batch) {
+        const input = inputs.get(recorded.names[0] as string) ?? new Input(recorded, rows);
+        input.add(recorded);
+        for (const name of recorded.names) inputs.set(name, input);
+      }
+    }
+    onFraction(1);
+
+    const importance = new Map([...inputs].map(([name, { squares }]) => [name, Float32Array.from(squares, (sum) => sum / tokens)]));
+    origins.set(importance, { chunks: windows.length });
+    const types = someOf(quantizedTypes(contentsOf(model).tensors));
+    return {
+      tokens,
+      windows: windows.length,
+      importance,
+      notices: [
+        ...(types ? [`The model is already quantized (${types}), so these are not quite the original's activations.`] : []),
+        ...network.notices,
+        ...remoteNotices([network]),
+        ...notices,
+      ],
+      activations(name) {
+        const found = inputs.get(name)?.activations;
+        if (found) return structuredClone(found);
+        const known = someOf([...inputs.keys()].map(quoted), 3);
+        throw new QuantscopeError('NOT_FOUND', `No matrix is named ${quoted(String(name))}. The names are GGUF's: ${known}`);
+      },
+      serializeImportance: (dataset = '') => imatrixFile(importance, { tokens, chunks: windows.length, context, dataset: String(dataset) }),
+    };
+  });
+}

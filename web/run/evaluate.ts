@@ -1,0 +1,102 @@
+// `evaluate`: runs the original and its candidates side by side.
+import { someOf } from '../models/limits.js';
+import { contentsOf } from '../models/tensors/contents.js';
+import { quantizedTypes } from '../models/tensors/dtypes.js';
+import type { Model } from '../models/types/model.js';
+import { remoteNotices, runBatches, tokensIn } from './batches.js';
+import { checkComparable, isModel, labelOf, type Original, quantized, type Recipe, recipeFor } from './candidates.js';
+import { embeddingFigures, languageFigures, layersOf, perplexityOf, Tally } from './figures.js';
+import { asJob, type Job, prepare } from './job.js';
+import type { Network } from './network.js';
+import type { Candidate, EvaluateOptions, Evaluation } from './types.js';
+import { type Windows, windowsFor } from './windows.js';
+
+/** Quantizing a model takes about as long as running so many tokens through it. */
+const TOKENS_TO_QUANTIZE = 1000;
+
+interface Entrant {
+  file: Model;
+  network: Network;
+}
+
+/** Does all that can refuse a candidate, and none of the long work. */
+async function admit(candidate: unknown, original: Original, { context }: Windows, job: Job): Promise<Entrant | Recipe> {
+  if (!isModel(candidate)) return recipeFor(candidate, original, job);
+  const other = await prepare(candidate, labelOf(candidate), job.signal);
+  checkComparable(original, other, context);
+  return { file: candidate, network: other.network };
+}
+
+function noticesOf({ source }: Original, networks: readonly Network[], text: Windows): string[] {
+  const types = someOf(quantizedTypes(contentsOf(source).tensors));
+  return [
+    ...(types ? [`The original is already quantized (${types}), so the figures leave out what that lost.`] : []),
+    ...networks.flatMap(({ notices }) => notices),
+    ...remoteNotices(networks),
+    ...text.notices,
+  ];
+}
+
+async function measure(original: Original, entrants: readonly Entrant[], text: Windows, job: Job, from: number): Promise<Evaluation> {
+  const { windows, context } = text;
+  const networks = [original.network, ...entrants.map(({ network }) => network)];
+  const embeds = original.network.settings.pooling > 0;
+  const firstScored = embeds ? 0 : Math.floor(context / 2);
+  const tallies = networks.map(({ settings }) => new Tally(settings.layers));
+  const onFraction = job.stage('running', from, 1);
+  for await (const batch of runBatches('compare', { networks, windows }, () => ({ firstScored }), { ...job, onFraction })) {
+    for (const [index, results] of batch.entries()) tallies[index]?.add(results);
+  }
+  onFraction(1);
+
+  const [ours, ...theirs] = tallies as [Tally, ...Tally[]];
+  const tokens = embeds ? tokensIn(windows) : ours.tops.length;
+  const results = entrants.map(({ file, network }, index) => {
+    const tally = theirs[index] as Tally;
+    return {
+      label: network.settings.label,
+      bytes: file.tensors.reduce((sum, { byteLength }) => sum + byteLength, 0),
+      ...(embeds ? embeddingFigures(tally, text) : languageFigures(ours, tally, text, firstScored)),
+      layers: layersOf(tally, tokens),
+    };
+  });
+  return {
+    version: 1,
+    kind: embeds ? 'embedding' : 'language',
+    tokens,
+    windows: windows.length,
+    context,
+    ...(!embeds && { perplexity: perplexityOf(ours) }),
+    results,
+    notices: noticesOf(original, networks, text),
+  };
+}
+
+/**
+ * Runs the original and each candidate on the same text, and says how far their predictions or embeddings differ. Only
+ * the weights differ between them: a runtime's own rounding of activations is not measured.
+ */
+export async function evaluate(source: Model, candidates: Candidate | readonly Candidate[], options?: EvaluateOptions): Promise<Evaluation> {
+  const list: unknown[] = [candidates].flat();
+  return asJob([source, ...list.filter(isModel)], options, ['importance'], async (job) => {
+    const original = { source, ...(await prepare(source, 'the original', job.signal)) };
+    const text = await windowsFor(contentsOf(original.gguf), original.network, 'evaluation', job.given, job.signal);
+    const admitted: (Entrant | Recipe)[] = [];
+    for (const candidate of list) admitted.push(await admit(candidate, original, text, job));
+
+    const recipes = admitted.filter((each) => 'choice' in each).length;
+    const share = TOKENS_TO_QUANTIZE / (recipes * TOKENS_TO_QUANTIZE + (list.length + 1) * tokensIn(text.windows));
+    const cleanUps: (() => unknown)[] = [];
+    try {
+      const entrants: Entrant[] = [];
+      let done = 0;
+      for (const each of admitted) {
+        if ('network' in each) entrants.push(each);
+        else entrants.push(await quantized(each, job, job.stage('quantizing', done * share, ++done * share), cleanUps));
+      }
+      return await measure(original, entrants, text, job, done * share);
+    } finally {
+      for (const cleanUp of cleanUps.reverse()) await cleanUp();
+    }
+  });
+}

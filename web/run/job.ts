@@ -1,0 +1,58 @@
+// What `evaluate` and `calibrate` both start with: the options, the model as a network, and the clock.
+import { toOptionsRecord } from '../core/arguments.js';
+import { QuantscopeError, toQuantscopeError } from '../core/errors.js';
+import { linkSignals, throwIfAborted, toSignal } from '../core/signals.js';
+import { ConversionError } from '../models/convert/folder.js';
+import { convert } from '../models/convert/index.js';
+import { contentsOf } from '../models/tensors/contents.js';
+import type { Model } from '../models/types/model.js';
+import { toCallback, toWorkers } from '../models/workers/model-pool.js';
+import { cannotRun, type Network, networkOf } from './network.js';
+import type { RunProgress } from './types.js';
+
+const KEYS = ['text', 'tokens', 'context', 'windows', 'signal', 'onProgress', 'workers'];
+/** Before this much running, an estimate of the time left would be mostly noise. */
+const SETTLING_MS = 1000;
+
+export interface Job {
+  given: Record<string, unknown>;
+  workers?: number;
+  signal: AbortSignal;
+  /** Gives what reports a stage's own fraction, where the stage is that part of the whole. */
+  stage(stage: RunProgress['stage'], from: number, to: number): (fraction: number) => void;
+}
+
+/** Runs `work`, which the closing of any of the models aborts. */
+export async function asJob<T>(models: readonly Model[], options: unknown, extraKeys: readonly string[], work: (job: Job) => Promise<T>): Promise<T> {
+  const closed = models.map((model) => contentsOf(model).closed);
+  const given = toOptionsRecord(options, [...KEYS, ...extraKeys]);
+  const [onProgress, workers] = [toCallback<RunProgress>(given.onProgress, 'onProgress'), toWorkers(given.workers)];
+  const { signal, release } = linkSignals(toSignal(given.signal), ...closed);
+  const stage: Job['stage'] = (name, from, to) => {
+    const start = performance.now();
+    return (fraction) => {
+      const elapsed = performance.now() - start;
+      const isSettled = name === 'running' && elapsed > SETTLING_MS && fraction > 0;
+      const left = isSettled && { secondsLeft: ((elapsed / 1000) * (1 - fraction)) / fraction };
+      onProgress?.({ fraction: fraction === 1 ? to : from + (to - from) * fraction, stage: name, ...left });
+    };
+  };
+  try {
+    throwIfAborted(signal);
+    return await work({ given, workers, signal, stage });
+  } catch (error) {
+    throw toQuantscopeError(error);
+  } finally {
+    release();
+  }
+}
+
+/** The model with GGUF's names and settings, which is how every model is run. */
+export async function prepare(model: Model, label: string, signal: AbortSignal): Promise<{ gguf: Model; network: Network }> {
+  const gguf = await convert(model, 'gguf', { signal }).catch((error) => {
+    if (!(error instanceof ConversionError)) throw error;
+    if (error.code === 'UNSUPPORTED') throw cannotRun(label, error.problem);
+    throw new QuantscopeError(error.code, `Cannot run ${label}: ${error.problem}. Open its whole folder`);
+  });
+  return { gguf, network: networkOf(contentsOf(gguf), label) };
+}

@@ -1,0 +1,103 @@
+// The tokens to run: a text or ids, cut as llama-perplexity cuts them, or into sentences for an embedding model.
+import { isList } from '../core/arguments.js';
+import { QuantscopeError, wrongArgument } from '../core/errors.js';
+import { toWhole } from '../core/matmul/arguments.js';
+import type { OpenContents } from '../models/tensors/contents.js';
+import type { Network } from './network.js';
+import { bundledText } from './text/bundled.js';
+import { loadTokenizer, type Tokenizer } from './text/tokenizer.js';
+
+const [USUAL_CONTEXT, USUAL_WINDOWS] = [512, 8];
+/** The fewest that leave two positions to score. */
+const FEWEST_TOKENS = 6;
+/** No token of ordinary text is longer, so the rest of a long text need not be tokenized. */
+const MOST_CHARACTERS_A_TOKEN = 32;
+
+export interface Windows {
+  windows: Int32Array[];
+  context: number;
+  /** The text of each window, if they are sentences. */
+  sentences?: string[];
+  /** Gives the ids themselves if there is no tokenizer. */
+  decode(ids: ArrayLike<number>): string;
+  notices: string[];
+}
+
+function toIds(tokens: unknown, vocabulary: number): Int32Array {
+  if (!isList(tokens)) throw wrongArgument('tokens', 'a list of token ids', tokens);
+  return Int32Array.from(tokens, (id, index) => toWhole(id, [0, vocabulary - 1], `tokens[${index}]`));
+}
+
+function checkIds(windows: readonly Int32Array[], vocabulary: number): void {
+  const beyond = windows.flatMap((ids) => ids.find((id) => !(id >= 0 && id < vocabulary)) ?? [])[0];
+  if (beyond === undefined) return;
+  throw new QuantscopeError('INVALID_FILE', `The tokenizer gives the id ${beyond}, but the model has ${vocabulary} tokens`);
+}
+
+function cut(ids: Int32Array, context: number, most: number, bos?: number) {
+  if (ids.length < FEWEST_TOKENS) {
+    throw new QuantscopeError('INVALID_ARGUMENT', `The text has ${ids.length} tokens, and needs at least ${FEWEST_TOKENS}`);
+  }
+  const length = Math.min(context, ids.length);
+  const count = Math.min(most, Math.floor(ids.length / length));
+  const windows = Array.from({ length: count }, (_, i) => ids.slice(i * length, (i + 1) * length));
+  for (const window of windows) window[0] = bos ?? (window[0] as number);
+  const isShort = length < context || count < most;
+  const size = `${count} ${count === 1 ? 'window' : 'windows'} of ${length}`;
+  const notice = `The text has only ${ids.length} tokens, so it fills ${size}, not ${most} of ${context}. The figures are less certain.`;
+  return { windows, context: length, notices: isShort ? [notice] : [] };
+}
+
+function intoSentences(text: string, tokenizer: Tokenizer, context: number, budget: number) {
+  const segmenter = new Intl.Segmenter('en', { granularity: 'sentence' });
+  const [windows, sentences]: [Int32Array[], string[]] = [[], []];
+  let [total, shortened] = [0, 0];
+  for (const { segment } of segmenter.segment(text)) {
+    const sentence = segment.trim();
+    if (!/[\p{L}\p{N}]/u.test(sentence)) continue;
+    const ids = tokenizer.encode(sentence);
+    if (ids.length === 0) continue;
+    // The last token stays, since it may be the one that ends every text.
+    const window = ids.slice(0, context);
+    window[window.length - 1] = ids.at(-1) as number;
+    total += window.length;
+    if (total > budget) break;
+    shortened += Number(ids.length > context);
+    windows.push(window);
+    sentences.push(sentence);
+  }
+  if (windows.length === 0) throw new QuantscopeError('INVALID_ARGUMENT', 'The text has no sentence');
+  const notices = [
+    ...(total < budget ? [`The text has only ${total} tokens, not ${budget}. The figures are less certain.`] : []),
+    ...(shortened > 0 ? [`${shortened} of the sentences were cut to ${context} tokens.`] : []),
+  ];
+  return { windows, sentences, context, notices };
+}
+
+export async function windowsFor(
+  gguf: OpenContents,
+  network: Network,
+  purpose: Parameters<typeof bundledText>[0],
+  { text, tokens, ...sizes }: Record<string, unknown>,
+  signal: AbortSignal,
+): Promise<Windows> {
+  const context = toWhole(sizes.context ?? Math.min(USUAL_CONTEXT, network.context), [FEWEST_TOKENS, Infinity], 'context');
+  const most = toWhole(sizes.windows ?? USUAL_WINDOWS, [1, Infinity], 'windows');
+  if (context > network.context) {
+    throw new QuantscopeError('INVALID_ARGUMENT', `A context of ${context} tokens is beyond the model's, which is ${network.context}`);
+  }
+  if (tokens !== undefined) {
+    if (text !== undefined) throw new QuantscopeError('INVALID_ARGUMENT', 'Give text or tokens, but not both');
+    return { ...cut(toIds(tokens, network.vocabulary), context, most), decode: (ids) => Array.from(ids).join(' ') };
+  }
+  if (text !== undefined && typeof text !== 'string') throw wrongArgument('text', 'a string', text);
+  const tokenizer = await loadTokenizer(gguf, signal);
+  const whole = text ?? (await bundledText(purpose));
+  const start = whole.slice(0, MOST_CHARACTERS_A_TOKEN * context * most + 2 ** 16);
+  const made =
+    network.settings.pooling > 0
+      ? intoSentences(start, tokenizer, context, context * most)
+      : cut(tokenizer.encode(start), context, most, tokenizer.bos);
+  checkIds(made.windows, network.vocabulary);
+  return { ...made, decode: (ids) => tokenizer.decode(ids), notices: [...made.notices, ...tokenizer.notices] };
+}
