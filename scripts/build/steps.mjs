@@ -15,6 +15,11 @@ function creditCodebooks(folder) {
   appendFileSync(join(root, 'dist', folder, 'LICENSES.txt'), `\n## ggml's codebooks (MIT)\n\n${licence}`);
 }
 
+function creditTexts() {
+  const credits = readFileSync(join(root, 'web/run/text/bundled/CREDITS.md'), 'utf8');
+  appendFileSync(join(root, 'dist/lib/LICENSES.txt'), `\n${credits}`);
+}
+
 /** @type {Record<string, () => Promise<unknown>>} */
 const STEPS = {
   wasm: buildWasm,
@@ -25,6 +30,7 @@ const STEPS = {
     cpSync(join(root, 'web', 'core', 'wasm'), join(root, 'dist', 'lib', 'core', 'wasm'), { recursive: true });
     await inlineWorkers(join(root, 'dist', 'lib'));
     creditCodebooks('lib');
+    creditTexts();
   },
   async element() {
     await runLocal('vite', ['build', '--config', 'vite.element.config.ts']);

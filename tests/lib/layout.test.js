@@ -9,7 +9,7 @@ const within = (folder, rows) => rows.map((row) => row.split(' ').map((name) => 
 /** From the top down. Parts in one row must not import each other, and a file belongs to the longest that fits. */
 const ORDERS = {
   web: [
-    ...within('web', ['app/ cli/', 'element/', 'views/']),
+    ...within('web', ['app/ cli/', 'element/', 'views/', 'run/']),
     ...within('web/models', [
       ...[
         'index.ts quantscope-worker.ts',
