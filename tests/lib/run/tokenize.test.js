@@ -45,7 +45,7 @@ test.each(CASES)('$name', async (each) => {
       idsOf(tokenizer, text).filter((id) => types[id] === 3 && tokenizer.decode([id]) !== '[UNK]');
     expect(special(each.texts.added)).toEqual(special(''));
     const added = (ids) => ids.filter((id) => types[id] === 4);
-    expect(added(idsOf(tokenizer, each.texts.added))).toEqual(added(each.ids.added));
+    if (each.ids.added) expect(added(idsOf(tokenizer, each.texts.added))).toEqual(added(each.ids.added));
   }
 });
 
@@ -66,6 +66,17 @@ test.each([
 test('WordPiece decodes with a space before each word', async () => {
   const { file } = await load(tokenizerModel('bert'));
   expect(file.decode(file.encode('The weights'))).toBe('[CLS] the weights[SEP]');
+});
+
+test.each([
+  ['한국어', 'Korean'],
+  ['a'.repeat(101), 'over 100'],
+])('WordPiece says where llama.cpp differs: %#', async (text, notice) => {
+  const { file } = await load(tokenizerModel('bert'));
+  file.encode('Café');
+  expect(file.notices).toEqual([]);
+  file.encode(text);
+  expect(file.notices).toEqual([expect.stringContaining(notice)]);
 });
 
 test('a text that is not in NFC gets a notice, once, where that matters', async () => {
@@ -92,9 +103,9 @@ test.each(['llama2', 'smollm', 'bert'])('%s takes a megabyte', { timeout: 60_000
   expect(ratio).toBeCloseTo(20, 1);
 });
 
-describe('refuses', async () => {
-  const { contents } = await load(tokenizerModel('llama3'));
+const { contents } = await load(tokenizerModel('llama3'));
 
+describe('refuses', () => {
   test.each([
     [{ model: 't5' }, 'UNSUPPORTED', 'tokenizer model "t5"'],
     [{ model: undefined }, 'UNSUPPORTED', 'no vocabulary'],

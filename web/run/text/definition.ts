@@ -79,6 +79,11 @@ const MARKS: Caveat = {
   when: (text) => /[\p{Script=Hangul}\p{M}]/u.test(text),
 };
 
+const LONG_WORD: Caveat = {
+  notice: "A word of over 100 characters is one unknown token, as in the model's own tokenizer. llama.cpp splits it.",
+  when: (text) => /[^\s\p{P}$+<=>^`|~\p{Script=Han}]{101}/u.test(text),
+};
+
 function wordPiece(vocabulary: GgufVocabulary): Kind {
   // GGUF marks the pieces that start a word, and WordPiece those that continue one.
   const tokens = vocabulary.tokens.map((token, id) => {
@@ -96,7 +101,7 @@ function wordPiece(vocabulary: GgufVocabulary): Kind {
     preTokenizers: [{ type: 'BertPreTokenizer' }],
     first: vocabulary.id('bos', 101),
     last: vocabulary.id('seperator', 102),
-    caveats: [lowercase && strips ? MARKS : KEEPS_CASE],
+    caveats: [lowercase && strips ? MARKS : KEEPS_CASE, LONG_WORD],
   };
 }
 

@@ -5,6 +5,8 @@ import { SPACE } from '../../models/convert/tokenizer/vocabulary.js';
 import type { Definition } from './definition.js';
 import { BYTES, GPT2_WORDS, split } from './pre-tokenizers.js';
 
+const RARE_HAN = '[\u{20000}-\u{2a6df}\u{2a700}-\u{2b81f}\u{2b920}-\u{2ceaf}\u{2f800}-\u{2fa1f}]';
+
 /** Spells out the steps in which the library departs from Transformers' tokenizers and from llama.cpp. */
 function exactly(step: Step): Step[] {
   // It knows only the digits 0 to 9.
@@ -12,6 +14,8 @@ function exactly(step: Step): Step[] {
   // It takes JavaScript's idea of a space, which has U+FEFF and lacks U+0085.
   if (step.type === 'ByteLevel' && step.use_regex !== false && !step.add_prefix_space)
     return [split(GPT2_WORDS), BYTES];
+  // It misses the Chinese characters beyond U+FFFF, each of which is a word too.
+  if (step.type === 'BertPreTokenizer') return [step, split(RARE_HAN)];
   if (step.type !== 'BertNormalizer') return [step];
   // It gives a word's last sigma its final form.
   return step.lowercase ? [{ type: 'Replace', pattern: { String: 'Σ' }, content: 'σ' }, step] : [step];
