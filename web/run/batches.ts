@@ -23,7 +23,8 @@ export interface Running {
   onFraction(fraction: number): void;
 }
 
-export const tokensIn = (windows: readonly Int32Array[]): number => windows.reduce((sum, { length }) => sum + length, 0);
+export const tokensIn = (windows: readonly Int32Array[]): number =>
+  windows.reduce((sum, { length }) => sum + length, 0);
 
 /** Batches of about one size, as many for each lane. Each has the place of its first token among all. */
 function batchesOf(windows: readonly Int32Array[], lanes: number) {
@@ -45,7 +46,9 @@ const locationsOf = (networks: readonly Network[]) =>
 
 export const remoteNotices = (networks: readonly Network[]): string[] =>
   locationsOf(networks).some(({ kind }) => kind === 'url')
-    ? [`A model on a server is fetched again for every ${MOST_TOKENS} tokens, and by each worker. Download it to go faster.`]
+    ? [
+        `A model on a server is fetched again for every ${MOST_TOKENS} tokens, and by each worker. Download it to go faster.`,
+      ]
     : [];
 
 const lightened = (network: Network): Network => ({
@@ -54,7 +57,9 @@ const lightened = (network: Network): Network => ({
 });
 
 type Tasks = typeof tasks;
-type Output<Name extends keyof Tasks> = Tasks[Name] extends (...given: never) => AsyncGenerator<infer Step> ? Exclude<Step, number> : never;
+type Output<Name extends keyof Tasks> = Tasks[Name] extends (...given: never) => AsyncGenerator<infer Step>
+  ? Exclude<Step, number>
+  : never;
 
 /** Gives each batch's results in order. `inputFor` adds what the task needs beside the batch. */
 export async function* runBatches<Name extends keyof Tasks>(
@@ -64,7 +69,9 @@ export async function* runBatches<Name extends keyof Tasks>(
   { workers: wanted, signal, onFraction }: Running,
 ): AsyncGenerator<Output<Name>, void> {
   const total = tokensIn(windows);
-  const weights = networks.flatMap(({ settings }) => settings.shapes).reduce((sum, [, rows, columns]) => sum + rows * columns, 0);
+  const weights = networks
+    .flatMap(({ settings }) => settings.shapes)
+    .reduce((sum, [, rows, columns]) => sum + rows * columns, 0);
   const usual = weights * total < LEAST_WORK_FOR_WORKERS ? 0 : await defaultWorkers();
   const workers = canBePosted(locationsOf(networks)) ? (wanted ?? usual) : 0;
   const pool = new Pool({ tasks, load: loadRunEngine, script, workers, signal });

@@ -42,7 +42,13 @@ class Input {
 export async function calibrate(model: Model, options?: RunOptions): Promise<Calibration> {
   return asJob([model], options, [], async (job) => {
     const { gguf, network } = await prepare(model, 'the model', job.signal);
-    const { windows, context, notices } = await windowsFor(contentsOf(gguf), network, 'calibration', job.given, job.signal);
+    const { windows, context, notices } = await windowsFor(
+      contentsOf(gguf),
+      network,
+      'calibration',
+      job.given,
+      job.signal,
+    );
     const tokens = tokensIn(windows);
     const rows = Math.min(SAMPLED_ROWS, tokens);
     const places = Int32Array.from({ length: rows }, (_, row) => Math.floor(((row + 0.5) * tokens) / rows));
@@ -52,7 +58,10 @@ export async function calibrate(model: Model, options?: RunOptions): Promise<Cal
 
     const inputs = new Map<string, Input>();
     const onFraction = job.stage('running', 0, 1);
-    for await (const batch of runBatches('record', { networks: [network], windows }, sampledIn, { ...job, onFraction })) {
+    for await (const batch of runBatches('record', { networks: [network], windows }, sampledIn, {
+      ...job,
+      onFraction,
+    })) {
       for (const recorded of batch) {
         const input = inputs.get(recorded.names[0] as string) ?? new Input(recorded, rows);
         input.add(recorded);
@@ -61,7 +70,9 @@ export async function calibrate(model: Model, options?: RunOptions): Promise<Cal
     }
     onFraction(1);
 
-    const importance = new Map([...inputs].map(([name, { squares }]) => [name, Float32Array.from(squares, (sum) => sum / tokens)]));
+    const importance = new Map(
+      [...inputs].map(([name, { squares }]) => [name, Float32Array.from(squares, (sum) => sum / tokens)]),
+    );
     origins.set(importance, { chunks: windows.length });
     const types = someOf(quantizedTypes(contentsOf(model).tensors));
     return {
@@ -69,7 +80,9 @@ export async function calibrate(model: Model, options?: RunOptions): Promise<Cal
       windows: windows.length,
       importance,
       notices: [
-        ...(types ? [`The model is already quantized (${types}), so these are not quite the original's activations.`] : []),
+        ...(types
+          ? [`The model is already quantized (${types}), so these are not quite the original's activations.`]
+          : []),
         ...network.notices,
         ...remoteNotices([network]),
         ...notices,
@@ -78,9 +91,13 @@ export async function calibrate(model: Model, options?: RunOptions): Promise<Cal
         const found = inputs.get(name)?.activations;
         if (found) return structuredClone(found);
         const known = someOf([...inputs.keys()].map(quoted), 3);
-        throw new QuantscopeError('NOT_FOUND', `No matrix is named ${quoted(String(name))}. The names are GGUF's: ${known}`);
+        throw new QuantscopeError(
+          'NOT_FOUND',
+          `No matrix is named ${quoted(String(name))}. The names are GGUF's: ${known}`,
+        );
       },
-      serializeImportance: (dataset = '') => imatrixFile(importance, { tokens, chunks: windows.length, context, dataset: String(dataset) }),
+      serializeImportance: (dataset = '') =>
+        imatrixFile(importance, { tokens, chunks: windows.length, context, dataset: String(dataset) }),
     };
   });
 }

@@ -29,8 +29,11 @@ export const isModel = (candidate: unknown): candidate is Model => openModels.ha
 /** Its file's name, or its folder's where Transformers named the file. */
 export function labelOf(model: Model): string {
   const [file] = contentsOf(model).files;
-  const address = file?.kind === 'path' ? file.path : file?.kind === 'url' ? file.url.replace(/\/resolve\/[^/]+/, '') : '';
-  const folder = /([^/\\]+)[/\\](?:snapshots[/\\]\w+[/\\])?(?:pytorch_)?model\b[^/\\]*\.(?:safetensors|bin|json)$/.exec(address);
+  const address =
+    file?.kind === 'path' ? file.path : file?.kind === 'url' ? file.url.replace(/\/resolve\/[^/]+/, '') : '';
+  const folder = /([^/\\]+)[/\\](?:snapshots[/\\]\w+[/\\])?(?:pytorch_)?model\b[^/\\]*\.(?:safetensors|bin|json)$/.exec(
+    address,
+  );
   return folder?.[1] ?? (file?.name || 'a model');
 }
 
@@ -38,7 +41,8 @@ export function labelOf(model: Model): string {
 const NORMAL_TOKEN = 1;
 
 function differentToken({ metadata: ours }: Contents, { metadata: theirs }: Contents): string | undefined {
-  const listOf = (key: string) => [ours, theirs].map((each) => (each.get(`tokenizer.ggml.${key}`) ?? []) as ArrayLike<unknown>);
+  const listOf = (key: string) =>
+    [ours, theirs].map((each) => (each.get(`tokenizer.ggml.${key}`) ?? []) as ArrayLike<unknown>);
   const [[a = [], b = []], types] = [listOf('tokens'), listOf('token_type')];
   for (let id = 0; id < Math.min(a.length, b.length); id++) {
     if (a[id] === b[id] || types.every((list) => (list[id] ?? NORMAL_TOKEN) !== NORMAL_TOKEN)) continue;
@@ -50,16 +54,21 @@ function differentToken({ metadata: ours }: Contents, { metadata: theirs }: Cont
 /** Refuses a model whose outputs and hidden states cannot be set against the original's. */
 export function checkComparable(original: Original, other: Omit<Original, 'source'>, context: number): void {
   const [ours, theirs] = [original.network, other.network];
-  const refuse = (problem: string) => new QuantscopeError('INVALID_ARGUMENT', `Cannot compare ${theirs.settings.label} with the original: ${problem}`);
-  if (ours.vocabulary !== theirs.vocabulary) throw refuse(`its vocabulary has ${theirs.vocabulary} tokens, not ${ours.vocabulary}`);
+  const refuse = (problem: string) =>
+    new QuantscopeError('INVALID_ARGUMENT', `Cannot compare ${theirs.settings.label} with the original: ${problem}`);
+  if (ours.vocabulary !== theirs.vocabulary)
+    throw refuse(`its vocabulary has ${theirs.vocabulary} tokens, not ${ours.vocabulary}`);
   const token = differentToken(contentsOf(original.gguf), contentsOf(other.gguf));
   if (token) throw refuse(`it has another vocabulary, in which ${token}`);
-  if (ours.settings.layers !== theirs.settings.layers) throw refuse(`it has ${theirs.settings.layers} layers, not ${ours.settings.layers}`);
+  if (ours.settings.layers !== theirs.settings.layers)
+    throw refuse(`it has ${theirs.settings.layers} layers, not ${ours.settings.layers}`);
   for (const [name, { shape }] of theirs.tensors) {
     const wanted = ours.tensors.get(name)?.shape ?? shape;
-    if (shape.join() !== wanted.join()) throw refuse(`${quoted(name)} has the shape [${shape.join(', ')}], not [${wanted.join(', ')}]`);
+    if (shape.join() !== wanted.join())
+      throw refuse(`${quoted(name)} has the shape [${shape.join(', ')}], not [${wanted.join(', ')}]`);
   }
-  if (ours.settings.pooling > 0 !== theirs.settings.pooling > 0) throw refuse('only one of the two is an embedding model');
+  if (ours.settings.pooling > 0 !== theirs.settings.pooling > 0)
+    throw refuse('only one of the two is an embedding model');
   if (theirs.context < context) throw refuse(`its context is ${theirs.context} tokens, not ${context}`);
 }
 
@@ -71,7 +80,11 @@ export interface Recipe {
 }
 
 /** What `write` is to be given. A scheme goes into GGUF if that can hold it. Throws if the file could not be written. */
-export async function recipeFor(candidate: unknown, { source, gguf }: Original, { given, signal }: Job): Promise<Recipe> {
+export async function recipeFor(
+  candidate: unknown,
+  { source, gguf }: Original,
+  { given, signal }: Job,
+): Promise<Recipe> {
   let recipe: Recipe;
   if (isPlan(candidate)) {
     const choice = candidate as Plan;
@@ -85,12 +98,20 @@ export async function recipeFor(candidate: unknown, { source, gguf }: Original, 
     const fits = WRITERS.gguf.stores(scheme);
     recipe = { label: scheme, model: fits ? gguf : source, format: fits ? 'gguf' : 'safetensors', choice: scheme };
   }
-  await writtenBytes(recipe.model, recipe.choice, { format: recipe.format, importance: given.importance as Importance, signal });
+  await writtenBytes(recipe.model, recipe.choice, {
+    format: recipe.format,
+    importance: given.importance as Importance,
+    signal,
+  });
   return recipe;
 }
 
 /** Opens the bytes from a temporary file in Node, and else from a Blob, which a browser may keep on disk. */
-async function openTemporary(bytes: ReadableStream<Uint8Array>, name: string, cleanUps: (() => unknown)[]): Promise<Model> {
+async function openTemporary(
+  bytes: ReadableStream<Uint8Array>,
+  name: string,
+  cleanUps: (() => unknown)[],
+): Promise<Model> {
   if (!inNode) return open(new File([await new Response(bytes).blob()], name));
   const files = await importBuiltin<typeof import('node:fs/promises')>('fs/promises');
   const parent = (await importBuiltin<typeof import('node:os')>('os')).tmpdir();
@@ -101,7 +122,9 @@ async function openTemporary(bytes: ReadableStream<Uint8Array>, name: string, cl
     return await open(`${folder}/${name}`);
   } catch (cause) {
     if (cause instanceof QuantscopeError) throw cause;
-    throw new QuantscopeError('IO', `Could not write a temporary file in ${parent}: ${(cause as Error).message}`, { cause });
+    throw new QuantscopeError('IO', `Could not write a temporary file in ${parent}: ${(cause as Error).message}`, {
+      cause,
+    });
   }
 }
 
@@ -118,6 +141,8 @@ export async function quantized(
   cleanUps.push(() => file.close());
   // Safetensors keeps only the tensors, so the settings are those of the model that it was made from.
   const contents = { ...contentsOf(model), tensors: contentsOf(file).tensors };
-  const gguf = contents.gguf ? contents : await (await import('../models/convert/to-gguf.js')).toGguf(contents, new Folder(contents, signal));
+  const gguf = contents.gguf
+    ? contents
+    : await (await import('../models/convert/to-gguf.js')).toGguf(contents, new Folder(contents, signal));
   return { file, network: networkOf(gguf, label) };
 }

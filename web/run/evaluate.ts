@@ -20,7 +20,12 @@ interface Entrant {
 }
 
 /** Does all that can refuse a candidate, and none of the long work. */
-async function admit(candidate: unknown, original: Original, { context }: Windows, job: Job): Promise<Entrant | Recipe> {
+async function admit(
+  candidate: unknown,
+  original: Original,
+  { context }: Windows,
+  job: Job,
+): Promise<Entrant | Recipe> {
   if (!isModel(candidate)) return recipeFor(candidate, original, job);
   const other = await prepare(candidate, labelOf(candidate), job.signal);
   checkComparable(original, other, context);
@@ -37,14 +42,23 @@ function noticesOf({ source }: Original, networks: readonly Network[], text: Win
   ];
 }
 
-async function measure(original: Original, entrants: readonly Entrant[], text: Windows, job: Job, from: number): Promise<Evaluation> {
+async function measure(
+  original: Original,
+  entrants: readonly Entrant[],
+  text: Windows,
+  job: Job,
+  from: number,
+): Promise<Evaluation> {
   const { windows, context } = text;
   const networks = [original.network, ...entrants.map(({ network }) => network)];
   const embeds = original.network.settings.pooling > 0;
   const firstScored = embeds ? 0 : Math.floor(context / 2);
   const tallies = networks.map(({ settings }) => new Tally(settings.layers));
   const onFraction = job.stage('running', from, 1);
-  for await (const batch of runBatches('compare', { networks, windows }, () => ({ firstScored }), { ...job, onFraction })) {
+  for await (const batch of runBatches('compare', { networks, windows }, () => ({ firstScored }), {
+    ...job,
+    onFraction,
+  })) {
     for (const [index, results] of batch.entries()) tallies[index]?.add(results);
   }
   onFraction(1);
@@ -76,7 +90,11 @@ async function measure(original: Original, entrants: readonly Entrant[], text: W
  * Runs the original and each candidate on the same text, and says how far their predictions or embeddings differ. Only
  * the weights differ between them: a runtime's own rounding of activations is not measured.
  */
-export async function evaluate(source: Model, candidates: Candidate | readonly Candidate[], options?: EvaluateOptions): Promise<Evaluation> {
+export async function evaluate(
+  source: Model,
+  candidates: Candidate | readonly Candidate[],
+  options?: EvaluateOptions,
+): Promise<Evaluation> {
   const list: unknown[] = [candidates].flat();
   return asJob([source, ...list.filter(isModel)], options, ['importance'], async (job) => {
     const original = { source, ...(await prepare(source, 'the original', job.signal)) };

@@ -32,7 +32,8 @@ export class Tally {
 const meanOf = (values: readonly number[]) => values.reduce((sum, value) => sum + value, 0) / values.length;
 
 /** A ruined model's can be beyond the largest number, which JSON could not hold. */
-export const perplexityOf = ({ logProbabilities }: Tally): number => Math.min(Math.exp(-meanOf(logProbabilities)), Number.MAX_VALUE);
+export const perplexityOf = ({ logProbabilities }: Tally): number =>
+  Math.min(Math.exp(-meanOf(logProbabilities)), Number.MAX_VALUE);
 
 /** Between the two nearest values, as llama-perplexity takes it. */
 function percentile(values: readonly number[], share: number): number {
@@ -51,7 +52,12 @@ const largestOf = (values: readonly number[]): number[] =>
 
 type Figures = Omit<CandidateResult, 'label' | 'bytes' | 'layers'>;
 
-export function languageFigures(original: Tally, other: Tally, { windows, decode }: Windows, firstScored: number): Figures {
+export function languageFigures(
+  original: Tally,
+  other: Tally,
+  { windows, decode }: Windows,
+  firstScored: number,
+): Figures {
   const { divergences, tops } = other;
   const kl = meanOf(divergences);
   const scored = divergences.length / windows.length;

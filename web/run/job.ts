@@ -23,7 +23,12 @@ export interface Job {
 }
 
 /** Runs `work`, which the closing of any of the models aborts. */
-export async function asJob<T>(models: readonly Model[], options: unknown, extraKeys: readonly string[], work: (job: Job) => Promise<T>): Promise<T> {
+export async function asJob<T>(
+  models: readonly Model[],
+  options: unknown,
+  extraKeys: readonly string[],
+  work: (job: Job) => Promise<T>,
+): Promise<T> {
   const closed = models.map((model) => contentsOf(model).closed);
   const given = toOptionsRecord(options, [...KEYS, ...extraKeys]);
   const [onProgress, workers] = [toCallback<RunProgress>(given.onProgress, 'onProgress'), toWorkers(given.workers)];
@@ -48,7 +53,11 @@ export async function asJob<T>(models: readonly Model[], options: unknown, extra
 }
 
 /** The model with GGUF's names and settings, which is how every model is run. */
-export async function prepare(model: Model, label: string, signal: AbortSignal): Promise<{ gguf: Model; network: Network }> {
+export async function prepare(
+  model: Model,
+  label: string,
+  signal: AbortSignal,
+): Promise<{ gguf: Model; network: Network }> {
   const gguf = await convert(model, 'gguf', { signal }).catch((error) => {
     if (!(error instanceof ConversionError)) throw error;
     if (error.code === 'UNSUPPORTED') throw cannotRun(label, error.problem);

@@ -38,7 +38,9 @@ const [MEAN, LAST] = [1, 3];
 
 /** Reads the model's settings, and notes which were asked for, so that any other can be refused. */
 function readerOf({ metadata }: Contents, name: string, label: string) {
-  const unread = new Set([...metadata.keys()].flatMap((key) => (key.startsWith(`${name}.`) ? key.slice(name.length + 1) : [])));
+  const unread = new Set(
+    [...metadata.keys()].flatMap((key) => (key.startsWith(`${name}.`) ? key.slice(name.length + 1) : [])),
+  );
   const setting: SettingOf = (key) => {
     unread.delete(key);
     return metadata.get(`${name}.${key}`);
@@ -124,14 +126,23 @@ function* slotsOf({ model, layer }: Runnable, layers: number): Generator<Slot> {
 }
 
 /** C++ trusts the shapes that pass this. */
-function checkTensors(tensors: Network['tensors'], slots: Iterable<Slot>, setting: SettingOf, pairs: number, label: string) {
+function checkTensors(
+  tensors: Network['tensors'],
+  slots: Iterable<Slot>,
+  setting: SettingOf,
+  pairs: number,
+  label: string,
+) {
   const left = new Map(tensors);
   const check = (tensor: StoredTensor, wanted: readonly number[]) => {
     left.delete(tensor.name);
     checkReadable(tensor);
     if (!holdsReals(tensor)) throw cannotRun(label, `tensor ${quoted(tensor.name)} holds integers`);
     if (tensor.shape.join() === wanted.join() && !wanted.includes(0)) return;
-    throw damaged(label, `its settings give ${quoted(tensor.name)} the shape [${wanted.join(', ')}], but that is [${tensor.shape.join(', ')}]`);
+    throw damaged(
+      label,
+      `its settings give ${quoted(tensor.name)} the shape [${wanted.join(', ')}], but that is [${tensor.shape.join(', ')}]`,
+    );
   };
   const missing: string[] = [];
   for (const slot of slots) {
@@ -151,7 +162,8 @@ export function networkOf(gguf: Contents, label: string): Network {
   const name = String(gguf.metadata.get('general.architecture'));
   const architecture = RUNNABLE.find(({ ggufNames }) => ggufNames[0] === name);
   const kind = gguf.metadata.get('general.type') ?? 'model';
-  if (kind !== 'model') throw new QuantscopeError('UNSUPPORTED', `Cannot run ${label}: its type is ${inWords(kind)}, not a whole model`);
+  if (kind !== 'model')
+    throw new QuantscopeError('UNSUPPORTED', `Cannot run ${label}: its type is ${inWords(kind)}, not a whole model`);
   if (!architecture) {
     const known = [...new Set(RUNNABLE.map(({ ggufNames }) => ggufNames[0]))];
     throw cannotRun(label, `its architecture ${quoted(name)} is not one of ${known.join(', ')}`);

@@ -33,7 +33,10 @@ async function* feed<Results>(
       const slice = engine.call(() => schedule.advance());
       if (!slice) break;
       const tensor = networks[slice.model]?.tensors.get(slice.name) as StoredTensor;
-      for await (const { bytes, dtype } of readChunks(tensor, { rows: [[slice.first, slice.first + slice.rows]], signal })) {
+      for await (const { bytes, dtype } of readChunks(tensor, {
+        rows: [[slice.first, slice.first + slice.rows]],
+        signal,
+      })) {
         engine.call((wasm) => wasm.push([schedule], bytes, dtype));
       }
       if (tensor.shape.length > 1) yield schedule.fraction();

@@ -31,12 +31,18 @@ function toIds(tokens: unknown, vocabulary: number): Int32Array {
 function checkIds(windows: readonly Int32Array[], vocabulary: number): void {
   const beyond = windows.flatMap((ids) => ids.find((id) => !(id >= 0 && id < vocabulary)) ?? [])[0];
   if (beyond === undefined) return;
-  throw new QuantscopeError('INVALID_FILE', `The tokenizer gives the id ${beyond}, but the model has ${vocabulary} tokens`);
+  throw new QuantscopeError(
+    'INVALID_FILE',
+    `The tokenizer gives the id ${beyond}, but the model has ${vocabulary} tokens`,
+  );
 }
 
 function cut(ids: Int32Array, context: number, most: number, bos?: number) {
   if (ids.length < FEWEST_TOKENS) {
-    throw new QuantscopeError('INVALID_ARGUMENT', `The text has ${ids.length} tokens, and needs at least ${FEWEST_TOKENS}`);
+    throw new QuantscopeError(
+      'INVALID_ARGUMENT',
+      `The text has ${ids.length} tokens, and needs at least ${FEWEST_TOKENS}`,
+    );
   }
   const length = Math.min(context, ids.length);
   const count = Math.min(most, Math.floor(ids.length / length));
@@ -81,10 +87,17 @@ export async function windowsFor(
   { text, tokens, ...sizes }: Record<string, unknown>,
   signal: AbortSignal,
 ): Promise<Windows> {
-  const context = toWhole(sizes.context ?? Math.min(USUAL_CONTEXT, network.context), [FEWEST_TOKENS, Infinity], 'context');
+  const context = toWhole(
+    sizes.context ?? Math.min(USUAL_CONTEXT, network.context),
+    [FEWEST_TOKENS, Infinity],
+    'context',
+  );
   const most = toWhole(sizes.windows ?? USUAL_WINDOWS, [1, Infinity], 'windows');
   if (context > network.context) {
-    throw new QuantscopeError('INVALID_ARGUMENT', `A context of ${context} tokens is beyond the model's, which is ${network.context}`);
+    throw new QuantscopeError(
+      'INVALID_ARGUMENT',
+      `A context of ${context} tokens is beyond the model's, which is ${network.context}`,
+    );
   }
   if (tokens !== undefined) {
     if (text !== undefined) throw new QuantscopeError('INVALID_ARGUMENT', 'Give text or tokens, but not both');

@@ -29,7 +29,13 @@ export const gemma3: Architecture = {
     post_feedforward_layernorm: 'post_ffw_norm',
   },
   ggufNames: ['gemma3'],
-  block: { ...qwen3.block, activation: 'geluTanh', scalesEmbedding: true, fullEvery: WINDOW_PATTERN, layersScaledByWidth: LAYERS_OF_27B },
+  block: {
+    ...qwen3.block,
+    activation: 'geluTanh',
+    scalesEmbedding: true,
+    fullEvery: WINDOW_PATTERN,
+    layersScaledByWidth: LAYERS_OF_27B,
+  },
   conversion: {
     modelTypes: ['gemma3_text', 'gemma3'],
     prefix: /^(model\.)?(language_model\.)?(model\.)?/,
