@@ -125,7 +125,8 @@ TEST_CASE("attention follows its definition, within each window", "[network]") {
       const std::vector<double> logs = logSoftmax(scores);
       for (std::size_t column = 0; column < heads.size; ++column) {
         double sum = 0;
-        for (std::size_t j = 0; j < logs.size(); ++j) sum += std::exp(logs[j]) * qkv[from + j][(6 + head / 2) * heads.size + column];
+        for (std::size_t j = 0; j < logs.size(); ++j)
+          sum += std::exp(logs[j]) * qkv[from + j][(6 + head / 2) * heads.size + column];
         REQUIRE(out[token][head * heads.size + column] == Approx(sum).margin(1e-5));
       }
     }
@@ -145,7 +146,8 @@ TEST_CASE("predictions summed in stretches are those of the whole vocabulary", "
     const Columns stretch = {first, std::min<std::size_t>(21, kTokens - first)};
     for (Predictions* each : {&original, &other, &same}) {
       each->logits.resize(3, stretch.count);
-      for (std::size_t row = 0; row < 3; ++row) std::ranges::copy(stretch.of((each == &other ? theirs : ours)[row]), each->logits[row].begin());
+      for (std::size_t row = 0; row < 3; ++row)
+        std::ranges::copy(stretch.of((each == &other ? theirs : ours)[row]), each->logits[row].begin());
       each->add(first, each == &original ? nullptr : &original);
     }
   }

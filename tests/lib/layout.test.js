@@ -27,7 +27,18 @@ const ORDERS = {
   cpp: [
     ['cpp/bindings/'],
     ...within('cpp/quantscope', [
-      ...['network/', 'analysis/', 'matmul/', 'schemes/', 'ranges/', 'stream/', 'kernels/', 'shape.', 'error.', 'numeric/'],
+      ...[
+        'network/',
+        'analysis/',
+        'matmul/',
+        'schemes/',
+        'ranges/',
+        'stream/',
+        'kernels/',
+        'shape.',
+        'error.',
+        'numeric/',
+      ],
     ]),
   ],
 };

@@ -112,7 +112,8 @@ EMSCRIPTEN_BINDINGS(passes) {
       "{ noise: Float64Array; logProbabilities: Float64Array; divergences: Float64Array; tops: Int32Array; "
       "cosines: Float64Array; outputs: Float32Array }[]");
   emscripten::register_type<Recorded>(
-      "{ names: string[]; squares: Float32Array; least: Float32Array; greatest: Float32Array; sample: Float32Array }[]");
+      "{ names: string[]; squares: Float32Array; least: Float32Array; greatest: Float32Array; sample: Float32Array "
+      "}[]");
   emscripten::class_<Schedule, emscripten::base<Job>>("Schedule")
       .function("advance", &advance)
       .function("fraction", &Schedule::fraction);

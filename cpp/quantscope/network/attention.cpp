@@ -25,7 +25,8 @@ double slowing(const Rotation& rotation, std::size_t pair) {
 }
 
 double frequencyOf(const Rotation& rotation, std::size_t pair) {
-  const double plain = std::pow(rotation.base, -2.0 * static_cast<double>(pair) / static_cast<double>(rotation.dimensions));
+  const double plain =
+      std::pow(rotation.base, -2.0 * static_cast<double>(pair) / static_cast<double>(rotation.dimensions));
   const double slowed = slowing(rotation, pair);
   return plain * (1 - slowed + slowed / rotation.stretch) / (rotation.divisors.empty() ? 1 : rotation.divisors[pair]);
 }
@@ -48,7 +49,8 @@ class Memory {
     }
   }
 
-  /// For two queries at once, as the kernel takes them. Each sees the tokens in `seen`, the first no later than the second.
+  /// For two queries at once, as the kernel takes them. Each sees the tokens in `seen`, the first no later than the
+  /// second.
   void attend(const std::array<const float*, 2>& queries, float scale, const std::array<Window, 2>& seen,
               const std::array<float*, 2>& out) {
     const std::size_t first = seen[0].first;
@@ -70,7 +72,8 @@ class Memory {
     for (std::size_t panel = 0; panel < panelsOf(size_); ++panel) {
       Lanes<float>* sums = &sums_[2 * panel];
       sums[0] = sums[1] = {};
-      multiply_({weights[0] + first, weights[1] + first}, &values_[panel * length_ + first], end - first, {sums, sums + 1});
+      multiply_({weights[0] + first, weights[1] + first}, &values_[panel * length_ + first], end - first,
+                {sums, sums + 1});
     }
     for (std::size_t i = 0; i < 2; ++i) {
       for (std::size_t j = 0; j < size_; ++j) out[i][j] = sums_[j / kPanelRows * 2 + i][j % kPanelRows] / totals[i];
@@ -98,7 +101,8 @@ void rotate(const Rotation& rotation, const Heads& heads, std::span<const Window
   std::vector<double> frequencies(pairs);
   for (std::size_t pair = 0; pair < pairs; ++pair) frequencies[pair] = frequencyOf(rotation, pair);
   std::vector<std::array<float, 2>> turns(pairs);
-  for (std::size_t position = 0, end = std::ranges::max(windows, {}, &Window::length).length; position < end; ++position) {
+  for (std::size_t position = 0, end = std::ranges::max(windows, {}, &Window::length).length; position < end;
+       ++position) {
     for (std::size_t pair = 0; pair < pairs; ++pair) {
       const double angle = static_cast<double>(position) * frequencies[pair];
       turns[pair] = {static_cast<float>(gain * std::cos(angle)), static_cast<float>(gain * std::sin(angle))};

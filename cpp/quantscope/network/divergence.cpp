@@ -21,7 +21,8 @@ void Predictions::add(std::size_t first, const Predictions* original) {
     const std::span row = logits[position];
     Sums& sums = sums_[position];
     const float largest = std::max(sums.largest, curves.largest(row));
-    if (largest > sums.largest) sums.top = static_cast<std::int32_t>(first + (std::ranges::find(row, largest) - row.begin()));
+    if (largest > sums.largest)
+      sums.top = static_cast<std::int32_t>(first + (std::ranges::find(row, largest) - row.begin()));
     sums.rescale = std::exp(static_cast<double>(sums.largest) - largest);
     sums.largest = largest;
     sums.total = sums.total * sums.rescale + curves.exponentiate(row, largest, powers.data());
@@ -32,11 +33,14 @@ void Predictions::add(std::size_t first, const Predictions* original) {
     const std::span theirs = original->logits[position];
     curves.exponentiate(theirs, original->sums_[position].largest, powers.data());
     for (std::size_t i = 0; i < row.size(); ++i) row[i] = theirs[i] - row[i];
-    sums.gap = sums.gap * original->sums_[position].rescale + active<ScalingKernels>().dot(powers.data(), row.data(), row.size());
+    sums.gap = sums.gap * original->sums_[position].rescale +
+               active<ScalingKernels>().dot(powers.data(), row.data(), row.size());
   }
 }
 
-double Predictions::logTotal(std::size_t position) const { return sums_[position].largest + std::log(sums_[position].total); }
+double Predictions::logTotal(std::size_t position) const {
+  return sums_[position].largest + std::log(sums_[position].total);
+}
 
 double Predictions::logProbability(std::size_t position) const { return sums_[position].target - logTotal(position); }
 

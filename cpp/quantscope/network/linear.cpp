@@ -20,7 +20,8 @@ void multiply(const Matrix& x, const Matrix& weights, Matrix& out, std::size_t f
     std::ranges::fill(lanes < kPanelRows ? panel : panel.subspan(x.columns() * kPanelRows), 0.0F);
     const float* from = weights[row].data();
     for (std::size_t column = 0, columns = x.columns(); column < columns; ++column) {
-      for (std::size_t lane = 0; lane < lanes; ++lane) panel[column * kPanelRows + lane] = from[lane * columns + column];
+      for (std::size_t lane = 0; lane < lanes; ++lane)
+        panel[column * kPanelRows + lane] = from[lane * columns + column];
     }
     panels.push_back({reinterpret_cast<matmul::Panel::Line*>(panel.data())});
   }

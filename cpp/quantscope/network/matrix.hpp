@@ -27,7 +27,9 @@ class Matrix {
   [[nodiscard]] std::size_t rows() const { return rows_; }
   [[nodiscard]] std::size_t columns() const { return columns_; }
   [[nodiscard]] std::span<float> all() const { return {values_.get(), rows_ * columns_}; }
-  [[nodiscard]] std::span<float> operator[](std::size_t row) const { return {values_.get() + row * columns_, columns_}; }
+  [[nodiscard]] std::span<float> operator[](std::size_t row) const {
+    return {values_.get() + row * columns_, columns_};
+  }
 
  private:
   std::unique_ptr<float[]> values_;

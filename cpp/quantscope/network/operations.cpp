@@ -62,7 +62,8 @@ void pool(Pooling pooling, std::span<const Window> windows, const Matrix& x, Mat
   std::ranges::fill(out.all(), 0.0F);
   for (std::size_t i = 0; i < windows.size(); ++i) {
     const auto [first, length] = windows[i];
-    const Window taken = pooling == Pooling::mean ? windows[i] : Window{pooling == Pooling::last ? first + length - 1 : first, 1};
+    const Window taken =
+        pooling == Pooling::mean ? windows[i] : Window{pooling == Pooling::last ? first + length - 1 : first, 1};
     for (std::size_t row = 0; row < taken.length; ++row) addRow(x[taken.first + row], out[i]);
     for (float& value : out[i]) value /= static_cast<float>(taken.length);
   }

@@ -81,7 +81,8 @@ void Comparison::comparePredictions(bool keepsLogits) {
       models_[i].head(first, std::min(kStretchTokens, vocabulary - first), targets.size(), predictions_[i].logits);
       schedule().then([this, i, first] {
         const Matrix& kept = results_[i].outputs;
-        for (std::size_t row = 0; row < kept.rows(); ++row) std::ranges::copy(predictions_[i].logits[row], &kept[row][first]);
+        for (std::size_t row = 0; row < kept.rows(); ++row)
+          std::ranges::copy(predictions_[i].logits[row], &kept[row][first]);
         predictions_[i].add(first, i > 0 ? predictions_.data() : nullptr);
       });
     }

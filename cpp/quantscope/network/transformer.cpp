@@ -106,7 +106,8 @@ void Transformer::lookUp(const char* role, float scale, std::size_t (*rowOf)(std
 void Transformer::norm(const char* role, Matrix& x, std::optional<Columns> columns) {
   if (!has(role)) return;
   const Columns taken = columns.value_or(Columns{0, hidden.columns()});
-  read(nameOf(role), 0, [this, &x, taken](std::size_t, const Matrix& gains) { normalize(model_, gains.all(), taken, x); });
+  read(nameOf(role), 0,
+       [this, &x, taken](std::size_t, const Matrix& gains) { normalize(model_, gains.all(), taken, x); });
   bias(role, x, taken);
 }
 
@@ -148,10 +149,11 @@ void Transformer::read(const std::string& name, std::size_t tokens, const Work& 
   for (std::size_t first = start; first < start + length; first += most) {
     const std::size_t count = std::min(most, start + length - first);
     const double cost = static_cast<double>(count * columns) * (kReadingCost + static_cast<double>(tokens));
-    workspace_.schedule.with({index_, name, first, count, columns}, cost, [this, name, first, work](const Matrix& values) {
-      checkFinite(values, "the tensor " + name);
-      work(first, values);
-    });
+    workspace_.schedule.with({index_, name, first, count, columns}, cost,
+                             [this, name, first, work](const Matrix& values) {
+                               checkFinite(values, "the tensor " + name);
+                               work(first, values);
+                             });
   }
 }
 

@@ -65,7 +65,7 @@ void forEach(const RunGrids& grids, Visit visit) {
 
 }  // namespace
 
-const FloatKernels FloatKernels::scalar = {kernels::decode, kernels::findPeaks, kernels::toWords, kernels::fromWords, kernels::applyGrids,
-                                           kernels::multiply};
+const FloatKernels FloatKernels::scalar = {kernels::decode,    kernels::findPeaks,  kernels::toWords,
+                                           kernels::fromWords, kernels::applyGrids, kernels::multiply};
 
 }  // namespace quantscope::kernels

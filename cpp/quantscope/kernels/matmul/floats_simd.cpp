@@ -139,7 +139,7 @@ void multiply(const std::array<const float*, 2>& rows, const Lanes<float>* colum
 
 }  // namespace
 
-const FloatKernels FloatKernels::simd = {kernels::decode, kernels::findPeaks, kernels::toWords, kernels::fromWords, kernels::applyGrids,
-                                         kernels::multiply};
+const FloatKernels FloatKernels::simd = {kernels::decode,    kernels::findPeaks,  kernels::toWords,
+                                         kernels::fromWords, kernels::applyGrids, kernels::multiply};
 
 }  // namespace quantscope::kernels

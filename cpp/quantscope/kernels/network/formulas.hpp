@@ -14,7 +14,8 @@ template <class Lanes, class Float = Lanes::Float>
   const Float biased = x * 1.44269504F + kRounder;
   const Float n = biased - kRounder;
   const Float r = x - n * 0.693359375F + n * 2.12194440e-4F;
-  const Float series = 1 + r * (1 + r * (1.0F / 2 + r * (1.0F / 6 + r * (1.0F / 24 + r * (1.0F / 120 + r * (1.0F / 720))))));
+  const Float series =
+      1 + r * (1 + r * (1.0F / 2 + r * (1.0F / 6 + r * (1.0F / 24 + r * (1.0F / 120 + r * (1.0F / 720))))));
   return series * __builtin_bit_cast(Float, (__builtin_bit_cast(typename Lanes::Bits, biased) << 23) + 0x3F800000U);
 }
 
@@ -30,7 +31,8 @@ template <class Lanes, Curve Which, class Float = Lanes::Float>
     // The normal distribution's tail, by formula 26.2.17 of Abramowitz and Stegun.
     const Float size = Lanes::abs(x);
     const Float t = 1 / (1 + 0.2316419F * size);
-    const Float series = t * (0.31938153F + t * (-0.356563782F + t * (1.781477937F + t * (-1.821255978F + t * 1.330274429F))));
+    const Float series =
+        t * (0.31938153F + t * (-0.356563782F + t * (1.781477937F + t * (-1.821255978F + t * 1.330274429F))));
     return Lanes::max(x, Lanes::all(0)) - size * (0.39894228F * series * exponential<Lanes>(-0.5F * x * x));
   }
 }

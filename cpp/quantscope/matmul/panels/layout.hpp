@@ -33,7 +33,7 @@ struct PanelLayout {
   kernels::LevelTable table = {};  ///< For Cells::levels.
   float reach = 1;                 ///< What a level of 2^15 stands for, before its scale.
   int exponentBits = 0;            ///< For Cells::floats.
-  bool roundsFloats = false;  ///< Whether f32 weights are made into words too.
+  bool roundsFloats = false;       ///< Whether f32 weights are made into words too.
 
   std::size_t columns = 0;
   std::size_t paddedColumns = 0;

@@ -68,7 +68,8 @@ class WordSweep final : public Sweep {
 
     const bool areFloats = layout_.cells == Cells::floats;
     if (layout_.bits == 32) floats_.findPeaks(columns_, grids, peaks_);
-    if (areFloats && layout_.bits < 32) floats_.decode(cells, layout_.bits, layout_.exponentBits, grids, decoded_, peaks_);
+    if (areFloats && layout_.bits < 32)
+      floats_.decode(cells, layout_.bits, layout_.exponentBits, grids, decoded_, peaks_);
     const bool asWords =
         run.unevenRows < rows_ &&
         words_.fit(areFloats ? RunGrids{peaks_, nullptr, ownGroups_, run.steps, stepColumns_, 1, 0} : grids, fitted_);
