@@ -53,8 +53,8 @@ Batch toBatch(const val& windows) {
 }
 
 Comparison* compare(const val& array, const val& windows, std::size_t firstScored, bool keepsLogits) {
-  std::vector<Model> models;
-  for (std::size_t i = 0; i < lengthOf(array); ++i) models.push_back(toModel(array[i]));
+  std::vector<Model> models(lengthOf(array));
+  for (std::size_t i = 0; i < models.size(); ++i) models[i] = toModel(array[i]);
   return new Comparison(std::move(models), toBatch(windows), firstScored, keepsLogits);
 }
 

@@ -150,8 +150,8 @@ void Transformer::read(const std::string& name, std::size_t tokens, const Work& 
     const std::size_t count = std::min(most, start + length - first);
     const double cost = static_cast<double>(count * columns) * (kReadingCost + static_cast<double>(tokens));
     workspace_.schedule.with({index_, name, first, count, columns}, cost,
-                             [this, name, first, work](const Matrix& values) {
-                               checkFinite(values, "the tensor " + name);
+                             [this, what = "the tensor " + name, first, work](const Matrix& values) {
+                               checkFinite(values, what);
                                work(first, values);
                              });
   }

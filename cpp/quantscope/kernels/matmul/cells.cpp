@@ -46,7 +46,7 @@ void Lane::put(std::span<const std::int32_t> codes, int bias, std::uint8_t* pane
   const auto forEach = [&](auto store) {
     for (; !codes.empty(); panel += unitBytes) {
       const std::size_t count = std::min(kUnitColumns, codes.size());
-#pragma nounroll
+#pragma GCC unroll 1
       for (std::size_t i = 0; i < count; ++i) store(places[i], static_cast<std::uint32_t>(codes[i] + bias));
       codes = codes.subspan(count);
     }

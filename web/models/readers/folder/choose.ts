@@ -1,6 +1,8 @@
 // Chooses the model among the files of a folder or a list, by their names alone.
+
 import { QuantscopeError } from '../../../core/errors.js';
 import { someOf } from '../../limits.js';
+import { forShell } from '../../shell.js';
 import type { Listing } from '../../sources/location.js';
 import { READERS, TEXT, titlesOf } from '../table.js';
 import { type Candidate, holdsWeights, isComplete, ROLES, USUAL_STEMS } from './candidates.js';
@@ -70,9 +72,6 @@ function pathsToName(candidate: Candidate): string[] {
   if (isTable(candidate) && candidate.folder) return [candidate.folder];
   return READERS[candidate.rank]?.indexed ? candidate.paths : candidate.paths.slice(0, 1);
 }
-
-const forShell = (address: string) =>
-  /[\s'"$&;()<>|*?`#!]/.test(address) ? `'${address.replaceAll("'", String.raw`'\''`)}'` : address;
 
 /** Each choice has a line of its own. */
 function askWhich({ title, addressOf }: Listing, problem: string, choices: readonly Candidate[]): QuantscopeError {
