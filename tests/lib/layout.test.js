@@ -101,7 +101,7 @@ test('a cycle would be found', () => {
 
 test('the page and the command line use only the public API', () => {
   const past = importsUnder('web').filter(
-    ({ from, to }) => /^web\/(app|cli)\//.test(from) && /^web\/(core|models)\/(?!index\.ts)/.test(to),
+    ({ from, to }) => /^web\/(app|cli)\//.test(from) && /^web\/(core|models|run)\/(?!index\.ts)/.test(to),
   );
   expect(past.map(({ from, to }) => `${from} → ${to}`)).toEqual([]);
 });

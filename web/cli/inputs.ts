@@ -1,12 +1,13 @@
-// What `compare` and `quantize` both read: the model, and the flags that steer an analysis.
+// What most commands read: the model, and the flags that steer an analysis.
 import { readdir, readFile, stat } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
+import { buffer } from 'node:stream/consumers';
 import { QuantscopeError } from '../core/index.js';
 import type { Analysis, Outline, Sample } from '../models/index.js';
 import { convert, isCompanion, open, outline, parseAnalysis, readImportance } from '../models/index.js';
 import { toWhole, usageError, type Values } from './arguments.js';
 import { checkOutputs } from './output.js';
-import { readPipe } from './pipes.js';
+import { pipeReader } from './pipes.js';
 import { note, noticeBoard } from './terminal.js';
 
 export const INPUT_FLAGS = {
@@ -49,7 +50,7 @@ async function modelPaths({ files }: Outline): Promise<string[]> {
 /** Opens the model and the importance matrix, and makes sure that no output is one of their files. */
 export async function openInputs(
   files: readonly string[],
-  values: InputValues & { analysis?: string },
+  values: InputValues & { analysis?: string; text?: string },
   outputs: readonly (string | undefined)[],
   signal: AbortSignal,
 ) {
@@ -60,7 +61,7 @@ export async function openInputs(
   const targets = outputs.filter((path) => path !== undefined);
   await checkOutputs(
     targets,
-    [...files, ...(await modelPaths(about)), values.imatrix, values.analysis].filter((path) => path !== undefined),
+    [...files, ...(await modelPaths(about)), values.imatrix, values.analysis, values.text].filter((path) => path !== undefined),
   );
   const importance = values.imatrix === undefined ? undefined : await readImportance(values.imatrix, { signal });
   const { name, path } = importance?.file ?? {};
@@ -108,7 +109,7 @@ export function missesImportance({ model, options: { importance } }: Inputs): bo
 export async function loadAnalysis(path: string, signal: AbortSignal): Promise<Analysis> {
   try {
     const isPipe = (await stat(path)).isFIFO();
-    return parseAnalysis(await (isPipe ? readPipe(path, signal) : readFile(path, { signal })));
+    return parseAnalysis(await (isPipe ? buffer(pipeReader(path, signal)) : readFile(path, { signal })));
   } catch (cause) {
     const code = cause instanceof QuantscopeError ? cause.code : 'IO';
     throw new QuantscopeError(code, `${path}: ${(cause as Error).message}`, { cause });

@@ -4,15 +4,17 @@ import { readFileSync } from 'node:fs';
 import { constants } from 'node:os';
 import { QuantscopeError } from '../core/index.js';
 import { type Command, helpFor, parseFlags, usageError } from './arguments.js';
+import { calibrate } from './commands/calibrate.js';
 import { compare } from './commands/compare.js';
 import { diff } from './commands/diff.js';
+import { evaluate } from './commands/evaluate.js';
 import { formats } from './commands/formats.js';
 import { quantize } from './commands/quantize.js';
 import { serve } from './commands/serve.js';
 import { OutputClosed, print } from './output.js';
 import { note, table } from './terminal.js';
 
-const COMMANDS = new Map<string, Command>(Object.entries({ compare, quantize, diff, formats, serve }));
+const COMMANDS = new Map<string, Command>(Object.entries({ compare, quantize, evaluate, calibrate, diff, formats, serve }));
 
 const FAILED = 1;
 const MISUSED = 2;
@@ -29,8 +31,9 @@ ${table(
   [...COMMANDS].map(([name, { summary }]) => [`  ${name}`, summary]),
   [0, 1],
 )}
-For example, from a Hugging Face folder to a GGUF file that llama.cpp runs:
+For example, from a Hugging Face folder to a GGUF file that llama.cpp runs, and how much worse it is:
   quantscope quantize ./my-finetune -s Q4_K_M -o my-finetune.gguf
+  quantscope evaluate ./my-finetune my-finetune.gguf
 
 Run "quantscope COMMAND --help" for a command's options and examples, or "quantscope --version".
 `;
@@ -55,7 +58,7 @@ async function run([name, ...args]: string[], signal: AbortSignal): Promise<unkn
 
 /** Lets the signal itself end the process, since `process.exit` would wait for a read or a write that is stuck. */
 function insist(name: NodeJS.Signals): void {
-  // This removes a partial file.
+  // This removes partial and temporary files.
   process.emit('exit', SIGNALLED + constants.signals[name]);
   process.removeAllListeners(name);
   process.kill(process.pid, name);

@@ -21,11 +21,12 @@ export class OutputClosed extends Error {}
 
 const statOf = (path: string) => stat(path, { bigint: true }).catch(() => undefined);
 
+/** Node ends its messages with the call and the path, which may be that of a temporary file. */
+export const reasonOf = (cause: unknown): string => (cause as Error).message.replace(/^E[A-Z]+: ([^,]+),.*/s, '$1');
+
 function cannotWrite(path: string, cause: unknown): QuantscopeError {
   if (cause instanceof QuantscopeError) return cause;
-  // Node ends its messages with the call and the path, which here is that of the temporary file.
-  const reason = (cause as Error).message.replace(/^E[A-Z]+: ([^,]+),.*/s, '$1');
-  return new QuantscopeError('IO', `Cannot write ${path}: ${reason}`, { cause });
+  return new QuantscopeError('IO', `Cannot write ${path}: ${reasonOf(cause)}`, { cause });
 }
 
 /** Where the file is or will be, once links are followed. */

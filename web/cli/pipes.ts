@@ -2,7 +2,6 @@
 import { constants, openSync } from 'node:fs';
 import { Socket } from 'node:net';
 import { addAbortSignal } from 'node:stream';
-import { buffer } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 const RETRY_MS = 50;
@@ -19,8 +18,8 @@ export async function openPipe(path: string, signal: AbortSignal): Promise<Socke
   }
 }
 
-/** All that the pipe's writer sends. */
-export function readPipe(path: string, signal: AbortSignal): Promise<Uint8Array> {
+/** What the pipe's writer sends. */
+export function pipeReader(path: string, signal: AbortSignal): Socket {
   const fd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
-  return buffer(addAbortSignal(signal, new Socket({ fd, writable: false })));
+  return addAbortSignal(signal, new Socket({ fd, writable: false }));
 }

@@ -1,5 +1,5 @@
 // What the command line draws. Text from a file reaches the terminal only through `printable`.
-import { type Analysis, type Progress, serializeAnalysis } from '../models/index.js';
+import { type Analysis, serializeAnalysis } from '../models/index.js';
 
 /** Controls, which start escape codes, and the invisible marks that reorder or break a line. */
 const UNSAFE = /[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu;
@@ -56,6 +56,17 @@ export type Screen = Pick<NodeJS.WriteStream, 'isTTY' | 'columns'> & { write(tex
 const REDRAW_MS = 100;
 const BAR_CELLS = 24;
 
+/** What an analysis, a write and a run of a model report. */
+interface Progress {
+  fraction: number;
+  tensorsDone?: number;
+  tensorCount?: number;
+  stage?: string;
+  secondsLeft?: number;
+}
+
+const formatTime = (seconds: number) => (seconds < 120 ? `${Math.ceil(seconds)} s` : `${Math.round(seconds / 60)} min`);
+
 /** Gives `work` a callback that draws a bar, if the screen is a terminal, and wipes the bar afterwards. */
 export async function withProgress<T>(
   label: string,
@@ -65,13 +76,14 @@ export async function withProgress<T>(
   if (!screen?.isTTY) return work();
   const started = performance.now();
   let drawn = -REDRAW_MS;
-  const draw = ({ fraction, tensorsDone, tensorCount }: Progress) => {
+  const draw = ({ fraction, tensorsDone, tensorCount, stage, secondsLeft }: Progress) => {
     const elapsed = performance.now() - started;
     if (elapsed - drawn < REDRAW_MS) return;
     drawn = elapsed;
     const bar = '#'.repeat(Math.round(fraction * BAR_CELLS)).padEnd(BAR_CELLS, '-');
-    const left = fraction > 0 && elapsed > 1000 ? `, ${Math.ceil((elapsed / fraction - elapsed) / 1000)} s left` : '';
-    const line = `${label} [${bar}] ${Math.floor(fraction * 100)}%, ${tensorsDone}/${tensorCount} tensors${left}`;
+    const seconds = secondsLeft ?? (fraction > 0 && elapsed > 1000 ? (elapsed / fraction - elapsed) / 1000 : undefined);
+    const left = seconds === undefined ? '' : `, ${formatTime(seconds)} left`;
+    const line = `${label} [${bar}] ${Math.floor(fraction * 100)}%, ${stage ?? `${tensorsDone}/${tensorCount} tensors`}${left}`;
     screen.write(`\r${line.slice(0, (screen.columns || 80) - 1)}\x1b[K`);
   };
   try {

@@ -12,7 +12,7 @@ import { type Contents, contentsOf, openModels } from '../models/tensors/content
 import type { Importance } from '../models/types/analysis.js';
 import type { Model } from '../models/types/model.js';
 import type { Assignment, Plan, PlanFormat } from '../models/types/plan.js';
-import { isPlan } from '../models/writers/choices.js';
+import { assign, isPlan } from '../models/writers/choices.js';
 import { WRITERS } from '../models/writers/table.js';
 import { write, writtenBytes } from '../models/writers/write.js';
 import type { Job } from './job.js';
@@ -77,6 +77,15 @@ export interface Recipe {
   model: Model;
   format: PlanFormat;
   choice: string | Plan | Assignment;
+  notices: string[];
+}
+
+/** A result bears its scheme's name, though most of the tensors may have fallen back to another. */
+function fallbackNotices(scheme: string, { tensors }: Assignment): string[] {
+  const used = tensors.map((tensor) => tensor.scheme).filter((each) => each !== 'keep');
+  const others = used.filter((each) => each !== scheme);
+  const instead = [...new Set(others)].join(' or ');
+  return instead ? [`The rows of ${others.length} of the ${used.length} quantized tensors do not suit ${scheme}, so those are in ${instead}.`] : [];
 }
 
 /** What `write` is to be given. A scheme goes into GGUF if that can hold it. Throws if the file could not be written. */
@@ -92,11 +101,13 @@ export async function recipeFor(
     const model = gguf.tensors.some(({ name }) => name === first) ? gguf : source;
     const fits = contentsOf(model).gguf && choice.tensors.every((each) => WRITERS.gguf.stores(String(each?.scheme)));
     const label = choice.mix ?? (choice.bytes ? `plan of ${Number((choice.bytes / 1e6).toPrecision(4))} MB` : 'plan');
-    recipe = { label, model, format: choice.format ?? (fits ? 'gguf' : 'safetensors'), choice };
+    recipe = { label, model, format: choice.format ?? (fits ? 'gguf' : 'safetensors'), choice, notices: [] };
   } else {
     const scheme = canonicalScheme(await loadModelsEngine(), candidate);
     const fits = WRITERS.gguf.stores(scheme);
-    recipe = { label: scheme, model: fits ? gguf : source, format: fits ? 'gguf' : 'safetensors', choice: scheme };
+    const model = fits ? gguf : source;
+    const notices = fallbackNotices(scheme, await assign(model, scheme));
+    recipe = { label: scheme, model, format: fits ? 'gguf' : 'safetensors', choice: scheme, notices };
   }
   await writtenBytes(recipe.model, recipe.choice, {
     format: recipe.format,
@@ -106,19 +117,50 @@ export async function recipeFor(
   return recipe;
 }
 
+/** Gives `work` a list for what must be undone, and undoes it at the end, or in Node if the process exits first. */
+export async function withCleanUps<T>(work: (cleanUps: (() => void)[]) => Promise<T>): Promise<T> {
+  const cleanUps: (() => void)[] = [];
+  const cleanUp = () => {
+    while (cleanUps.length > 0) cleanUps.pop()?.();
+  };
+  if (inNode) process.on('exit', cleanUp);
+  try {
+    return await work(cleanUps);
+  } finally {
+    if (inNode) process.off('exit', cleanUp);
+    cleanUp();
+  }
+}
+
+/** Safetensors keeps only the tensors, so the settings are those of the model that the file was made from. */
+export async function withSettingsOf(model: Model, file: Model, label: string, signal: AbortSignal): Promise<Network> {
+  const contents = { ...contentsOf(model), tensors: contentsOf(file).tensors };
+  if (contents.gguf) return networkOf(contents, label);
+  const { toGguf } = await import('../models/convert/to-gguf.js');
+  return networkOf(await toGguf(contents, new Folder(contents, signal)), label);
+}
+
+/** Whether the file has the original's tensors, and no settings of its own. */
+export async function isBareCopy(file: Model, { source }: Original, signal: AbortSignal): Promise<boolean> {
+  const contents = contentsOf(file);
+  const outlineOf = ({ tensors }: Model) => tensors.map(({ name, shape }) => `${name} ${shape}`).sort().join();
+  if (contents.gguf || outlineOf(file) !== outlineOf(source)) return false;
+  return !(await new Folder(contents, signal).has('config.json'));
+}
+
 /** Opens the bytes from a temporary file in Node, and else from a Blob, which a browser may keep on disk. */
 async function openTemporary(
   bytes: ReadableStream<Uint8Array>,
   name: string,
-  cleanUps: (() => unknown)[],
+  cleanUps: (() => void)[],
 ): Promise<Model> {
   if (!inNode) return open(new File([await new Response(bytes).blob()], name));
-  const files = await importBuiltin<typeof import('node:fs/promises')>('fs/promises');
+  const { mkdtempSync, rmSync, promises } = await importBuiltin<typeof import('node:fs')>('fs');
   const parent = (await importBuiltin<typeof import('node:os')>('os')).tmpdir();
   try {
-    const folder = await files.mkdtemp(`${parent}/quantscope-`);
-    cleanUps.push(() => files.rm(folder, { recursive: true, force: true }));
-    await files.writeFile(`${folder}/${name}`, bytes as AsyncIterable<Uint8Array>);
+    const folder = mkdtempSync(`${parent}/quantscope-`);
+    cleanUps.push(() => rmSync(folder, { recursive: true, force: true }));
+    await promises.writeFile(`${folder}/${name}`, bytes as AsyncIterable<Uint8Array>);
     return await open(`${folder}/${name}`);
   } catch (cause) {
     if (cause instanceof QuantscopeError) throw cause;
@@ -130,19 +172,14 @@ async function openTemporary(
 
 /** Writes the recipe's file and opens it. `cleanUps` takes what removes it. */
 export async function quantized(
-  { label, model, format, choice }: Recipe,
+  { label, model, format, choice, notices }: Recipe,
   { given, workers, signal }: Job,
   onFraction: (fraction: number) => void,
-  cleanUps: (() => unknown)[],
+  cleanUps: (() => void)[],
 ): Promise<{ file: Model; network: Network }> {
   const options = { format, importance: given.importance as Importance, workers, signal };
   const bytes = write(model, choice, { ...options, onProgress: ({ fraction }) => onFraction(fraction) });
   const file = await openTemporary(bytes, `model.${format}`, cleanUps);
   cleanUps.push(() => file.close());
-  // Safetensors keeps only the tensors, so the settings are those of the model that it was made from.
-  const contents = { ...contentsOf(model), tensors: contentsOf(file).tensors };
-  const gguf = contents.gguf
-    ? contents
-    : await (await import('../models/convert/to-gguf.js')).toGguf(contents, new Folder(contents, signal));
-  return { file, network: networkOf(gguf, label) };
+  return { file, network: { ...(await withSettingsOf(model, file, label, signal)), notices } };
 }

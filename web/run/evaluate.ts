@@ -1,10 +1,11 @@
 // `evaluate`: runs the original and its candidates side by side.
+import { QuantscopeError } from '../core/errors.js';
 import { someOf } from '../models/limits.js';
 import { contentsOf } from '../models/tensors/contents.js';
 import { quantizedTypes } from '../models/tensors/dtypes.js';
 import type { Model } from '../models/types/model.js';
 import { remoteNotices, runBatches, tokensIn } from './batches.js';
-import { checkComparable, isModel, labelOf, type Original, quantized, type Recipe, recipeFor } from './candidates.js';
+import { checkComparable, isBareCopy, isModel, labelOf, type Original, quantized, type Recipe, recipeFor, withCleanUps, withSettingsOf } from './candidates.js';
 import { embeddingFigures, languageFigures, layersOf, perplexityOf, Tally } from './figures.js';
 import { asJob, type Job, prepare } from './job.js';
 import type { Network } from './network.js';
@@ -27,9 +28,23 @@ async function admit(
   job: Job,
 ): Promise<Entrant | Recipe> {
   if (!isModel(candidate)) return recipeFor(candidate, original, job);
-  const other = await prepare(candidate, labelOf(candidate), job.signal);
+  const label = labelOf(candidate);
+  if (await isBareCopy(candidate, original, job.signal)) {
+    const network = await withSettingsOf(original.source, candidate, label, job.signal);
+    const notices = [`${label} has no config.json beside it, so it is run with the original's settings.`];
+    return { file: candidate, network: { ...network, notices } };
+  }
+  const other = await prepare(candidate, label, job.signal);
   checkComparable(original, other, context);
   return { file: candidate, network: other.network };
+}
+
+async function admitAll(source: Model, candidates: readonly unknown[], job: Job) {
+  const original = { source, ...(await prepare(source, 'the original', job.signal)) };
+  const text = await windowsFor(contentsOf(original.gguf), original.network, 'evaluation', job.given, job.signal);
+  const admitted: (Entrant | Recipe)[] = [];
+  for (const candidate of candidates) admitted.push(await admit(candidate, original, text, job));
+  return { original, text, admitted };
 }
 
 function noticesOf({ source }: Original, networks: readonly Network[], text: Windows): string[] {
@@ -82,7 +97,7 @@ async function measure(
     context,
     ...(!embeds && { perplexity: perplexityOf(ours) }),
     results,
-    notices: noticesOf(original, networks, text),
+    notices: [...new Set(noticesOf(original, networks, text))],
   };
 }
 
@@ -97,24 +112,30 @@ export async function evaluate(
 ): Promise<Evaluation> {
   const list: unknown[] = [candidates].flat();
   return asJob([source, ...list.filter(isModel)], options, ['importance'], async (job) => {
-    const original = { source, ...(await prepare(source, 'the original', job.signal)) };
-    const text = await windowsFor(contentsOf(original.gguf), original.network, 'evaluation', job.given, job.signal);
-    const admitted: (Entrant | Recipe)[] = [];
-    for (const candidate of list) admitted.push(await admit(candidate, original, text, job));
-
+    const { original, text, admitted } = await admitAll(source, list, job);
+    if (list.length === 0 && original.network.settings.pooling > 0) {
+      throw new QuantscopeError('INVALID_ARGUMENT', 'An embedding model has no figure of its own. Give another file or a scheme to compare with it');
+    }
     const recipes = admitted.filter((each) => 'choice' in each).length;
     const share = TOKENS_TO_QUANTIZE / (recipes * TOKENS_TO_QUANTIZE + (list.length + 1) * tokensIn(text.windows));
-    const cleanUps: (() => unknown)[] = [];
-    try {
+    return withCleanUps(async (cleanUps) => {
       const entrants: Entrant[] = [];
       let done = 0;
       for (const each of admitted) {
         if ('network' in each) entrants.push(each);
         else entrants.push(await quantized(each, job, job.stage('quantizing', done * share, ++done * share), cleanUps));
       }
-      return await measure(original, entrants, text, job, done * share);
-    } finally {
-      for (const cleanUp of cleanUps.reverse()) await cleanUp();
-    }
+      return measure(original, entrants, text, job, done * share);
+    });
   });
+}
+
+/** Rejects with whatever `evaluate` would refuse about these models and options. It quantizes and runs nothing. */
+export async function checkRunnable(
+  source: Model,
+  candidates: Candidate | readonly Candidate[] = [],
+  options?: EvaluateOptions,
+): Promise<void> {
+  const list: unknown[] = [candidates].flat();
+  await asJob([source, ...list.filter(isModel)], options, ['importance'], (job) => admitAll(source, list, job));
 }

@@ -1,4 +1,4 @@
 export { type ErrorCode, QuantscopeError } from '../core/errors.js';
 export { calibrate } from './calibrate.js';
-export { evaluate } from './evaluate.js';
+export { checkRunnable, evaluate } from './evaluate.js';
 export type * from './types.js';

@@ -14,6 +14,12 @@ const KEYS = ['text', 'tokens', 'context', 'windows', 'signal', 'onProgress', 'w
 /** Before this much running, an estimate of the time left would be mostly noise. */
 const SETTLING_MS = 1000;
 
+/** With llama.cpp's own tools, since quantscope could not convert the model either. */
+const TO_GGUF = [
+  'python convert_hf_to_gguf.py MODEL_FOLDER --outtype f16 --outfile ORIGINAL.gguf',
+  'llama-quantize ORIGINAL.gguf OTHER.gguf Q4_K_M',
+];
+
 export interface Job {
   given: Record<string, unknown>;
   workers?: number;
@@ -60,8 +66,11 @@ export async function prepare(
 ): Promise<{ gguf: Model; network: Network }> {
   const gguf = await convert(model, 'gguf', { signal }).catch((error) => {
     if (!(error instanceof ConversionError)) throw error;
-    if (error.code === 'UNSUPPORTED') throw cannotRun(label, error.problem);
+    if (error.code === 'UNSUPPORTED') throw cannotRun(label, error.problem, TO_GGUF);
     throw new QuantscopeError(error.code, `Cannot run ${label}: ${error.problem}. Open its whole folder`);
   });
-  return { gguf, network: networkOf(contentsOf(gguf), label) };
+  const network = networkOf(contentsOf(gguf), label);
+  // Such as a sliding window that GGUF loses, and so the run does too.
+  const lost = gguf.notices.map((notice) => `quantscope runs ${label} as converted to GGUF. ${notice}`);
+  return { gguf, network: { ...network, notices: [...network.notices, ...lost] } };
 }

@@ -22,10 +22,12 @@ export interface Network {
   notices: string[];
 }
 
-export const cannotRun = (label: string, problem: string): QuantscopeError =>
+/** `steps` are the commands that make GGUF files, if the model is not one yet. */
+export const cannotRun = (label: string, problem: string, steps: readonly string[] = []): QuantscopeError =>
   new QuantscopeError(
     'UNSUPPORTED',
     `Cannot run ${label}: ${problem.replace(/\.$/, '')}. llama.cpp may, given GGUF files:\n` +
+      steps.map((step) => `  ${step}\n`).join('') +
       '  llama-perplexity -m ORIGINAL.gguf -f TEXT -c 512 --kl-divergence-base logits.bin\n' +
       '  llama-perplexity -m OTHER.gguf -c 512 --kl-divergence-base logits.bin --kl-divergence\n' +
       '  llama-imatrix -m ORIGINAL.gguf -f TEXT -o imatrix.gguf',

@@ -14,8 +14,8 @@ export interface RunProgress {
 }
 
 export interface RunOptions {
-  /** The default is a bundled text. */
-  text?: string;
+  /** A string, or a text file's bytes in UTF-8, UTF-16 or UTF-32. The default is a bundled text. */
+  text?: string | Uint8Array;
   /** Token ids, in place of a text. They are cut into windows as they are. */
   tokens?: ArrayLike<number>;
   /** The tokens in a window. The default is 512, or the model's own context if that is less. */

@@ -2,6 +2,7 @@
 import { isList } from '../core/arguments.js';
 import { QuantscopeError, wrongArgument } from '../core/errors.js';
 import { toWhole } from '../core/matmul/arguments.js';
+import { decodeText, isText } from '../models/readers/encoding.js';
 import type { OpenContents } from '../models/tensors/contents.js';
 import type { Network } from './network.js';
 import { bundledText } from './text/bundled.js';
@@ -26,6 +27,23 @@ export interface Windows {
 function toIds(tokens: unknown, vocabulary: number): Int32Array {
   if (!isList(tokens)) throw wrongArgument('tokens', 'a list of token ids', tokens);
   return Int32Array.from(tokens, (id, index) => toWhole(id, [0, vocabulary - 1], `tokens[${index}]`));
+}
+
+/** No code page is guessed, since a wrong one would give other tokens without a word. `most` counts characters. */
+function toText(text: unknown, most: number): string {
+  if (typeof text === 'string') return text.slice(0, most);
+  if (!(text instanceof Uint8Array)) throw wrongArgument('text', "a string or a text file's bytes", text);
+  const bytes = text.subarray(0, 4 * most);
+  if (!isText(bytes)) throw new QuantscopeError('INVALID_FILE', 'The text is binary data, not plain text');
+  const decoded = decodeText(bytes, { partial: true });
+  // Only UTF-16 and UTF-32 have zero bytes, or start with these.
+  const isWide = bytes.subarray(0, 16).includes(0) || (bytes[0] ?? 0) + (bytes[1] ?? 0) === 0xfe + 0xff;
+  try {
+    if (!isWide) new TextDecoder('utf-8', { fatal: true }).decode(bytes, { stream: true });
+  } catch {
+    throw new QuantscopeError('INVALID_FILE', 'The text is not valid UTF-8. Save it as UTF-8');
+  }
+  return decoded.replace(/\r+\n?/g, '\n').slice(0, most);
 }
 
 function checkIds(windows: readonly Int32Array[], vocabulary: number): void {
@@ -103,10 +121,9 @@ export async function windowsFor(
     if (text !== undefined) throw new QuantscopeError('INVALID_ARGUMENT', 'Give text or tokens, but not both');
     return { ...cut(toIds(tokens, network.vocabulary), context, most), decode: (ids) => Array.from(ids).join(' ') };
   }
-  if (text !== undefined && typeof text !== 'string') throw wrongArgument('text', 'a string', text);
+  const whole = text === undefined ? await bundledText(purpose) : text;
+  const start = toText(whole, MOST_CHARACTERS_A_TOKEN * context * most + 2 ** 16);
   const tokenizer = await loadTokenizer(gguf, signal);
-  const whole = text ?? (await bundledText(purpose));
-  const start = whole.slice(0, MOST_CHARACTERS_A_TOKEN * context * most + 2 ** 16);
   const made =
     network.settings.pooling > 0
       ? intoSentences(start, tokenizer, context, context * most)

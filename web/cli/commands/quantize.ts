@@ -18,9 +18,10 @@ import { askedFormat, flags, type Given, type Request, toRequest } from '../quan
 import { checkImportanceNames, checkPinNames } from '../quantize/names.js';
 import { planFor } from '../quantize/planning.js';
 import { describeDryRun, describeWritten, type Result } from '../quantize/result.js';
+import { evaluateCommand } from '../run/advice.js';
 import { formatBytes, note, printable, withProgress } from '../terminal.js';
 
-async function choose(inputs: Inputs, values: Given, { budget, pin }: Request, format: PlanFormat) {
+async function choose(files: string[], inputs: Inputs, values: Given, { budget, pin }: Request, format: PlanFormat) {
   checkImportanceNames(inputs);
   await checkPinNames(inputs, pin);
   if (budget === undefined) {
@@ -31,9 +32,9 @@ async function choose(inputs: Inputs, values: Given, { budget, pin }: Request, f
   const planned = await planFor(inputs, values, { maxBytes: budget, format, pin });
   inputs.notices.note(planned.notices);
   const room = planned.mix ? ` of ${planned.mix}'s ${formatBytes(planned.maxBytes)}` : '';
-  inputs.tell(
-    `Planned ${formatBytes(planned.bytes)}${room} by weight error, which is a proxy for quality: test the model.`,
-  );
+  const command = values.quiet || values['dry-run'] ? undefined : await evaluateCommand(files, inputs, values.output);
+  const advice = command ? `. Test the model with: ${command}` : ': test the model.';
+  inputs.tell(`Planned ${formatBytes(planned.bytes)}${room} by weight error, which is a proxy for quality${advice}`);
   return { chosen: planned, planned };
 }
 
@@ -102,7 +103,7 @@ export const quantize: Command<typeof flags> = {
     }
     inputs.notices.warn(checkWritable(inputs.model, format));
 
-    const { chosen, planned } = await choose(inputs, values, request, format);
+    const { chosen, planned } = await choose(files, inputs, values, request, format);
     const paths = {
       source: sourceFile(files, inputs),
       tensorTypes,

@@ -43,13 +43,14 @@ export interface Request {
 const ANALYSIS_FLAGS = ['schemes', 'save-analysis', 'sample', 'sample-rows', 'seed'] as const;
 const SIDE_OUTPUTS = ['save-analysis', 'tensor-types'] as const;
 
+export const mixNamed = (text: string): Mix | undefined => planMixes().find((name) => name === text.trim().toUpperCase());
+
 function budgetOf(values: Given): Request['budget'] {
   checkExclusive(values, ['scheme', 'max-size']);
   const { scheme, 'max-size': size } = values;
   const text = size ?? scheme;
   if (text === undefined) throw usageError('Give a --scheme or a --max-size');
-  const mix = planMixes().find((name) => name === text.trim().toUpperCase());
-  return mix ?? (size === undefined ? undefined : toByteCount(size, '--max-size'));
+  return mixNamed(text) ?? (size === undefined ? undefined : toByteCount(size, '--max-size'));
 }
 
 /** A scheme's own "=" comes after its ":", so the pattern ends at the first "=" that a format's name follows. */

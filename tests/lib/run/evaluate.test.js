@@ -1,0 +1,221 @@
+// What `evaluate` measures, and on which tokens.
+import { analyze, assign, convert, open, plan } from 'quantscope/models';
+import { calibrate, evaluate } from 'quantscope/run';
+import { describe, expect, test } from 'vitest';
+import { runBatches } from '../../../dist/lib/run/batches.js';
+import { prepare } from '../../../dist/lib/run/job.js';
+import { bytesOf } from '../../support/bytes.js';
+import { HF_MODELS, hfFiles, hfTensors } from '../../support/hf-models.js';
+import { writtenSafetensors } from '../../support/model-io.js';
+import { folderWith } from '../../support/vitest/files.js';
+import { saying } from '../../support/vitest/matchers.js';
+import { asGguf, idsOf, openTiny, SMALL } from './support.js';
+
+const sum = (values) => values.reduce((total, value) => total + value, 0);
+const mean = (values) => sum(values) / values.length;
+const near = (value) => ({ asymmetricMatch: (found) => Math.abs(found / value - 1) < 1e-4, toString: () => `${value}` });
+const cutInto = (values, length) =>
+  Array.from({ length: values.length / length }, (_, i) => [...values.slice(i * length, (i + 1) * length)]);
+const figuresOf = ({ label: _, ...figures }) => figures;
+
+/** A model's logits or embeddings, from a pass of its own over SMALL. */
+async function outputsOf(model, firstScored) {
+  const { signal } = new AbortController();
+  const { network } = await prepare(model, 'a model', signal);
+  const batch = { networks: [network], windows: cutInto(SMALL.tokens, 16).map((ids) => Int32Array.from(ids)) };
+  const running = { workers: 0, signal, onFraction() {} };
+  const values = [];
+  for await (const [{ outputs }] of runBatches('compare', batch, () => ({ firstScored, keepsLogits: true }), running)) {
+    values.push(...outputs);
+  }
+  return values;
+}
+
+function logSoftmax(logits) {
+  const total = Math.log(sum(logits.map(Math.exp)));
+  return logits.map((logit) => logit - total);
+}
+
+describe('the figures', () => {
+  // The logits of the second are made in three stretches.
+  test.each([288, 4500])('follow from the logits, with a vocabulary of %i', async (size) => {
+    const model = await openTiny('llama', { vocab_size: size });
+    const other = await asGguf(model, 'q4_0');
+    const [p, q] = await Promise.all([model, other].map(async (m) => cutInto(await outputsOf(m, 8), size).map(logSoftmax)));
+    const targets = cutInto(SMALL.tokens, 16).flatMap((ids) => ids.slice(9));
+    const kls = p.map((row, at) => sum(row.map((log, id) => Math.exp(log) * (log - q[at][id]))));
+    const perplexity = (rows) => Math.exp(-mean(rows.map((row, at) => row[targets[at]])));
+    const top = (row) => row.indexOf(Math.max(...row));
+    const sorted = kls.toSorted((a, b) => b - a);
+    const changes = sorted.slice(0, 5).map((kl) => {
+      const at = kls.indexOf(kl);
+      const [window, position] = [Math.floor(at / 7), 8 + (at % 7)];
+      const text = SMALL.tokens.slice(16 * window, 16 * window + position + 1).join(' ');
+      return { window, position, kl: near(kl), text, next: `${targets[at]}`, originalTop: `${top(p[at])}`, top: `${top(q[at])}` };
+    });
+
+    const evaluation = await evaluate(model, other, SMALL);
+    expect(evaluation).toMatchObject({ version: 1, kind: 'language', tokens: 21, windows: 3, context: 16 });
+    expect(evaluation.perplexity).toEqual(near(perplexity(p)));
+    expect(evaluation.results[0]).toMatchObject({
+      label: 'other.gguf',
+      bytes: sum(other.tensors.map(({ byteLength }) => byteLength)),
+      kl: near(mean(kls)),
+      klError: near(Math.sqrt(sum(kls.map((kl) => (kl - mean(kls)) ** 2)) / 20 / 21)),
+      // 0.99 × 20 = 19.8 places up from the least.
+      kl99: near(0.8 * sorted[0] + 0.2 * sorted[1]),
+      perplexity: near(perplexity(q)),
+      sameTop: mean(p.map((row, at) => Number(top(row) === top(q[at])))),
+      changes,
+    });
+    expect(JSON.parse(JSON.stringify(evaluation))).toEqual(evaluation);
+  });
+
+  test('of an embedding model follow from its embeddings', async () => {
+    const model = await openTiny('bert-mean');
+    const other = await asGguf(model, 'q4_0');
+    const [a, b] = [cutInto(await outputsOf(model, 0), 64), cutInto(await outputsOf(other, 0), 64)];
+    const gaps = a.map((x, i) => 1 - sum(x.map((v, j) => v * b[i][j])) / Math.hypot(...x) / Math.hypot(...b[i]));
+    const { kind, tokens, results } = await evaluate(model, other, SMALL);
+    const [{ cosine, worstCosine, changes, kl }] = results;
+    expect([kind, tokens, kl]).toEqual(['embedding', 48, undefined]);
+    expect([1 - cosine, 1 - worstCosine]).toEqual([near(mean(gaps)), near(Math.max(...gaps))]);
+    expect(changes[0].window).toBe(gaps.indexOf(Math.max(...gaps)));
+  });
+
+  test('show a state that is a tenth too large as 20 dB, from its layer on', async () => {
+    const model = HF_MODELS['bert-mean'];
+    const tensors = hfTensors(model).map(([name, dtype, shape, bytes]) => {
+      const scale = name.startsWith('encoder.layer.1.output.LayerNorm') ? 1.1 : 1;
+      return [name, dtype, shape, bytesOf(new Float32Array(Uint8Array.from(bytes).buffer).map((x) => x * scale))];
+    });
+    const other = await open(folderWith(hfFiles(model, tensors)));
+    const { results } = await evaluate(await openTiny('bert-mean'), other, SMALL);
+    expect(results[0].layers).toEqual([{ sqnrDb: null }, { sqnrDb: near(20) }]);
+  });
+
+  test.each(Object.keys(HF_MODELS))('of %s against itself are exact', async (name) => {
+    const model = await openTiny(name);
+    const { results, perplexity } = await evaluate(model, model, SMALL);
+    const exact = HF_MODELS[name].pooling ? { cosine: 1, worstCosine: 1 } : { kl: 0, klError: 0, kl99: 0, sameTop: 1, perplexity };
+    expect(results[0]).toMatchObject({ ...exact, changes: [] });
+    expect(new Set(results[0].layers.map(({ sqnrDb }) => sqnrDb))).toEqual(new Set([null]));
+  });
+});
+
+describe('a candidate', () => {
+  async function expectAlike(model, candidates, options) {
+    const [file, ...others] = (await evaluate(model, candidates, { ...SMALL, ...options })).results;
+    expect(file.kl).toBeGreaterThan(0);
+    for (const other of others) expect(figuresOf(other)).toEqual(figuresOf(file));
+    return file.kl;
+  }
+
+  test.each(['llama', 'gpt2'])('of %s gives what its GGUF file does', async (name) => {
+    const model = await openTiny(name);
+    const gguf = await convert(model, 'gguf');
+    const plain = await expectAlike(model, [await asGguf(model, 'q4_0'), 'q4_0', await assign(gguf, 'q4_0')]);
+    const planned = await plan(gguf, await analyze(gguf, 'q4_0 q8_0'), { format: 'gguf', maxBytes: Infinity });
+    expect(await expectAlike(model, [await asGguf(model, planned), planned])).toBeLessThan(plain);
+    const { importance } = await calibrate(model, SMALL);
+    const weighted = await expectAlike(model, [await asGguf(model, 'q4_0', { importance }), 'q4_0'], { importance });
+    expect(weighted).not.toBe(plain);
+  });
+
+  test.each(['llama', 'gpt2'])('of %s gives what its safetensors file does, with or without its folder', async (name) => {
+    const model = await openTiny(name);
+    const bytes = await writtenSafetensors(model, 'int4:block=32');
+    const files = [await openTiny(name, {}, { 'model.safetensors': bytes }), await open(bytes)];
+    await expectAlike(model, [...files, 'int4:block=32', await assign(model, 'int4:block=32')]);
+    const planned = await plan(model, await analyze(model, 'int4 int8'), { format: 'safetensors', maxBytes: Infinity });
+    await expectAlike(model, [await open(await writtenSafetensors(model, planned)), planned]);
+  });
+
+  test('may be a scheme that GGUF cannot hold, when the original is GGUF', async () => {
+    const model = await asGguf(await openTiny('llama'), 'fp16');
+    await expectAlike(model, [await open(await writtenSafetensors(model, 'int4:axis=0')), 'int4:axis=0']);
+  });
+
+  test("takes calibrate's importance in a scheme that GGUF cannot hold", async () => {
+    const model = await openTiny('llama');
+    const { importance } = await calibrate(model, SMALL);
+    const scheme = 'int4:block=32,fit=mse';
+    const [weighted, plain] = [await evaluate(model, scheme, { ...SMALL, importance }), await evaluate(model, scheme, SMALL)];
+    expect(weighted.results[0].kl).not.toBe(plain.results[0].kl);
+  });
+
+  test('does not depend on the others, or on the workers', async () => {
+    const model = await openTiny('gemma3', { num_hidden_layers: 2 });
+    const options = { tokens: idsOf(2400), context: 48, windows: 50 };
+    const [alone, ...pooled] = await Promise.all([0, 1, 3].map((workers) => evaluate(model, ['q8_0', 'q4_0'], { ...options, workers })));
+    expect(pooled).toEqual([alone, alone]);
+    expect((await evaluate(model, 'q4_0', options)).results).toEqual([alone.results[1]]);
+  });
+
+  test.each([
+    ['a fallback', () => openTiny('llama'), 'q4_k', '16 of the 16 quantized tensors do not suit q4_k, so those are in q5_0'],
+    ['a quantized original', async () => asGguf(await openTiny('llama'), 'q8_0'), 'q4_0', 'already quantized (Q8_0)'],
+    ['a lost sliding window', () => openTiny('mistral', { sliding_window: 8 }), 'q4_0', 'no sliding window'],
+  ])('comes with a notice of %s', async (_, opened, scheme, words) => {
+    expect((await evaluate(await opened(), scheme, SMALL)).notices).toContainEqual(saying(words));
+  });
+});
+
+describe('the text', () => {
+  const TEXT = 'Quick brown foxes jump over a lazy dog, and wake him up.';
+  /** The byte tokenizer's ids are the bytes, and TEXT lacks its one merge. */
+  const bytes = [...Buffer.from(TEXT)];
+  const sizes = { context: 16, windows: 3 };
+
+  test('is cut into windows, which start with BOS only if the model does', async () => {
+    const perplexityOf = async (model, options) => (await evaluate(model, [], { ...sizes, ...options })).perplexity;
+    const plain = await openTiny('llama');
+    expect(await perplexityOf(plain, { text: TEXT })).toBe(await perplexityOf(plain, { tokens: bytes }));
+    const tokenizer = JSON.parse(hfFiles(HF_MODELS.llama)['tokenizer.json']);
+    const single = [{ SpecialToken: { id: '<|end|>', type_id: 0 } }, { Sequence: { id: 'A', type_id: 0 } }];
+    const tokens = { '<|end|>': { id: '<|end|>', ids: [257], tokens: ['<|end|>'] } };
+    tokenizer.post_processor = { type: 'TemplateProcessing', single, pair: single, special_tokens: tokens };
+    const marked = await openTiny('llama', {}, { 'tokenizer.json': JSON.stringify(tokenizer) });
+    const withBos = [257, ...bytes].map((id, at) => (at % 16 === 0 ? 257 : id));
+    expect(await perplexityOf(marked, { text: TEXT })).toBe(await perplexityOf(plain, { tokens: withBos }));
+  });
+
+  test('is shown where it changed most', async () => {
+    const { results } = await evaluate(await openTiny('llama'), 'q4_0', { text: TEXT, ...sizes });
+    expect(results[0].changes).toHaveLength(5);
+    for (const { window, position, text, next } of results[0].changes) {
+      expect(text + next).toBe(TEXT.slice(16 * window, 16 * window + position + 2));
+    }
+  });
+
+  test("is bundled, and fills eight windows of the model's context if that is under 512", async () => {
+    const evaluation = await evaluate(await openTiny('llama'), []);
+    expect(evaluation).toMatchObject({ windows: 8, context: 256, tokens: 8 * 127, results: [], notices: [] });
+  });
+
+  test.each([
+    [40, { windows: 2, context: 16, tokens: 14 }, 'fills 2 windows of 16, not 3 of 16'],
+    [9, { windows: 1, context: 9, tokens: 4 }, 'fills 1 window of 9, not 3 of 16'],
+  ])('of %i tokens is too short, and says so', async (length, extent, words) => {
+    const evaluation = await evaluate(await openTiny('llama'), [], { ...sizes, text: TEXT.slice(0, length) });
+    expect(evaluation).toMatchObject({ ...extent, notices: [saying(words)] });
+  });
+
+  test('is split into sentences for an embedding model', async () => {
+    const { windows, results, notices } = await evaluate(await openTiny('bert-cls'), 'q4_0', { text: 'One cat. Two dogs!\n---\nWhy?' });
+    expect([windows, notices]).toEqual([3, [saying('less certain')]]);
+    expect(results[0].changes.map(({ text }) => text).sort()).toEqual(['One cat.', 'Two dogs!', 'Why?']);
+  });
+
+  const wide = (text) => Buffer.from(text, 'utf16le');
+  test.each([
+    ['UTF-8', (text) => Buffer.from(text)],
+    ['UTF-8 with a mark and CRLF', (text) => Buffer.from(`\ufeff${text.replaceAll('\n', '\r\n')}`)],
+    ['UTF-16', (text) => wide(`\ufeff${text}`)],
+    ['UTF-16, big-endian', (text) => wide(`\ufeff${text}`).swap16()],
+    ['UTF-32', (text) => bytesOf(Uint32Array.from(`\ufeff${text}`, (char) => char.codePointAt(0)))],
+  ])('may be a file in %s', async (_, encode) => {
+    const [model, text] = [await openTiny('llama'), '你好世界你好世界，café\nand a second line\n'];
+    expect(await evaluate(model, [], { text: encode(text) })).toEqual(await evaluate(model, [], { text }));
+  });
+});
