@@ -21,7 +21,8 @@ globalThis.measure = async () => {
 async function expectEvaluated(page, server, folder) {
   await page.goto(`${server.origin}/app/`);
   await page.waitForFunction(() => globalThis.measure);
-  const fetched = () => server.sent.map(({ path }) => path).filter((path) => /\brun\b|calibration-|evaluation/.test(path));
+  const fetched = () =>
+    server.sent.map(({ path }) => path).filter((path) => /\brun\b|calibration-|evaluation/.test(path));
   expect(fetched()).toEqual([]);
   const workers = [];
   page.on('worker', (worker) => workers.push(worker.url()));
@@ -45,7 +46,10 @@ function appWith(head = () => '') {
 test('an evaluation, with the package as it is', async ({ page, serve }) => {
   const folder = appWith((app) => {
     const { exports } = JSON.parse(readFileSync(join(app, 'node_modules/quantscope/package.json')));
-    const entries = ['/models', '/run'].map((path) => [`quantscope${path}`, `./node_modules/quantscope/${exports[`.${path}`].default}`]);
+    const entries = ['/models', '/run'].map((path) => [
+      `quantscope${path}`,
+      `./node_modules/quantscope/${exports[`.${path}`].default}`,
+    ]);
     return `<script type="importmap">${JSON.stringify({ imports: Object.fromEntries(entries) })}</script>`;
   });
   await expectEvaluated(page, await serve({ '/app/': folder }), folder);

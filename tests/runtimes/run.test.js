@@ -37,7 +37,9 @@ describe.each(['llama', 'tied'])('%s', (name) => {
     const source = saved(name);
     const paths = [await calibrated(source), await llamaImatrix(source, 'gguf')];
     const [ours, theirs] = await Promise.all(paths.map((path) => readImportance(path)));
-    expect([...ours.keys()].filter((key) => !theirs.has(key))).toEqual([name === 'tied' ? 'token_embd.weight' : 'output.weight']);
+    expect([...ours.keys()].filter((key) => !theirs.has(key))).toEqual([
+      name === 'tied' ? 'token_embd.weight' : 'output.weight',
+    ]);
     for (const [key, means] of theirs) expect(relativeError(ours.get(key), means), key).toBeLessThan(0.01);
 
     // This type cannot be made without an importance matrix.
@@ -53,7 +55,8 @@ test("the figures are llama-perplexity's", async () => {
   const other = await written(await written(source, 'q4_0'), 'fp16');
   const base = ['-c', 128, '-b', 128, '-t', 1, '--kl-divergence-base', scratchPath('logits.bin')];
   await llama('llama-perplexity', ['-m', source, '-f', TEXT, '--chunks', 8, ...base]);
-  const pattern = /Mean PPL\(Q\)\s+:\s+(\S+).*Mean PPL\(base\)\s+:\s+(\S+).*Mean\s+KLD:\s+(\S+)\s+±\s+(\S+).*99\.0%\s+KLD:\s+(\S+).*Same top p:\s+(\S+)\s/s;
+  const pattern =
+    /Mean PPL\(Q\)\s+:\s+(\S+).*Mean PPL\(base\)\s+:\s+(\S+).*Mean\s+KLD:\s+(\S+)\s+±\s+(\S+).*99\.0%\s+KLD:\s+(\S+).*Same top p:\s+(\S+)\s/s;
   const theirs = await printedBy(['-m', other, ...base, '--kl-divergence'], pattern);
 
   const { stdout } = await quantscope('evaluate', source, other, '--text', TEXT, '--context', 128, '--json');
@@ -61,5 +64,6 @@ test("the figures are llama-perplexity's", async () => {
   const [ours] = results;
   const figures = [ours.perplexity, perplexity, ours.kl, ours.klError, ours.kl99, 100 * ours.sameTop];
   const tolerances = [0.001, 0.001, 0.02, 0.02, 0.02, 0.01];
-  for (const [i, figure] of figures.entries()) expect(Math.abs(figure / theirs[i] - 1), `${figure}, not ${theirs[i]}`).toBeLessThan(tolerances[i]);
+  for (const [i, figure] of figures.entries())
+    expect(Math.abs(figure / theirs[i] - 1), `${figure}, not ${theirs[i]}`).toBeLessThan(tolerances[i]);
 });

@@ -61,7 +61,9 @@ export async function openInputs(
   const targets = outputs.filter((path) => path !== undefined);
   await checkOutputs(
     targets,
-    [...files, ...(await modelPaths(about)), values.imatrix, values.analysis, values.text].filter((path) => path !== undefined),
+    [...files, ...(await modelPaths(about)), values.imatrix, values.analysis, values.text].filter(
+      (path) => path !== undefined,
+    ),
   );
   const importance = values.imatrix === undefined ? undefined : await readImportance(values.imatrix, { signal });
   const { name, path } = importance?.file ?? {};

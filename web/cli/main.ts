@@ -14,7 +14,9 @@ import { serve } from './commands/serve.js';
 import { OutputClosed, print } from './output.js';
 import { note, table } from './terminal.js';
 
-const COMMANDS = new Map<string, Command>(Object.entries({ compare, quantize, evaluate, calibrate, diff, formats, serve }));
+const COMMANDS = new Map<string, Command>(
+  Object.entries({ compare, quantize, evaluate, calibrate, diff, formats, serve }),
+);
 
 const FAILED = 1;
 const MISUSED = 2;

@@ -85,7 +85,21 @@ function fallbackNotices(scheme: string, { tensors }: Assignment): string[] {
   const used = tensors.map((tensor) => tensor.scheme).filter((each) => each !== 'keep');
   const others = used.filter((each) => each !== scheme);
   const instead = [...new Set(others)].join(' or ');
-  return instead ? [`The rows of ${others.length} of the ${used.length} quantized tensors do not suit ${scheme}, so those are in ${instead}.`] : [];
+  return instead
+    ? [
+        `The rows of ${others.length} of the ${used.length} quantized tensors do not suit ${scheme}, so those are in ${instead}.`,
+      ]
+    : [];
+}
+
+/** `write` would say that the importance is for another model. */
+function checkImportanceNames({ label, model }: Recipe, gguf: Model, importance: unknown): void {
+  const covers = ({ tensors }: Model) => importance instanceof Map && tensors.some(({ name }) => importance.has(name));
+  if (covers(model) || !covers(gguf)) return;
+  throw new QuantscopeError(
+    'INVALID_ARGUMENT',
+    `The importance matrix has GGUF's names, but ${label} is written as safetensors, with the source's. Evaluate it without the matrix`,
+  );
 }
 
 /** What `write` is to be given. A scheme goes into GGUF if that can hold it. Throws if the file could not be written. */
@@ -109,6 +123,7 @@ export async function recipeFor(
     const notices = fallbackNotices(scheme, await assign(model, scheme));
     recipe = { label: scheme, model, format: fits ? 'gguf' : 'safetensors', choice: scheme, notices };
   }
+  checkImportanceNames(recipe, gguf, given.importance);
   await writtenBytes(recipe.model, recipe.choice, {
     format: recipe.format,
     importance: given.importance as Importance,
@@ -143,7 +158,11 @@ export async function withSettingsOf(model: Model, file: Model, label: string, s
 /** Whether the file has the original's tensors, and no settings of its own. */
 export async function isBareCopy(file: Model, { source }: Original, signal: AbortSignal): Promise<boolean> {
   const contents = contentsOf(file);
-  const outlineOf = ({ tensors }: Model) => tensors.map(({ name, shape }) => `${name} ${shape}`).sort().join();
+  const outlineOf = ({ tensors }: Model) =>
+    tensors
+      .map(({ name, shape }) => `${name} ${shape}`)
+      .sort()
+      .join();
   if (contents.gguf || outlineOf(file) !== outlineOf(source)) return false;
   return !(await new Folder(contents, signal).has('config.json'));
 }

@@ -5,7 +5,18 @@ import { contentsOf } from '../models/tensors/contents.js';
 import { quantizedTypes } from '../models/tensors/dtypes.js';
 import type { Model } from '../models/types/model.js';
 import { remoteNotices, runBatches, tokensIn } from './batches.js';
-import { checkComparable, isBareCopy, isModel, labelOf, type Original, quantized, type Recipe, recipeFor, withCleanUps, withSettingsOf } from './candidates.js';
+import {
+  checkComparable,
+  isBareCopy,
+  isModel,
+  labelOf,
+  type Original,
+  quantized,
+  type Recipe,
+  recipeFor,
+  withCleanUps,
+  withSettingsOf,
+} from './candidates.js';
 import { embeddingFigures, languageFigures, layersOf, perplexityOf, Tally } from './figures.js';
 import { asJob, type Job, prepare } from './job.js';
 import type { Network } from './network.js';
@@ -114,7 +125,10 @@ export async function evaluate(
   return asJob([source, ...list.filter(isModel)], options, ['importance'], async (job) => {
     const { original, text, admitted } = await admitAll(source, list, job);
     if (list.length === 0 && original.network.settings.pooling > 0) {
-      throw new QuantscopeError('INVALID_ARGUMENT', 'An embedding model has no figure of its own. Give another file or a scheme to compare with it');
+      throw new QuantscopeError(
+        'INVALID_ARGUMENT',
+        'An embedding model has no figure of its own. Give another file or a scheme to compare with it',
+      );
     }
     const recipes = admitted.filter((each) => 'choice' in each).length;
     const share = TOKENS_TO_QUANTIZE / (recipes * TOKENS_TO_QUANTIZE + (list.length + 1) * tokensIn(text.windows));

@@ -38,7 +38,9 @@ test.each([
 ])('%s has an entry for each matrix, with the head as %s', async (name, head) => {
   const gguf = await convert(await openTiny(name), 'gguf');
   const { importance } = await calibrate(gguf, SMALL);
-  const matrices = gguf.tensors.filter(({ name, shape }) => name === head || (name.startsWith('blk.') && shape.length === 2));
+  const matrices = gguf.tensors.filter(
+    ({ name, shape }) => name === head || (name.startsWith('blk.') && shape.length === 2),
+  );
   expect(new Map([...importance].map(([key, { length }]) => [key, length]))).toEqual(
     new Map(matrices.map(({ name, shape }) => [name, shape[1]])),
   );
@@ -49,7 +51,12 @@ test('the results do not depend on the workers', async () => {
   const model = await openTiny('qwen3');
   const [alone, ...pooled] = await Promise.all(
     [0, 1, 3].map(async (workers) => {
-      const { importance, activations } = await calibrate(model, { tokens: idsOf(2400), context: 48, windows: 50, workers });
+      const { importance, activations } = await calibrate(model, {
+        tokens: idsOf(2400),
+        context: 48,
+        windows: 50,
+        workers,
+      });
       return { importance, inputs: [...importance.keys()].map(activations) };
     }),
   );

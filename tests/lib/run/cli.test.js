@@ -56,9 +56,14 @@ test('quantize suggests no command for a model that cannot be run', () => {
 test('the text may come from standard input or a named pipe', async () => {
   const { json, start, at } = setUp();
   const model = await open(at('m'));
-  expect(json(`evaluate m -s q4_0 --text - ${SHORT}`, TEXT)).toEqual(await evaluate(model, 'q4_0', { ...SIZES, text: TEXT }));
+  expect(json(`evaluate m -s q4_0 --text - ${SHORT}`, TEXT)).toEqual(
+    await evaluate(model, 'q4_0', { ...SIZES, text: TEXT }),
+  );
   execFileSync('mkfifo', [at('pipe')]);
-  const [[status]] = await Promise.all([once(start('calibrate m --text pipe -o i.gguf'), 'exit'), writeFile(at('pipe'), TEXT)]);
+  const [[status]] = await Promise.all([
+    once(start('calibrate m --text pipe -o i.gguf'), 'exit'),
+    writeFile(at('pipe'), TEXT),
+  ]);
   const expected = (await calibrate(model, { text: TEXT })).serializeImportance('pipe');
   expect([status, readFileSync(at('i.gguf')).equals(expected)]).toEqual([0, true]);
 });
@@ -100,11 +105,22 @@ describe('the summary', () => {
     expect(text).toMatch(/^a +2\.00 MB +0\.100 +± 0\.0100 +1\.50 +99\.9% +12\.35$/m);
     expect(text).toMatch(/^After layer +0 +2 +4 +6 +8 +10 +12 +14 +Lowest\nc +exact +28\.0 .* 16\.0 +3\.0 after 5$/m);
     expect(text).toContain('KL 2.00 after "a\\n\\u009b2J"\n    The text has " b"; it expects " c", the original " b"');
-    expect(text.replaceAll('\n', ' ')).toMatch(/Too close to rank[^:]*: a and b\. .*Not measured: .*KV cache.* 512 tokens.*! Mind\./);
+    expect(text.replaceAll('\n', ' ')).toMatch(
+      /Too close to rank[^:]*: a and b\. .*Not measured: .*KV cache.* 512 tokens.*! Mind\./,
+    );
   });
 
   test('of an embedding model has cosines, and no KL', () => {
-    const results = [{ label: 'a', bytes: 2e6, cosine: 0.9999999, worstCosine: 0.98, layers: [], changes: [{ cosine: 0.98, text: 'Hi.' }] }];
+    const results = [
+      {
+        label: 'a',
+        bytes: 2e6,
+        cosine: 0.9999999,
+        worstCosine: 0.98,
+        layers: [],
+        changes: [{ cosine: 0.98, text: 'Hi.' }],
+      },
+    ];
     const text = summarizeEvaluation({ ...whole, kind: 'embedding', results }, 't.txt');
     expect(text).toMatch(/^a +2\.00 MB +0\.999999 +0\.980000$.*Cosine 0\.980000: "Hi\."/ms);
     expect(text).not.toContain('KL');
@@ -121,7 +137,8 @@ test.each(['core/index.js', 'models/index.js', 'cli/main.js'])('%s loads nothing
   const reached = new Set([fromRoot(`dist/lib/${entry}`)]);
   for (const file of reached) {
     const code = readFileSync(file, 'utf8');
-    for (const [, name] of code.matchAll(/(?:\bfrom|^import) ?["'](\.[^"']*\.js)["']/gm)) reached.add(join(file, '..', name));
+    for (const [, name] of code.matchAll(/(?:\bfrom|^import) ?["'](\.[^"']*\.js)["']/gm))
+      reached.add(join(file, '..', name));
   }
   expect(reached.size).toBeGreaterThan(10);
   expect([...reached].filter((file) => /dist\/lib\/run\/|wasm\/run/.test(file))).toEqual([]);

@@ -13,7 +13,10 @@ import { asGguf, idsOf, openTiny, SMALL } from './support.js';
 
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 const mean = (values) => sum(values) / values.length;
-const near = (value) => ({ asymmetricMatch: (found) => Math.abs(found / value - 1) < 1e-4, toString: () => `${value}` });
+const near = (value) => ({
+  asymmetricMatch: (found) => Math.abs(found / value - 1) < 1e-4,
+  toString: () => `${value}`,
+});
 const cutInto = (values, length) =>
   Array.from({ length: values.length / length }, (_, i) => [...values.slice(i * length, (i + 1) * length)]);
 const figuresOf = ({ label: _, ...figures }) => figures;
@@ -41,7 +44,9 @@ describe('the figures', () => {
   test.each([288, 4500])('follow from the logits, with a vocabulary of %i', async (size) => {
     const model = await openTiny('llama', { vocab_size: size });
     const other = await asGguf(model, 'q4_0');
-    const [p, q] = await Promise.all([model, other].map(async (m) => cutInto(await outputsOf(m, 8), size).map(logSoftmax)));
+    const [p, q] = await Promise.all(
+      [model, other].map(async (m) => cutInto(await outputsOf(m, 8), size).map(logSoftmax)),
+    );
     const targets = cutInto(SMALL.tokens, 16).flatMap((ids) => ids.slice(9));
     const kls = p.map((row, at) => sum(row.map((log, id) => Math.exp(log) * (log - q[at][id]))));
     const perplexity = (rows) => Math.exp(-mean(rows.map((row, at) => row[targets[at]])));
@@ -51,7 +56,15 @@ describe('the figures', () => {
       const at = kls.indexOf(kl);
       const [window, position] = [Math.floor(at / 7), 8 + (at % 7)];
       const text = SMALL.tokens.slice(16 * window, 16 * window + position + 1).join(' ');
-      return { window, position, kl: near(kl), text, next: `${targets[at]}`, originalTop: `${top(p[at])}`, top: `${top(q[at])}` };
+      return {
+        window,
+        position,
+        kl: near(kl),
+        text,
+        next: `${targets[at]}`,
+        originalTop: `${top(p[at])}`,
+        top: `${top(q[at])}`,
+      };
     });
 
     const evaluation = await evaluate(model, other, SMALL);
@@ -97,13 +110,22 @@ describe('the figures', () => {
   test.each(Object.keys(HF_MODELS))('of %s against itself are exact', async (name) => {
     const model = await openTiny(name);
     const { results, perplexity } = await evaluate(model, model, SMALL);
-    const exact = HF_MODELS[name].pooling ? { cosine: 1, worstCosine: 1 } : { kl: 0, klError: 0, kl99: 0, sameTop: 1, perplexity };
+    const exact = HF_MODELS[name].pooling
+      ? { cosine: 1, worstCosine: 1 }
+      : { kl: 0, klError: 0, kl99: 0, sameTop: 1, perplexity };
     expect(results[0]).toMatchObject({ ...exact, changes: [] });
     expect(new Set(results[0].layers.map(({ sqnrDb }) => sqnrDb))).toEqual(new Set([null]));
   });
 });
 
 describe('a candidate', () => {
+  /** A plan that uses more than one scheme. */
+  async function mixed(model, schemes, format) {
+    const analysis = await analyze(model, schemes);
+    const { range } = await plan(model, analysis, { format, maxBytes: Infinity });
+    return plan(model, analysis, { format, maxBytes: range.min + 20_000 });
+  }
+
   async function expectAlike(model, candidates, options) {
     const [file, ...others] = (await evaluate(model, candidates, { ...SMALL, ...options })).results;
     expect(file.kl).toBeGreaterThan(0);
@@ -115,45 +137,47 @@ describe('a candidate', () => {
     const model = await openTiny(name);
     const gguf = await convert(model, 'gguf');
     const plain = await expectAlike(model, [await asGguf(model, 'q4_0'), 'q4_0', await assign(gguf, 'q4_0')]);
-    const planned = await plan(gguf, await analyze(gguf, 'q4_0 q8_0'), { format: 'gguf', maxBytes: Infinity });
+    const planned = await mixed(gguf, 'q4_0 q8_0', 'gguf');
     expect(await expectAlike(model, [await asGguf(model, planned), planned])).toBeLessThan(plain);
     const { importance } = await calibrate(model, SMALL);
     const weighted = await expectAlike(model, [await asGguf(model, 'q4_0', { importance }), 'q4_0'], { importance });
     expect(weighted).not.toBe(plain);
   });
 
-  test.each(['llama', 'gpt2'])('of %s gives what its safetensors file does, with or without its folder', async (name) => {
-    const model = await openTiny(name);
-    const bytes = await writtenSafetensors(model, 'int4:block=32');
-    const files = [await openTiny(name, {}, { 'model.safetensors': bytes }), await open(bytes)];
-    await expectAlike(model, [...files, 'int4:block=32', await assign(model, 'int4:block=32')]);
-    const planned = await plan(model, await analyze(model, 'int4 int8'), { format: 'safetensors', maxBytes: Infinity });
-    await expectAlike(model, [await open(await writtenSafetensors(model, planned)), planned]);
-  });
+  test.each(['llama', 'gpt2'])(
+    'of %s gives what its safetensors file does, with or without its folder',
+    async (name) => {
+      const model = await openTiny(name);
+      const bytes = await writtenSafetensors(model, 'int4:block=32');
+      const files = [await openTiny(name, {}, { 'model.safetensors': bytes }), await open(bytes)];
+      await expectAlike(model, [...files, 'int4:block=32', await assign(model, 'int4:block=32')]);
+      const planned = await mixed(model, 'int4 int8', 'safetensors');
+      await expectAlike(model, [await open(await writtenSafetensors(model, planned)), planned]);
+    },
+  );
 
   test('may be a scheme that GGUF cannot hold, when the original is GGUF', async () => {
     const model = await asGguf(await openTiny('llama'), 'fp16');
     await expectAlike(model, [await open(await writtenSafetensors(model, 'int4:axis=0')), 'int4:axis=0']);
   });
 
-  test("takes calibrate's importance in a scheme that GGUF cannot hold", async () => {
-    const model = await openTiny('llama');
-    const { importance } = await calibrate(model, SMALL);
-    const scheme = 'int4:block=32,fit=mse';
-    const [weighted, plain] = [await evaluate(model, scheme, { ...SMALL, importance }), await evaluate(model, scheme, SMALL)];
-    expect(weighted.results[0].kl).not.toBe(plain.results[0].kl);
-  });
-
   test('does not depend on the others, or on the workers', async () => {
     const model = await openTiny('gemma3', { num_hidden_layers: 2 });
     const options = { tokens: idsOf(2400), context: 48, windows: 50 };
-    const [alone, ...pooled] = await Promise.all([0, 1, 3].map((workers) => evaluate(model, ['q8_0', 'q4_0'], { ...options, workers })));
+    const [alone, ...pooled] = await Promise.all(
+      [0, 1, 3].map((workers) => evaluate(model, ['q8_0', 'q4_0'], { ...options, workers })),
+    );
     expect(pooled).toEqual([alone, alone]);
     expect((await evaluate(model, 'q4_0', options)).results).toEqual([alone.results[1]]);
   });
 
   test.each([
-    ['a fallback', () => openTiny('llama'), 'q4_k', '16 of the 16 quantized tensors do not suit q4_k, so those are in q5_0'],
+    [
+      'a fallback',
+      () => openTiny('llama'),
+      'q4_k',
+      '16 of the 16 quantized tensors do not suit q4_k, so those are in q5_0',
+    ],
     ['a quantized original', async () => asGguf(await openTiny('llama'), 'q8_0'), 'q4_0', 'already quantized (Q8_0)'],
     ['a lost sliding window', () => openTiny('mistral', { sliding_window: 8 }), 'q4_0', 'no sliding window'],
   ])('comes with a notice of %s', async (_, opened, scheme, words) => {
@@ -202,8 +226,10 @@ describe('the text', () => {
   });
 
   test('is split into sentences for an embedding model', async () => {
-    const { windows, results, notices } = await evaluate(await openTiny('bert-cls'), 'q4_0', { text: 'One cat. Two dogs!\n---\nWhy?' });
-    expect([windows, notices]).toEqual([3, [saying('less certain')]]);
+    const { windows, results, notices } = await evaluate(await openTiny('bert-cls'), 'q4_0', {
+      text: 'One cat. Two dogs!\n---\nWhy?',
+    });
+    expect([windows, notices]).toEqual([3, [saying('pooler'), saying('less certain')]]);
     expect(results[0].changes.map(({ text }) => text).sort()).toEqual(['One cat.', 'Two dogs!', 'Why?']);
   });
 

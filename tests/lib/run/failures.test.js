@@ -14,8 +14,18 @@ import { idsOf, openTiny, SMALL } from './support.js';
 const llama = (settings, files) => openTiny('llama', settings, files);
 const ggufOf = (architecture, ...settings) =>
   open(ggufFile({ 'token_embd.weight': [4, 32] }, [entry.string('general.architecture', architecture), ...settings]));
-const LLAMA_SIZES = ['embedding_length', 'feed_forward_length', 'context_length', 'block_count', 'attention.head_count'];
-const sized = [...LLAMA_SIZES.map((key) => entry.u32(`llama.${key}`, 2)), entry.u32('llama.rope.dimension_count', 0), entry.f32('llama.attention.layer_norm_rms_epsilon', 1e-5)];
+const LLAMA_SIZES = [
+  'embedding_length',
+  'feed_forward_length',
+  'context_length',
+  'block_count',
+  'attention.head_count',
+];
+const sized = [
+  ...LLAMA_SIZES.map((key) => entry.u32(`llama.${key}`, 2)),
+  entry.u32('llama.rope.dimension_count', 0),
+  entry.f32('llama.attention.layer_norm_rms_epsilon', 1e-5),
+];
 
 function useTemporaryFolder() {
   const folder = folderWith({});
@@ -30,15 +40,31 @@ describe('before any progress', () => {
     for (const run of runs) await expectFailure(run({ ...options, onProgress }), code, message);
     expect(onProgress).not.toHaveBeenCalled();
   }
-  const comparing = (model, candidates) => [evaluate, checkRunnable].map((run) => (options) => run(model, candidates, options));
+  const comparing = (model, candidates) =>
+    [evaluate, checkRunnable].map((run) => (options) => run(model, candidates, options));
   const allOf = (model) => [...comparing(model, 'q8_0'), (options) => calibrate(model, options)];
 
   test.each([
     ['an unknown architecture', () => ggufOf('mamba'), 'UNSUPPORTED', /"mamba".*files:\n {2}llama-perplexity/],
-    ['an unknown setting', () => ggufOf('llama', ...sized, entry.u32('llama.expert_count', 8)), 'UNSUPPORTED', /expert_count is 8/],
+    [
+      'an unknown setting',
+      () => ggufOf('llama', ...sized, entry.u32('llama.expert_count', 8)),
+      'UNSUPPORTED',
+      /expert_count is 8/,
+    ],
     ['missing tensors', () => ggufOf('llama', ...sized), 'INVALID_FILE', /token_embd/],
-    ['an unknown folder', () => llama({ model_type: 'mamba', architectures: ['MambaForCausalLM'] }), 'UNSUPPORTED', /convert_hf_to_gguf.*\n {2}llama-quantize.*\n {2}llama-perplexity/],
-    ['weights without their folder', () => open(hfFiles(HF_MODELS.llama)['model.safetensors']), 'NOT_FOUND', /config\.json/],
+    [
+      'an unknown folder',
+      () => llama({ model_type: 'mamba', architectures: ['MambaForCausalLM'] }),
+      'UNSUPPORTED',
+      /convert_hf_to_gguf.*\n {2}llama-quantize.*\n {2}llama-perplexity/,
+    ],
+    [
+      'weights without their folder',
+      () => open(hfFiles(HF_MODELS.llama)['model.safetensors']),
+      'NOT_FOUND',
+      /config\.json/,
+    ],
   ])('%s is refused', async (_, opened, code, message) => expectRefused(allOf(await opened()), SMALL, code, message));
 
   test.each([
@@ -53,9 +79,13 @@ describe('before any progress', () => {
     [{ text: Buffer.from('Un café, sans sucre', 'latin1') }, 'INVALID_FILE', /not valid UTF-8/],
     [{ text: 'Some words', tokens: idsOf(9) }, 'INVALID_ARGUMENT', /not both/],
     [{ tokens: [...idsOf(9), 288] }, 'INVALID_ARGUMENT', /tokens\[9\]/],
-  ])('wrong options are refused (%#)', async (options, code, message) => expectRefused(allOf(await llama()), options, code, message));
+  ])('wrong options are refused (%#)', async (options, code, message) =>
+    expectRefused(allOf(await llama()), options, code, message),
+  );
 
-  const swapped = { 'tokenizer.json': hfFiles(HF_MODELS.llama)['tokenizer.json'].replace('"a":97,"b":98', '"b":97,"a":98') };
+  const swapped = {
+    'tokenizer.json': hfFiles(HF_MODELS.llama)['tokenizer.json'].replace('"a":97,"b":98', '"b":97,"a":98'),
+  };
   test.each([
     ['a longer vocabulary', () => llama({ vocab_size: 300 }), 'INVALID_ARGUMENT', /300 tokens, not 288/],
     ['other tokens', () => llama({}, swapped), 'INVALID_ARGUMENT', /token 97 is "b", not "a"/],
@@ -68,6 +98,12 @@ describe('before any progress', () => {
     expectRefused(comparing(await llama(), ['q8_0', await make()]), SMALL, code, message),
   );
 
+  test("importance with GGUF's names is refused for a scheme that GGUF cannot hold", async () => {
+    const model = await llama();
+    const { importance } = await calibrate(model, SMALL);
+    await expectRefused(comparing(model, 'int4'), { ...SMALL, importance }, 'INVALID_ARGUMENT', /int4 is written as safetensors/);
+  });
+
   test('an embedding model needs a candidate', async () => {
     await expectFailure(evaluate(await openTiny('bert-mean'), [], SMALL), 'INVALID_ARGUMENT', /no figure of its own/);
   });
@@ -75,7 +111,12 @@ describe('before any progress', () => {
 
 test.each([
   ['NaN in a weight', 'mlp.up_proj', Number.NaN, /In broken, NaN or infinity begins in the tensor blk\.1\.ffn_up/],
-  ['an overflow', 'post_attention_layernorm', 1e25, /In broken, NaN or infinity begins in the input of blk\.1\.ffn_down/],
+  [
+    'an overflow',
+    'post_attention_layernorm',
+    1e25,
+    /In broken, NaN or infinity begins in the input of blk\.1\.ffn_down/,
+  ],
 ])('%s names its layer', async (_, part, value, message) => {
   const tensors = hfTensors(HF_MODELS.mistral);
   const row = tensors.find(([name]) => name === `model.layers.1.${part}.weight`);
@@ -83,7 +124,8 @@ test.each([
   const files = Object.entries(hfFiles(HF_MODELS.mistral, tensors)).map(([name, bytes]) => [`broken/${name}`, bytes]);
   const [model, broken] = [await openTiny('mistral'), await open(`${folderWith(Object.fromEntries(files))}/broken`)];
   const left = useTemporaryFolder();
-  for (const workers of [0, 2]) await expectFailure(evaluate(model, ['q8_0', broken], { ...SMALL, workers }), 'NON_FINITE', message);
+  for (const workers of [0, 2])
+    await expectFailure(evaluate(model, ['q8_0', broken], { ...SMALL, workers }), 'NON_FINITE', message);
   await expectFailure(calibrate(broken, SMALL), 'NON_FINITE', /blk\.1\./);
   expect(left()).toEqual([]);
 });
@@ -95,7 +137,10 @@ test('progress rises to 1 through both stages, and the temporary files go', asyn
   let now = 0;
   const clock = vi.spyOn(performance, 'now').mockImplementation(() => 1000 * ++now);
   onTestFinished(() => clock.mockRestore());
-  await evaluate(model, ['q8_0', 'int4'], { ...SMALL, onProgress: (each) => seen.push({ ...each, files: left().length }) });
+  await evaluate(model, ['q8_0', 'int4'], {
+    ...SMALL,
+    onProgress: (each) => seen.push({ ...each, files: left().length }),
+  });
   const fractions = seen.map(({ fraction }) => fraction);
   expect(fractions).toEqual(fractions.toSorted((a, b) => a - b));
   expect([...new Set(seen.map(({ stage }) => stage))]).toEqual(['quantizing', 'running']);
@@ -109,15 +154,23 @@ describe.each([0, 2])('with %i workers', (workers) => {
     const [model, controller] = [await openTiny('llama'), new AbortController()];
     const left = useTemporaryFolder();
     const onProgress = ({ stage }) => stage === when && controller.abort();
-    await expectFailure(evaluate(model, 'q8_0', { ...SMALL, workers, onProgress, signal: controller.signal }), 'ABORTED', /./);
+    await expectFailure(
+      evaluate(model, 'q8_0', { ...SMALL, workers, onProgress, signal: controller.signal }),
+      'ABORTED',
+      /./,
+    );
     expect(left()).toEqual([]);
     expect((await evaluate(model, 'q8_0', SMALL)).results[0].kl).toBeGreaterThan(0);
   });
 
   test('closing a candidate or the model stops the run', async () => {
     const [model, other] = [await openTiny('llama'), await openTiny('llama')];
-    await expectFailure(evaluate(model, other, { ...SMALL, workers, onProgress: () => other.close() }), 'ABORTED', /closed/);
-    await expectFailure(calibrate(model, { ...SMALL, workers, onProgress: () => model.close() }), 'ABORTED', /closed/);
+    await expectFailure(
+      evaluate(model, other, { ...SMALL, workers, onProgress: () => other.close() }),
+      'DISPOSED',
+      /closed/,
+    );
+    await expectFailure(calibrate(model, { ...SMALL, workers, onProgress: () => model.close() }), 'DISPOSED', /closed/);
   });
 });
 

@@ -11,9 +11,13 @@ export const idsOf = (length) => Array.from({ length }, (_, i) => (i * i * 7 + 1
 export const SMALL = { tokens: idsOf(48), context: 16, windows: 3 };
 
 /** One of HF_MODELS, with some settings changed. */
-export const variantOf = (name, settings) => ({ ...HF_MODELS[name], config: { ...HF_MODELS[name].config, ...settings } });
+export const variantOf = (name, settings) => ({
+  ...HF_MODELS[name],
+  config: { ...HF_MODELS[name].config, ...settings },
+});
 
-export const openTiny = (name, settings, files) => open(folderWith({ ...hfFiles(variantOf(name, settings)), ...files }));
+export const openTiny = (name, settings, files) =>
+  open(folderWith({ ...hfFiles(variantOf(name, settings)), ...files }));
 
 export const ggufBytes = async (model, choice, options) =>
   written(await convert(model, 'gguf'), choice, { format: 'gguf', workers: 0, ...options });

@@ -34,7 +34,9 @@ export const calibrate: Command<typeof flags> = {
     inputs.notices.warn(calibration.notices);
     await saveOutput(output, [calibration.serializeImportance(basename(text ?? "quantscope's bundled text"))], signal);
     const { importance, tokens } = calibration;
-    inputs.tell(`Wrote ${output}: the importance of ${counted(importance.size, 'tensor')}, from ${counted(tokens, 'token')}.`);
+    inputs.tell(
+      `Wrote ${output}: the importance of ${counted(importance.size, 'tensor')}, from ${counted(tokens, 'token')}.`,
+    );
     inputs.tell('Give it to --imatrix, in quantscope or llama-quantize.');
   },
 };

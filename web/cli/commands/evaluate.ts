@@ -70,6 +70,9 @@ export const evaluate: Command<typeof flags> = {
     const results = found.results.map((result, index) => ({ ...result, label: files[index + 1] ?? result.label }));
     const evaluation = { ...found, results };
     const text = values.text === '-' ? 'standard input' : (values.text ?? 'the bundled text');
-    await print(values.json ? `${printable(JSON.stringify(evaluation))}\n` : summarizeEvaluation(evaluation, text), signal);
+    await print(
+      values.json ? `${printable(JSON.stringify(evaluation))}\n` : summarizeEvaluation(evaluation, text),
+      signal,
+    );
   },
 };

@@ -43,7 +43,8 @@ export interface Request {
 const ANALYSIS_FLAGS = ['schemes', 'save-analysis', 'sample', 'sample-rows', 'seed'] as const;
 const SIDE_OUTPUTS = ['save-analysis', 'tensor-types'] as const;
 
-export const mixNamed = (text: string): Mix | undefined => planMixes().find((name) => name === text.trim().toUpperCase());
+export const mixNamed = (text: string): Mix | undefined =>
+  planMixes().find((name) => name === text.trim().toUpperCase());
 
 function budgetOf(values: Given): Request['budget'] {
   checkExclusive(values, ['scheme', 'max-size']);

@@ -26,7 +26,8 @@ const NOT_MEASURED = {
   embedding: "a runtime's own rounding of activations, accuracy on tasks such as search, and texts longer than",
 };
 
-const paragraph = (text: string) => printable(text).replace(new RegExp(`(.{1,${LINE_CHARS}}|\\S+)(?: +|$)`, 'g'), '$1\n');
+const paragraph = (text: string) =>
+  printable(text).replace(new RegExp(`(.{1,${LINE_CHARS}}|\\S+)(?: +|$)`, 'g'), '$1\n');
 
 /** Three significant digits, with an exponent only where the zeros would be hard to count. */
 const figure = (value = 0) => (value === 0 ? '0' : value < 1e-5 ? value.toExponential(2) : value.toPrecision(3));
@@ -95,7 +96,9 @@ function changeLines({ label, changes }: CandidateResult): string {
   const lines = changes.slice(0, SHOWN_CHANGES).flatMap(({ text, cosine, kl, next, originalTop, top }) => {
     if (kl === undefined) return `  Cosine ${floored(cosine)}: ${excerpt(text, 'start')}`;
     const likeliest =
-      top === originalTop ? `both expect ${quote(top)}` : `it expects ${quote(top)}, the original ${quote(originalTop)}`;
+      top === originalTop
+        ? `both expect ${quote(top)}`
+        : `it expects ${quote(top)}, the original ${quote(originalTop)}`;
     return [`  KL ${figure(kl)} after ${excerpt(text, 'end')}`, `    The text has ${quote(next)}; ${likeliest}`];
   });
   if (lines.length === 0) return '';
