@@ -33,7 +33,7 @@ async function printedBy(args, pattern) {
 }
 
 describe.each(['llama', 'tied'])('%s', (name) => {
-  test("has llama-imatrix's importance, and llama-quantize uses our file as it does that one", async () => {
+  test("has llama-imatrix's importance, and llama-quantize takes our file", async () => {
     const source = saved(name);
     const paths = [await calibrated(source), await llamaImatrix(source, 'gguf')];
     const [ours, theirs] = await Promise.all(paths.map((path) => readImportance(path)));

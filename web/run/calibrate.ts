@@ -41,7 +41,7 @@ class Input {
 /** Gives an importance matrix, with the head included, and the ranges and a sample of each matrix's input. */
 export async function calibrate(model: Model, options?: RunOptions): Promise<Calibration> {
   return asJob([model], options, [], async (job) => {
-    const { gguf, network } = await prepare(model, 'the model', job.signal);
+    const { gguf, network } = await prepare(model, 'the model', job.signal, job.cleanUps);
     const { windows, context, notices } = await windowsFor(
       contentsOf(gguf),
       network,

@@ -132,21 +132,6 @@ export async function recipeFor(
   return recipe;
 }
 
-/** Gives `work` a list for what must be undone, and undoes it at the end, or in Node if the process exits first. */
-export async function withCleanUps<T>(work: (cleanUps: (() => void)[]) => Promise<T>): Promise<T> {
-  const cleanUps: (() => void)[] = [];
-  const cleanUp = () => {
-    while (cleanUps.length > 0) cleanUps.pop()?.();
-  };
-  if (inNode) process.on('exit', cleanUp);
-  try {
-    return await work(cleanUps);
-  } finally {
-    if (inNode) process.off('exit', cleanUp);
-    cleanUp();
-  }
-}
-
 /** Safetensors keeps only the tensors, so the settings are those of the model that the file was made from. */
 export async function withSettingsOf(model: Model, file: Model, label: string, signal: AbortSignal): Promise<Network> {
   const contents = { ...contentsOf(model), tensors: contentsOf(file).tensors };
@@ -171,7 +156,7 @@ export async function isBareCopy(file: Model, { source }: Original, signal: Abor
 async function openTemporary(
   bytes: ReadableStream<Uint8Array>,
   name: string,
-  cleanUps: (() => void)[],
+  cleanUps: Job['cleanUps'],
 ): Promise<Model> {
   if (!inNode) return open(new File([await new Response(bytes).blob()], name));
   const { mkdtempSync, rmSync, promises } = await importBuiltin<typeof import('node:fs')>('fs');
@@ -189,12 +174,11 @@ async function openTemporary(
   }
 }
 
-/** Writes the recipe's file and opens it. `cleanUps` takes what removes it. */
+/** Writes the recipe's file and opens it, until the job ends. */
 export async function quantized(
   { label, model, format, choice, notices }: Recipe,
-  { given, workers, signal }: Job,
+  { given, workers, signal, cleanUps }: Job,
   onFraction: (fraction: number) => void,
-  cleanUps: (() => void)[],
 ): Promise<{ file: Model; network: Network }> {
   const options = { format, importance: given.importance as Importance, workers, signal };
   const bytes = write(model, choice, { ...options, onProgress: ({ fraction }) => onFraction(fraction) });

@@ -14,7 +14,6 @@ import {
   quantized,
   type Recipe,
   recipeFor,
-  withCleanUps,
   withSettingsOf,
 } from './candidates.js';
 import { embeddingFigures, languageFigures, layersOf, perplexityOf, Tally } from './figures.js';
@@ -45,13 +44,13 @@ async function admit(
     const notices = [`${label} has no config.json beside it, so it is run with the original's settings.`];
     return { file: candidate, network: { ...network, notices } };
   }
-  const other = await prepare(candidate, label, job.signal);
+  const other = await prepare(candidate, label, job.signal, job.cleanUps);
   checkComparable(original, other, context);
   return { file: candidate, network: other.network };
 }
 
 async function admitAll(source: Model, candidates: readonly unknown[], job: Job) {
-  const original = { source, ...(await prepare(source, 'the original', job.signal)) };
+  const original = { source, ...(await prepare(source, 'the original', job.signal, job.cleanUps)) };
   const text = await windowsFor(contentsOf(original.gguf), original.network, 'evaluation', job.given, job.signal);
   const admitted: (Entrant | Recipe)[] = [];
   for (const candidate of candidates) admitted.push(await admit(candidate, original, text, job));
@@ -132,15 +131,13 @@ export async function evaluate(
     }
     const recipes = admitted.filter((each) => 'choice' in each).length;
     const share = TOKENS_TO_QUANTIZE / (recipes * TOKENS_TO_QUANTIZE + (list.length + 1) * tokensIn(text.windows));
-    return withCleanUps(async (cleanUps) => {
-      const entrants: Entrant[] = [];
-      let done = 0;
-      for (const each of admitted) {
-        if ('network' in each) entrants.push(each);
-        else entrants.push(await quantized(each, job, job.stage('quantizing', done * share, ++done * share), cleanUps));
-      }
-      return measure(original, entrants, text, job, done * share);
-    });
+    const entrants: Entrant[] = [];
+    let done = 0;
+    for (const each of admitted) {
+      if ('network' in each) entrants.push(each);
+      else entrants.push(await quantized(each, job, job.stage('quantizing', done * share, ++done * share)));
+    }
+    return measure(original, entrants, text, job, done * share);
   });
 }
 

@@ -4,6 +4,7 @@ import { QuantscopeError, toQuantscopeError } from '../core/errors.js';
 import { linkSignals, throwIfAborted, toSignal } from '../core/signals.js';
 import { ConversionError } from '../models/convert/folder.js';
 import { convert } from '../models/convert/index.js';
+import { inNode } from '../models/sources/node.js';
 import { contentsOf } from '../models/tensors/contents.js';
 import type { Model } from '../models/types/model.js';
 import { toCallback, toWorkers } from '../models/workers/model-pool.js';
@@ -24,6 +25,8 @@ export interface Job {
   given: Record<string, unknown>;
   workers?: number;
   signal: AbortSignal;
+  /** Called from the last to the first when the job ends, or in Node if the process exits before. */
+  cleanUps: (() => void)[];
   /** Gives what reports a stage's own fraction, where the stage is that part of the whole. */
   stage(stage: RunProgress['stage'], from: number, to: number): (fraction: number) => void;
 }
@@ -48,13 +51,20 @@ export async function asJob<T>(
       onProgress?.({ fraction: fraction === 1 ? to : from + (to - from) * fraction, stage: name, ...left });
     };
   };
+  const cleanUps: Job['cleanUps'] = [];
+  const cleanUp = () => {
+    while (cleanUps.length > 0) cleanUps.pop()?.();
+  };
+  if (inNode) process.on('exit', cleanUp);
   try {
     throwIfAborted(signal);
-    return await work({ given, workers, signal, stage });
+    return await work({ given, workers, signal, cleanUps, stage });
   } catch (error) {
     throw toQuantscopeError(error);
   } finally {
     release();
+    if (inNode) process.off('exit', cleanUp);
+    cleanUp();
   }
 }
 
@@ -63,12 +73,15 @@ export async function prepare(
   model: Model,
   label: string,
   signal: AbortSignal,
+  cleanUps?: Job['cleanUps'],
 ): Promise<{ gguf: Model; network: Network }> {
   const gguf = await convert(model, 'gguf', { signal }).catch((error) => {
     if (!(error instanceof ConversionError)) throw error;
     if (error.code === 'UNSUPPORTED') throw cannotRun(label, error.problem, TO_GGUF);
     throw new QuantscopeError(error.code, `Cannot run ${label}: ${error.problem}. Open its whole folder`);
   });
+  // The model would otherwise keep every view of it alive.
+  cleanUps?.push(gguf.close);
   const network = networkOf(contentsOf(gguf), label);
   // Such as a sliding window that GGUF loses, and so the run does too.
   const lost = gguf.notices.map((notice) => `quantscope runs ${label} as converted to GGUF. ${notice}`);

@@ -162,7 +162,7 @@ describe('a candidate', () => {
   });
 
   test('does not depend on the others, or on the workers', async () => {
-    const model = await openTiny('gemma3', { num_hidden_layers: 2 });
+    const model = await openTiny('gemma3', { num_hidden_layers: 1 });
     const options = { tokens: idsOf(2400), context: 48, windows: 50 };
     const [alone, ...pooled] = await Promise.all(
       [0, 1, 3].map((workers) => evaluate(model, ['q8_0', 'q4_0'], { ...options, workers })),

@@ -1,8 +1,10 @@
 // Refusals, NaN, progress, cancellation, and what is left behind.
+import { getEventListeners } from 'node:events';
 import { readdirSync } from 'node:fs';
 import { assign, open } from 'quantscope/models';
 import { calibrate, checkRunnable, evaluate } from 'quantscope/run';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { contentsOf } from '../../../dist/lib/models/tensors/contents.js';
 import { bytesOf } from '../../support/bytes.js';
 import { entry } from '../../support/gguf.js';
 import { HF_MODELS, hfFiles, hfTensors } from '../../support/hf-models.js';
@@ -101,7 +103,12 @@ describe('before any progress', () => {
   test("importance with GGUF's names is refused for a scheme that GGUF cannot hold", async () => {
     const model = await llama();
     const { importance } = await calibrate(model, SMALL);
-    await expectRefused(comparing(model, 'int4'), { ...SMALL, importance }, 'INVALID_ARGUMENT', /int4 is written as safetensors/);
+    await expectRefused(
+      comparing(model, 'int4'),
+      { ...SMALL, importance },
+      'INVALID_ARGUMENT',
+      /int4 is written as safetensors/,
+    );
   });
 
   test('an embedding model needs a candidate', async () => {
@@ -172,6 +179,13 @@ describe.each([0, 2])('with %i workers', (workers) => {
     );
     await expectFailure(calibrate(model, { ...SMALL, workers, onProgress: () => model.close() }), 'DISPOSED', /closed/);
   });
+});
+
+test('a run leaves nothing attached to its models', async () => {
+  const [model, other] = [await llama(), await llama()];
+  await evaluate(model, [other, 'q8_0'], SMALL);
+  await calibrate(model, SMALL);
+  expect([model, other].flatMap((each) => getEventListeners(contentsOf(each).closed, 'abort'))).toEqual([]);
 });
 
 test('a temporary folder that cannot be written is named', async () => {
