@@ -22,7 +22,9 @@ async function expectEvaluated(page, server, folder) {
   await page.goto(`${server.origin}/app/`);
   await page.waitForFunction(() => globalThis.measure);
   const fetched = () =>
-    server.sent.map(({ path }) => path).filter((path) => /\brun\b|calibration-|evaluation/.test(path));
+    server.sent
+      .map(({ path }) => path)
+      .filter((path) => /\/run[/.]|\/run-(?!command)|run-worker|evaluation/.test(path));
   expect(fetched()).toEqual([]);
   const workers = [];
   page.on('worker', (worker) => workers.push(worker.url()));
@@ -31,7 +33,9 @@ async function expectEvaluated(page, server, folder) {
   expect(fetched().length).toBeGreaterThan(2);
 
   const script = "await import('./main.mjs'); console.log(JSON.stringify(await measure()))";
-  const expected = JSON.parse(await sh(folder, process.execPath, ['--input-type=module', '--eval', script]));
+  // Engines differ in the last digit of Math.log10 and Math.exp.
+  const roughly = (_, value) => (typeof value === 'number' ? expect.closeTo(value, 9) : value);
+  const expected = JSON.parse(await sh(folder, process.execPath, ['--input-type=module', '--eval', script]), roughly);
   expect(found.results[0].kl).toBeGreaterThan(0);
   expect(found).toEqual(expected);
 }

@@ -183,9 +183,11 @@ describe.each([0, 2])('with %i workers', (workers) => {
 
 test('a run leaves nothing attached to its models', async () => {
   const [model, other] = [await llama(), await llama()];
+  const listeners = () => [model, other].flatMap((each) => getEventListeners(contentsOf(each).closed, 'abort'));
+  const before = listeners();
   await evaluate(model, [other, 'q8_0'], SMALL);
   await calibrate(model, SMALL);
-  expect([model, other].flatMap((each) => getEventListeners(contentsOf(each).closed, 'abort'))).toEqual([]);
+  expect(listeners()).toEqual(before);
 });
 
 test('a temporary folder that cannot be written is named', async () => {

@@ -18,7 +18,6 @@ export const calibrate: Command<typeof flags> = {
   examples: {
     'On the bundled text': 'calibrate ./my-finetune -o imatrix.gguf',
     'On more of your own text': 'calibrate model-f16.gguf --text notes.txt --windows 64 -o imatrix.gguf',
-    'Then quantize with it': 'quantize ./my-finetune -s Q4_K_M --imatrix imatrix.gguf -o small.gguf',
   },
   flags,
   async run(files, values, signal) {
