@@ -1,0 +1,79 @@
+// What Transformers and llama.cpp give. Each result is computed once, and then kept in the cache folder.
+import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { readImportance } from 'quantscope/models';
+import { llamaCpp } from '../../../scripts/setup/references.mjs';
+import { fromRoot } from '../../support/folders.js';
+import { converter } from '../convert/converter.js';
+import { cachedFile, cachedJson, llama, THREADS } from '../quality/llama.js';
+import { textFile } from './models.js';
+
+const SCRIPT = fromRoot('tests/bench/run/reference.py');
+
+/**
+ * Turns off the rounding that llama.cpp has flags for. Its cache is otherwise f16, and repacked weights are multiplied
+ * by 8-bit activations. The other weights go to BLAS as f32.
+ */
+export const UNROUNDED = ['-ctk', 'f32', '-ctv', 'f32', '-fa', 'off', '--no-repack'];
+
+/** `job` is as reference.py describes. */
+export async function transformers(job) {
+  const input = JSON.stringify({ ...job, windows: job.windows.map((ids) => [...ids]) });
+  const path = await cachedFile('transformers.f32', [input, readFileSync(SCRIPT, 'utf8')], async (output) => {
+    const env = { ...process.env, OMP_NUM_THREADS: THREADS, MKL_NUM_THREADS: THREADS, HF_HUB_OFFLINE: '1' };
+    execFileSync((await converter()).python, [SCRIPT, output], { input, env, stdio: 'pipe' });
+  });
+  return new Float32Array(new Uint8Array(readFileSync(path)).buffer);
+}
+
+/** The arguments that have llama.cpp read the windows that quantscope does. It would take `\n` in code for a newline. */
+export const reading = async ({ context, windows }) => [
+  ...['-f', await textFile(), '--no-escape'],
+  ...['-c', context, '-b', context, '--chunks', windows],
+];
+
+const keyOf = async (args) => [await llamaCpp(), args];
+
+/** The pattern's first group. llama.cpp can lose the last lines of its log at exit, hence the retries. */
+const printed = async (pattern, program, args) =>
+  cachedJson(`${program}.json`, await keyOf(args), async () => {
+    for (let attempt = 0; attempt < 5; attempt++) {
+      const found = pattern.exec((await llama(program, [...args, '-t', THREADS])).stdout);
+      if (found) return found[1];
+    }
+    throw new Error(`${program} printed nothing like ${pattern}`);
+  });
+
+const written = async (name, program, args) =>
+  cachedFile(name, await keyOf(args), (path) => llama(program, [...args, path, '-t', THREADS]));
+
+/** A file of logits starts with 8 letters and three sizes. Then come its tokens. */
+const TOKENS_AT = 20;
+
+/** Each file's mean KL divergence from the original. Throws unless llama.cpp's tokens are those of `windows`. */
+export async function llamaDivergences(original, files, windows, flags) {
+  const args = [...(await reading({ context: windows[0].length, windows: windows.length })), ...flags];
+  const logits = await written('logits.bin', 'llama-perplexity', ['-m', original, ...args, '--kl-divergence-base']);
+  const [saved, ours] = [readFileSync(logits), windows.flatMap((ids) => [...ids])];
+  const theirs = ours.map((_, at) => saved.readInt32LE(TOKENS_AT + 4 * at));
+  assert.deepEqual(ours, theirs, `llama.cpp has other tokens for ${original}`);
+  const divergences = [];
+  for (const file of files) {
+    const comparing = ['-m', file, ...args, '--kl-divergence-base', logits, '--kl-divergence'];
+    divergences.push(Number(await printed(/Mean\s+KLD:\s+(\S+)\s+±/, 'llama-perplexity', comparing)));
+  }
+  return divergences;
+}
+
+export async function llamaImportance(file, sizes, flags) {
+  const args = ['-m', file, ...(await reading(sizes)), ...flags, '--no-ppl', '--process-output', '-o'];
+  return readImportance(await written('imatrix.gguf', 'llama-imatrix', args));
+}
+
+export async function llamaEmbeddings(file, sentences, flags) {
+  const separator = '<#sentence#>';
+  const input = ['-f', await textFile(sentences.join(separator)), '--no-escape', '--embd-separator', separator];
+  const args = ['-m', file, ...input, ...flags, '--embd-output-format', 'array'];
+  return JSON.parse(await printed(/(\[\[.*\]\])/s, 'llama-embedding', args));
+}
