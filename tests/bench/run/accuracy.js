@@ -24,15 +24,21 @@ function rowsOf(values, count) {
   return Array.from({ length: count }, (_, row) => values.subarray(row * width, (row + 1) * width));
 }
 
-function logSoftmax(logits) {
-  const top = logits.reduce((a, b) => Math.max(a, b));
-  const total = top + Math.log(logits.reduce((all, logit) => all + Math.exp(logit - top), 0));
-  return new Float64Array(logits).map((logit) => logit - total);
+/** With plain loops, since a model gives tens of millions of logits. */
+function predictionOf(logits) {
+  let [top, total] = [-Infinity, 0];
+  for (let id = 0; id < logits.length; id++) top = Math.max(top, logits[id]);
+  for (let id = 0; id < logits.length; id++) total += Math.exp(logits[id] - top);
+  return { logits, logTotal: top + Math.log(total) };
 }
 
-function meanDivergence(referenceRows, rows) {
-  const divergence = (p, q) => p.reduce((total, log, i) => total + Math.exp(log) * (log - q[i]), 0);
-  return mean(referenceRows.map((row, at) => divergence(logSoftmax(row), logSoftmax(rows[at]))));
+function divergence(p, q) {
+  let total = 0;
+  for (let id = 0; id < p.logits.length; id++) {
+    const log = p.logits[id] - p.logTotal;
+    total += Math.exp(log) * (log - (q.logits[id] - q.logTotal));
+  }
+  return total;
 }
 
 /** The logits or embeddings, which the public functions do not give, and the next tokens' log probabilities. */
@@ -55,16 +61,16 @@ async function* againstTransformers(name) {
   });
   const targets = windows.flatMap((ids) => [...ids.subarray(firstScored + 1)]);
   assert.equal(rows.length, targets.length);
-  const reference = async (dtype) => rowsOf(await transformers({ folder, dtype, windows, firstScored }), rows.length);
-  const [f32, f64] = [await reference('float32'), await reference('float64')];
+  const reference = async (dtype) => rowsOf(await transformers({ folder, dtype, windows, firstScored }), rows.length).map(predictionOf);
+  const [predictions, f32, f64] = [rows.map(predictionOf), await reference('float32'), await reference('float64')];
 
   const ours = Math.exp(-mean(logProbabilities));
-  const theirs = Math.exp(-mean(f32.map((row, at) => logSoftmax(row)[targets[at]])));
-  const kl = (from, other) => meanDivergence(from, other).toExponential(1);
+  const theirs = Math.exp(-mean(f32.map(({ logits, logTotal }, at) => logits[targets[at]] - logTotal)));
+  const kl = (from, other) => mean(from.map((p, at) => divergence(p, other[at]))).toExponential(1);
   yield [`Perplexity, ${shortName(name)}`, ours.toFixed(4), `Transformers: ${theirs.toFixed(4)}`, gap(ours, theirs)];
   yield [
     `KL from Transformers in f32 (in f64), ${shortName(name)}`,
-    `${kl(f32, rows)} (${kl(f64, rows)})`,
+    `${kl(f32, predictions)} (${kl(f64, predictions)})`,
     `Transformers in f32: 0 (${kl(f64, f32)})`,
     '',
   ];

@@ -1,15 +1,17 @@
 // What Transformers and llama.cpp give. Each result is computed once, and then kept in the cache folder.
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
-import { readFileSync } from 'node:fs';
+import { closeSync, openSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { readImportance } from 'quantscope/models';
 import { llamaCpp } from '../../../scripts/setup/references.mjs';
-import { fromRoot } from '../../support/folders.js';
+import { fromRoot, withScratch } from '../../support/folders.js';
 import { converter } from '../convert/converter.js';
 import { cachedFile, cachedJson, llama, THREADS } from '../quality/llama.js';
 import { textFile } from './models.js';
 
 const SCRIPT = fromRoot('tests/bench/run/reference.py');
+const env = { ...process.env, OMP_NUM_THREADS: THREADS, MKL_NUM_THREADS: THREADS, HF_HUB_OFFLINE: '1' };
 
 /**
  * Turns off the rounding that llama.cpp has flags for. Its cache is otherwise f16, and repacked weights are multiplied
@@ -21,7 +23,6 @@ export const UNROUNDED = ['-ctk', 'f32', '-ctv', 'f32', '-fa', 'off', '--no-repa
 export async function transformers(job) {
   const input = JSON.stringify({ ...job, windows: job.windows.map((ids) => [...ids]) });
   const path = await cachedFile('transformers.f32', [input, readFileSync(SCRIPT, 'utf8')], async (output) => {
-    const env = { ...process.env, OMP_NUM_THREADS: THREADS, MKL_NUM_THREADS: THREADS, HF_HUB_OFFLINE: '1' };
     execFileSync((await converter()).python, [SCRIPT, output], { input, env, stdio: 'pipe' });
   });
   return new Float32Array(new Uint8Array(readFileSync(path)).buffer);
@@ -35,15 +36,27 @@ export const reading = async ({ context, windows }) => [
 
 const keyOf = async (args) => [await llamaCpp(), args];
 
-/** The pattern's first group. llama.cpp can lose the last lines of its log at exit, hence the retries. */
+/**
+ * The pattern's first group. llama.cpp can lose the last lines of its log at exit, hence the retries. Through a pipe it
+ * loses the end of a long output every time, so this goes to a file.
+ */
 const printed = async (pattern, program, args) =>
-  cachedJson(`${program}.json`, await keyOf(args), async () => {
-    for (let attempt = 0; attempt < 5; attempt++) {
-      const found = pattern.exec((await llama(program, [...args, '-t', THREADS])).stdout);
-      if (found) return found[1];
-    }
-    throw new Error(`${program} printed nothing like ${pattern}`);
-  });
+  cachedJson(`${program}.json`, await keyOf(args), () =>
+    withScratch(async (folder) => {
+      const [command, log] = [join(await llamaCpp(), 'bin', program), join(folder, 'log.txt')];
+      for (let attempt = 0; attempt < 10; attempt++) {
+        const file = openSync(log, 'w');
+        try {
+          execFileSync(command, [...args, '-t', THREADS].map(String), { env, stdio: ['ignore', file, 'pipe'] });
+        } finally {
+          closeSync(file);
+        }
+        const found = pattern.exec(readFileSync(log, 'utf8'));
+        if (found) return found[1];
+      }
+      throw new Error(`${program} printed nothing like ${pattern}`);
+    }),
+  );
 
 const written = async (name, program, args) =>
   cachedFile(name, await keyOf(args), (path) => llama(program, [...args, path, '-t', THREADS]));
