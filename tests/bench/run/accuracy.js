@@ -61,7 +61,8 @@ async function* againstTransformers(name) {
   });
   const targets = windows.flatMap((ids) => [...ids.subarray(firstScored + 1)]);
   assert.equal(rows.length, targets.length);
-  const reference = async (dtype) => rowsOf(await transformers({ folder, dtype, windows, firstScored }), rows.length).map(predictionOf);
+  const reference = async (dtype) =>
+    rowsOf(await transformers({ folder, dtype, windows, firstScored }), rows.length).map(predictionOf);
   const [predictions, f32, f64] = [rows.map(predictionOf), await reference('float32'), await reference('float64')];
 
   const ours = Math.exp(-mean(logProbabilities));
