@@ -23,6 +23,17 @@ Options toOptions(const val& options) {
   return read;
 }
 
+JsPacked viewsOf(const Packed& packed) {
+  Object views;
+  views.set("data", viewOf(std::span(packed.data)));
+  if (!packed.scales.empty()) views.set("scales", viewOf(std::span(packed.scales)));
+  if (!packed.zeroPoints.empty()) views.set("zeroPoints", viewOf(std::span(packed.zeroPoints)));
+  if (!packed.offsets.empty()) views.set("offsets", viewOf(std::span(packed.offsets)));
+  if (!packed.widths.empty()) views.set("widths", viewOf(std::span(packed.widths)));
+  if (packed.globalScale) views.number("globalScale", *packed.globalScale);
+  return views.as<JsPacked>();
+}
+
 Reader::Reader(const val& packed)
     : data_(packed, "data"),
       scales_(packed, "scales"),
@@ -77,17 +88,11 @@ class EncoderJob final : public Job {
   void countClipped() { counting_ = true; }
   [[nodiscard]] double clipped() const { return static_cast<double>(clipped_); }
 
-  /// Views of what was encoded since the last call. Any other call into wasm ends their life.
+  /// Views of what was encoded since the last call.
   JsPacked drain() {
-    Object views;
-    views.set("data", viewOf(std::span(pending_.data)));
-    if (!pending_.scales.empty()) views.set("scales", viewOf(std::span(pending_.scales)));
-    if (!pending_.zeroPoints.empty()) views.set("zeroPoints", viewOf(std::span(pending_.zeroPoints)));
-    if (!pending_.offsets.empty()) views.set("offsets", viewOf(std::span(pending_.offsets)));
-    if (!pending_.widths.empty()) views.set("widths", viewOf(std::span(pending_.widths)));
-    if (pending_.globalScale) views.number("globalScale", *pending_.globalScale);
+    JsPacked views = viewsOf(pending_);
     pending_.clear();
-    return views.as<JsPacked>();
+    return views;
   }
 
  private:

@@ -10,6 +10,8 @@ EMSCRIPTEN_DECLARE_VAL_TYPE(JsPacked);
 
 Scheme toScheme(const val& notation);
 Options toOptions(const val& options);
+/// Views of the arrays that are not empty. Any other call into wasm ends their life.
+JsPacked viewsOf(const Packed& packed);
 
 /// Reads the arrays of a JavaScript Quantized, copying in only what is asked for.
 class Reader final : public PackedReader {

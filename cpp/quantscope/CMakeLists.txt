@@ -27,7 +27,8 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 file(GLOB_RECURSE relaxed_sources CONFIGURE_DEPENDS kernels/*_relaxed.cpp)
 file(GLOB_RECURSE hot_sources CONFIGURE_DEPENDS kernels/*.cpp schemes/grouped/integer.cpp stream/packed.cpp
   schemes/stored/bit_fields.cpp schemes/stored/patches.cpp
-  network/attention.cpp network/divergence.cpp network/linear.cpp network/operations.cpp network/schedule.cpp network/passes.cpp)
+  matmul/dense/*.cpp rounding/*.cpp network/attention.cpp network/divergence.cpp network/operations.cpp network/schedule.cpp
+  network/backward/derivatives.cpp network/backward/probes.cpp network/passes/recording.cpp)
 list(REMOVE_ITEM hot_sources ${relaxed_sources})
 list(REMOVE_ITEM sources ${hot_sources} ${relaxed_sources})
 if(NOT EMSCRIPTEN)

@@ -1,15 +1,20 @@
 // `calibrate`: runs a model, and records what each of its matrices is multiplied by.
-import { QuantscopeError } from '../core/errors.js';
+import { QuantscopeError, wrongArgument } from '../core/errors.js';
 import { origins } from '../models/importance/origin.js';
 import { quoted, someOf } from '../models/limits.js';
 import { contentsOf } from '../models/tensors/contents.js';
 import { quantizedTypes } from '../models/tensors/dtypes.js';
 import type { Model } from '../models/types/model.js';
 import { imatrixFile } from '../models/writers/imatrix-file.js';
-import { remoteNotices, runBatches, tokensIn } from './batches.js';
+import { MOST_TOKENS, remoteNotices, runBatches } from './batches.js';
+import { calibratorFor } from './feedback/calibrator.js';
+import { type Backward, sensitiveInputs } from './feedback/sensitivity.js';
+import type { Network } from './network.js';
+import { tokensIn } from './workers.js';
+import { calibrators } from '../models/importance/calibration.js';
 import { asJob, prepare } from './job.js';
 import type { Recorded } from './tasks.js';
-import type { Activations, Calibration, RunOptions } from './types.js';
+import type { Activations, CalibrateOptions, Calibration } from './types.js';
 import { windowsFor } from './windows.js';
 
 /** A model of 7 billion weights then keeps about 100 MB of them. */
@@ -22,13 +27,13 @@ class Input {
   readonly squares: Float64Array;
   #filled = 0;
 
-  constructor({ least, greatest }: Recorded[number], rows: number) {
+  constructor({ least, greatest }: Recorded['inputs'][number], rows: number) {
     const sample = { data: new Float32Array(rows * least.length), shape: [rows, least.length] };
     this.activations = { min: least, max: greatest, sample };
     this.squares = new Float64Array(least.length);
   }
 
-  add({ squares, least, greatest, sample }: Recorded[number]): void {
+  add({ squares, least, greatest, sample }: Recorded['inputs'][number]): void {
     const { min, max } = this.activations;
     for (const [at, sum] of squares.entries()) (this.squares[at % min.length] as number) += sum;
     min.set(least.map((value, channel) => Math.min(value, min[channel] as number)));
@@ -38,9 +43,21 @@ class Input {
   }
 }
 
-/** Gives an importance matrix, with the head included, and the ranges and a sample of each matrix's input. */
-export async function calibrate(model: Model, options?: RunOptions): Promise<Calibration> {
-  return asJob([model], options, [], async (job) => {
+/** A backward pass keeps up to 32 hidden states, one layer's inputs and gradients, and 128 MB of logits. */
+function backwardLimits({ width, inner, settings }: Network) {
+  const bytesPerToken = 4 * ((Math.min(settings.layers, 32) + 16) * width + 6 * inner);
+  const mostTokens = Math.min(Math.ceil(2 ** 29 / bytesPerToken), MOST_TOKENS);
+  return { mostTokens, footprint: { shared: 3e8, each: mostTokens * bytesPerToken + 3e8 } };
+}
+
+/**
+ * Gives an importance matrix, with the head included, and the ranges and a sample of each matrix's input. It also measures
+ * how much each token and matrix matters, for `analyze` and `write` to take as their `calibration`.
+ */
+export async function calibrate(model: Model, options?: CalibrateOptions): Promise<Calibration> {
+  return asJob([model], options, ['importanceOnly'], async (job) => {
+    const { importanceOnly = false } = job.given;
+    if (typeof importanceOnly !== 'boolean') throw wrongArgument('importanceOnly', 'true or false', importanceOnly);
     const { gguf, network } = await prepare(model, 'the model', job.signal, job.cleanUps);
     const { windows, context, notices } = await windowsFor(
       contentsOf(gguf),
@@ -54,15 +71,17 @@ export async function calibrate(model: Model, options?: RunOptions): Promise<Cal
     const places = Int32Array.from({ length: rows }, (_, row) => Math.floor(((row + 0.5) * tokens) / rows));
     const sampledIn = (first: number, count: number) => ({
       sampled: places.map((place) => place - first).filter((place) => place >= 0 && place < count),
+      firstToken: importanceOnly ? undefined : first,
     });
 
     const inputs = new Map<string, Input>();
     const onFraction = job.stage('running', 0, 1);
-    for await (const batch of runBatches('record', { networks: [network], windows }, sampledIn, {
-      ...job,
-      onFraction,
-    })) {
-      for (const recorded of batch) {
+    const limits = importanceOnly ? undefined : backwardLimits(network);
+    const batches = runBatches('record', { networks: [network], windows }, sampledIn, { ...job, onFraction }, limits);
+    const backward: Backward[] = [];
+    for await (const { inputs: recordings, ...found } of batches) {
+      backward.push(found);
+      for (const recorded of recordings) {
         const input = inputs.get(recorded.names[0] as string) ?? new Input(recorded, rows);
         input.add(recorded);
         for (const name of recorded.names) inputs.set(name, input);
@@ -75,7 +94,7 @@ export async function calibrate(model: Model, options?: RunOptions): Promise<Cal
     );
     origins.set(importance, { chunks: windows.length });
     const types = someOf(quantizedTypes(contentsOf(model).tensors));
-    return {
+    const calibration: Calibration = {
       tokens,
       windows: windows.length,
       importance,
@@ -99,5 +118,11 @@ export async function calibrate(model: Model, options?: RunOptions): Promise<Cal
       serializeImportance: (dataset = '') =>
         imatrixFile(importance, { tokens, chunks: windows.length, context, dataset: String(dataset) }),
     };
+    if (importanceOnly) return calibration;
+    const predicts = network.settings.pooling === 0;
+    const sensitive = sensitiveInputs(backward.splice(0), predicts);
+    const outputs = predicts ? tokens : windows.length;
+    calibrators.set(calibration, calibratorFor(network, { windows, inputs: sensitive, outputs, corrects: true }));
+    return calibration;
   });
 }

@@ -9,12 +9,11 @@ import { quoted } from '../models/limits.js';
 import { open } from '../models/readers/open.js';
 import { inNode } from '../models/sources/node.js';
 import { type Contents, contentsOf, openModels } from '../models/tensors/contents.js';
-import type { Importance } from '../models/types/analysis.js';
 import type { Model } from '../models/types/model.js';
 import type { Assignment, Plan, PlanFormat } from '../models/types/plan.js';
 import { assign, isPlan } from '../models/writers/choices.js';
 import { WRITERS } from '../models/writers/table.js';
-import { write, writtenBytes } from '../models/writers/write.js';
+import { type WriteOptions, write, writtenBytes } from '../models/writers/write.js';
 import type { Job } from './job.js';
 import { type Network, networkOf } from './network.js';
 
@@ -102,6 +101,8 @@ function checkImportanceNames({ label, model }: Recipe, gguf: Model, importance:
   );
 }
 
+const steering = ({ importance, calibration }: Job['given']) => ({ importance, calibration }) as WriteOptions;
+
 /** What `write` is to be given. A scheme goes into GGUF if that can hold it. Throws if the file could not be written. */
 export async function recipeFor(
   candidate: unknown,
@@ -119,14 +120,14 @@ export async function recipeFor(
   } else {
     const scheme = canonicalScheme(await loadModelsEngine(), candidate);
     const fits = WRITERS.gguf.stores(scheme);
-    const model = fits ? gguf : source;
+    const model = fits || given.calibration ? gguf : source;
     const notices = fallbackNotices(scheme, await assign(model, scheme));
     recipe = { label: scheme, model, format: fits ? 'gguf' : 'safetensors', choice: scheme, notices };
   }
   checkImportanceNames(recipe, gguf, given.importance);
   await writtenBytes(recipe.model, recipe.choice, {
     format: recipe.format,
-    importance: given.importance as Importance,
+    ...steering(given),
     signal,
   });
   return recipe;
@@ -180,7 +181,7 @@ export async function quantized(
   { given, workers, signal, cleanUps }: Job,
   onFraction: (fraction: number) => void,
 ): Promise<{ file: Model; network: Network }> {
-  const options = { format, importance: given.importance as Importance, workers, signal };
+  const options = { format, ...steering(given), workers, signal };
   const bytes = write(model, choice, { ...options, onProgress: ({ fraction }) => onFraction(fraction) });
   const file = await openTemporary(bytes, `model.${format}`, cleanUps);
   cleanUps.push(() => file.close());

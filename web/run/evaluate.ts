@@ -4,7 +4,7 @@ import { someOf } from '../models/limits.js';
 import { contentsOf } from '../models/tensors/contents.js';
 import { quantizedTypes } from '../models/tensors/dtypes.js';
 import type { Model } from '../models/types/model.js';
-import { remoteNotices, runBatches, tokensIn } from './batches.js';
+import { remoteNotices, runBatches } from './batches.js';
 import {
   checkComparable,
   isBareCopy,
@@ -21,6 +21,7 @@ import { asJob, type Job, prepare } from './job.js';
 import type { Network } from './network.js';
 import type { Candidate, EvaluateOptions, Evaluation } from './types.js';
 import { type Windows, windowsFor } from './windows.js';
+import { tokensIn } from './workers.js';
 
 /** Quantizing a model takes about as long as running so many tokens through it. */
 const TOKENS_TO_QUANTIZE = 1000;
@@ -121,7 +122,7 @@ export async function evaluate(
   options?: EvaluateOptions,
 ): Promise<Evaluation> {
   const list: unknown[] = [candidates].flat();
-  return asJob([source, ...list.filter(isModel)], options, ['importance'], async (job) => {
+  return asJob([source, ...list.filter(isModel)], options, ['importance', 'calibration'], async (job) => {
     const { original, text, admitted } = await admitAll(source, list, job);
     if (list.length === 0 && original.network.settings.pooling > 0) {
       throw new QuantscopeError(
@@ -148,5 +149,5 @@ export async function checkRunnable(
   options?: EvaluateOptions,
 ): Promise<void> {
   const list: unknown[] = [candidates].flat();
-  await asJob([source, ...list.filter(isModel)], options, ['importance'], (job) => admitAll(source, list, job));
+  await asJob([source, ...list.filter(isModel)], options, ['importance', 'calibration'], (job) => admitAll(source, list, job));
 }

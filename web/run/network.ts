@@ -19,6 +19,9 @@ export interface Network {
   tensors: Map<string, StoredTensor>;
   context: number;
   vocabulary: number;
+  /** Of the hidden state, and of the widest input of any matrix. */
+  width: number;
+  inner: number;
   notices: string[];
 }
 
@@ -183,6 +186,8 @@ export function networkOf(gguf: Contents, label: string): Network {
     tensors,
     context: reader.number('context_length'),
     vocabulary: tensors.get('token_embd.weight')?.shape[0] as number,
+    width: reader.number('embedding_length'),
+    inner: [...tensors.values()].reduce((most, { shape }) => Math.max(most, shape[1] ?? 0), 0),
     notices: isPoolingGuessed ? [`Nothing in ${label} says how to pool its tokens, so their mean is taken.`] : [],
   };
 }

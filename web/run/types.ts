@@ -28,12 +28,18 @@ export interface RunOptions {
   workers?: number;
 }
 
+export interface CalibrateOptions extends RunOptions {
+  /** Leaves out the backward pass, which takes three quarters of the time. The result is then no `calibration` option. */
+  importanceOnly?: boolean;
+}
+
 /** Another file, or what `write` would make of the original with a scheme or a plan. */
 export type Candidate = Model | Scheme | Plan | Assignment;
 
 export interface EvaluateOptions extends RunOptions {
   /** For quantizing schemes and plans, as in `write`. */
   importance?: Importance;
+  calibration?: Calibration;
 }
 
 /** A place in the text where a candidate is furthest from the original. */

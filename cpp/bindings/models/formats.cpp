@@ -1,5 +1,5 @@
-// The format table, which the build writes out as a module for TypeScript.
-#include "../js.hpp"
+// The format table, which the build writes out as a module for TypeScript, and the traits that depend on a scheme's keys.
+#include "../quantized.hpp"
 #include "quantscope/schemes/stored/dtypes.hpp"
 
 namespace quantscope::js {
@@ -46,8 +46,13 @@ val formatTable() {
   return Object().set("formats", schemes).set("storedTypes", storedTypes).as();
 }
 
+bool schemeHasGrids(const String& scheme) { return hasGrids(toScheme(scheme)); }
+
 }  // namespace
 
-EMSCRIPTEN_BINDINGS(formats) { emscripten::function("formatTable", &formatTable); }
+EMSCRIPTEN_BINDINGS(formats) {
+  emscripten::function("formatTable", &formatTable);
+  emscripten::function("hasGrids", &schemeHasGrids);
+}
 
 }  // namespace quantscope::js

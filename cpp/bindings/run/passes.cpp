@@ -1,7 +1,8 @@
 // The passes over a model. web/run/ has checked the models and the tokens.
-#include "quantscope/network/passes.hpp"
-
 #include "../js.hpp"
+#include "quantscope/network/passes/comparison.hpp"
+#include "quantscope/network/passes/recording.hpp"
+#include "quantscope/network/passes/streams.hpp"
 
 namespace quantscope::js {
 namespace {
@@ -11,6 +12,7 @@ using namespace network;
 EMSCRIPTEN_DECLARE_VAL_TYPE(Wanted);
 EMSCRIPTEN_DECLARE_VAL_TYPE(Measured);
 EMSCRIPTEN_DECLARE_VAL_TYPE(Recorded);
+EMSCRIPTEN_DECLARE_VAL_TYPE(MaybeCount);
 
 Model toModel(const val& from) {
   const auto number = [&](const char* key) { return from[key].as<double>(); };
@@ -58,8 +60,22 @@ Comparison* compare(const val& array, const val& windows, std::size_t firstScore
   return new Comparison(std::move(models), toBatch(windows), firstScored, keepsLogits);
 }
 
-Recording* record(const val& model, const val& windows, const Ints& sampled) {
-  return new Recording(toModel(model), toBatch(windows), toVector<std::int32_t>(sampled));
+Recording* record(const val& model, const val& windows, const Ints& sampled, const MaybeCount& firstToken) {
+  const auto first = firstToken.isUndefined() ? std::nullopt : std::optional(firstToken.as<std::size_t>());
+  return new Recording(toModel(model), toBatch(windows), toVector<std::int32_t>(sampled), first);
+}
+
+Streams* stream(const val& model, const val& windows, bool hasTwin) {
+  return new Streams(toModel(model), toBatch(windows), hasTwin);
+}
+
+Floats inputOf(const Streams& streams) { return Floats(toTypedArray(streams.input().all())); }
+
+/// A row for each of those outputs.
+Floats gapsOf(const Streams& streams, std::size_t first, std::size_t count) {
+  Matrix gaps;
+  gaps.assignTransposed(streams.gaps().view().someColumns(first, count));
+  return Floats(toTypedArray(gaps.all()));
 }
 
 Wanted advance(Schedule& schedule) {
@@ -88,7 +104,7 @@ Measured measured(const Comparison& comparison) {
   return Measured(list);
 }
 
-Recorded recorded(const Recording& recording) {
+Recorded recorded(Recording& recording) {
   val list = val::array();
   for (const Recording::Input& input : recording.inputs()) {
     list.call<void>("push", Object()
@@ -99,7 +115,19 @@ Recorded recorded(const Recording& recording) {
                                 .set("sample", toTypedArray(input.sample))
                                 .as());
   }
-  return Recorded(list);
+  val sensitivities = val::array();
+  for (const auto& [names, squares, powers] : recording.sensitivities()) {
+    val each = val::array();
+    for (const std::vector<float>& matrix : powers) each.call<void>("push", toTypedArray(matrix));
+    sensitivities.call<void>(
+        "push", Object().set("names", val::array(names)).set("squares", toTypedArray(squares)).set("powers", each).as());
+  }
+  return Object()
+      .set("inputs", list)
+      .set("sensitivities", sensitivities)
+      .set("headInputs", toTypedArray(recording.headInputs().all()))
+      .set("embeddingGradients", toTypedArray(recording.embeddingGradients().all()))
+      .as<Recorded>();
 }
 
 }  // namespace
@@ -112,8 +140,10 @@ EMSCRIPTEN_BINDINGS(passes) {
       "{ noise: Float64Array; logProbabilities: Float64Array; divergences: Float64Array; tops: Int32Array; "
       "cosines: Float64Array; outputs: Float32Array }[]");
   emscripten::register_type<Recorded>(
-      "{ names: string[]; squares: Float32Array; least: Float32Array; greatest: Float32Array; sample: Float32Array "
-      "}[]");
+      "{ inputs: { names: string[]; squares: Float32Array; least: Float32Array; greatest: Float32Array; sample: "
+      "Float32Array }[]; sensitivities: { names: string[]; squares: Float32Array; powers: Float32Array[] }[]; "
+      "headInputs: Float32Array; embeddingGradients: Float32Array }");
+  emscripten::register_type<MaybeCount>("number | undefined");
   emscripten::class_<Schedule, emscripten::base<Job>>("Schedule")
       .function("advance", &advance)
       .function("fraction", &Schedule::fraction);
@@ -125,6 +155,11 @@ EMSCRIPTEN_BINDINGS(passes) {
       .constructor(&record, allow_raw_pointers())
       .function("schedule", &Recording::schedule, borrowed)
       .function("results", &recorded);
+  emscripten::class_<Streams>("Streams")
+      .constructor(&stream, allow_raw_pointers())
+      .function("schedule", &Streams::schedule, borrowed)
+      .function("input", &inputOf)
+      .function("gaps", &gapsOf);
 }
 
 }  // namespace quantscope::js

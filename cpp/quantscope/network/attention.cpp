@@ -4,8 +4,8 @@
 #include <cmath>
 #include <numbers>
 
-#include "quantscope/kernels/matmul/floats.hpp"
-#include "quantscope/kernels/path.hpp"
+#include "quantscope/kernels/matmul/scaling.hpp"
+#include "quantscope/network/head_vectors.hpp"
 
 namespace quantscope::network {
 namespace {
@@ -31,71 +31,130 @@ double frequencyOf(const Rotation& rotation, std::size_t pair) {
   return plain * (1 - slowed + slowed / rotation.stretch) / (rotation.divisors.empty() ? 1 : rotation.divisors[pair]);
 }
 
-/// The keys and values of one head in one window, as panels: keys 16 tokens at a time, and values 16 dimensions.
-class Memory {
- public:
-  Memory(std::size_t size, std::size_t length)
-      : size_(size),
-        length_(length),
-        keys_(panelsOf(length) * size),
-        values_(panelsOf(size) * length),
-        scores_(2 * panelsOf(length)),
-        sums_(2 * panelsOf(size)) {}
+/// Two tokens of a window, which are one and the same at the end of an odd number.
+using Pair = std::array<std::size_t, 2>;
 
-  void keep(std::size_t token, const float* key, const float* value) {
-    for (std::size_t i = 0; i < size_; ++i) {
-      keys_[token / kPanelRows * size_ + i][token % kPanelRows] = key[i];
-      values_[i / kPanelRows * length_ + token][i % kPanelRows] = value[i];
-    }
+/// One window's tokens: where their heads lie, and which see which.
+class Sight {
+ public:
+  Sight(const Heads& heads, std::size_t reach, Window window) : heads_(heads), reach_(reach), window_(window) {}
+
+  [[nodiscard]] Pair pairAt(std::size_t token) const { return {token, std::min(token + 1, window_.length - 1)}; }
+  [[nodiscard]] float* at(const Matrix& matrix, std::size_t token, std::size_t head) const {
+    return &matrix[window_.first + token][head * heads_.size];
+  }
+  [[nodiscard]] TwoRows at(const Matrix& matrix, Pair tokens, std::size_t head) const {
+    return {at(matrix, tokens[0], head), at(matrix, tokens[1], head)};
+  }
+  template <class Vectors>
+  void load(Vectors& vectors, const Matrix& matrix, std::size_t head) const {
+    for (std::size_t token = 0; token < window_.length; ++token) vectors.keep(token, at(matrix, token, head));
   }
 
-  /// For two queries at once, as the kernel takes them. Each sees the tokens in `seen`, the first no later than the
-  /// second.
-  void attend(const std::array<const float*, 2>& queries, float scale, const std::array<Window, 2>& seen,
-              const std::array<float*, 2>& out) {
-    const std::size_t first = seen[0].first;
-    const std::size_t end = seen[1].first + seen[1].length;
-    const std::array scores = {scores_.data(), scores_.data() + panelsOf(length_)};
-    for (std::size_t panel = first / kPanelRows; panel < panelsOf(end); ++panel) {
-      scores[0][panel] = scores[1][panel] = {};
-      multiply_(queries, &keys_[panel * size_], size_, {scores[0] + panel, scores[1] + panel});
-    }
-    const std::array weights = {reinterpret_cast<float*>(scores[0]), reinterpret_cast<float*>(scores[1])};
-    float totals[2];
+  /// The tokens that either one sees.
+  [[nodiscard]] Window seenBy(Pair tokens) const {
+    const std::size_t first = reach_ > 0 && tokens[0] >= reach_ ? tokens[0] + 1 - reach_ : 0;
+    return {first, (heads_.causal ? tokens[1] + 1 : window_.length) - first};
+  }
+  /// Takes in all the tokens that see either one.
+  [[nodiscard]] Window seeing(Pair tokens) const {
+    const std::size_t first = heads_.causal ? tokens[0] : 0;
+    return {first, window_.length - first};
+  }
+
+  /// Turns two tokens' dot products into the numerators of their softmax, which are zero where only the other one sees.
+  /// Gives the denominators.
+  [[nodiscard]] std::array<float, 2> exponentiate(const std::array<float*, 2>& scores, Pair tokens) const {
+    const Window both = seenBy(tokens);
+    std::array<float, 2> totals{};
     for (std::size_t i = 0; i < 2; ++i) {
-      const std::span own(weights[i] + seen[i].first, seen[i].length);
-      for (float& score : own) score *= scale;
+      const Window seen = seenBy({tokens[i], tokens[i]});
+      const std::span own(scores[i] + seen.first, seen.length);
+      for (float& score : own) score *= heads_.scale;
       totals[i] = curves_.exponentiate(own, curves_.largest(own), own.data());
-      std::fill(weights[i] + first, own.data(), 0.0F);
-      std::fill(own.data() + own.size(), weights[i] + end, 0.0F);
+      std::fill(scores[i] + both.first, own.data(), 0.0F);
+      std::fill(scores[i] + seen.end(), scores[i] + both.end(), 0.0F);
     }
-    for (std::size_t panel = 0; panel < panelsOf(size_); ++panel) {
-      Lanes<float>* sums = &sums_[2 * panel];
-      sums[0] = sums[1] = {};
-      multiply_({weights[0] + first, weights[1] + first}, &values_[panel * length_ + first], end - first,
-                {sums, sums + 1});
-    }
-    for (std::size_t i = 0; i < 2; ++i) {
-      for (std::size_t j = 0; j < size_; ++j) out[i][j] = sums_[j / kPanelRows * 2 + i][j % kPanelRows] / totals[i];
+    return totals;
+  }
+
+ private:
+  const Curves& curves_ = active<Curves>();
+  const Heads& heads_;
+  std::size_t reach_;
+  Window window_;
+};
+
+/// The backward pass in one window. With p the softmax and g the gradient of the result, the scores have the gradient
+/// s = scale × p × (g · v − its mean under p). The queries' is s · k, the keys' sᵀ · q, and the values' pᵀ · g.
+class BackwardAttention {
+ public:
+  BackwardAttention(const Heads& heads, std::size_t reach, Window window, const Matrix& qkv, const Matrix& gradient)
+      : heads_(heads), sight_(heads, reach, window), length_(window.length), qkv_(qkv), gradient_(gradient) {
+    // The spare columns keep the rows out of one set of the cache.
+    shares_.clear(length_, length_ + kPanelRows);
+    slopes_.clear(length_, length_ + kPanelRows);
+  }
+
+  void run(const Matrix& outGradient) {
+    const std::size_t group = heads_.queries / heads_.keys;
+    for (std::size_t head = 0; head < heads_.queries; ++head) {
+      const std::size_t key = heads_.queries + head / group;
+      const std::size_t value = key + heads_.keys;
+      if (head % group == 0) sight_.load(keys_, qkv_, key);
+      if (head % group == 0) sight_.load(values_, qkv_, value);
+      sight_.load(mixed_, qkv_, key);
+      for (std::size_t token = 0; token < length_; token += 2) followQueries(sight_.pairAt(token), head, outGradient);
+      sight_.load(mixed_, qkv_, head);
+      gather(slopes_, key);
+      sight_.load(mixed_, outGradient, head);
+      gather(shares_, value);
     }
   }
 
  private:
-  static std::size_t panelsOf(std::size_t count) { return (count + kPanelRows - 1) / kPanelRows; }
+  void followQueries(Pair tokens, std::size_t head, const Matrix& outGradient) {
+    const Window seen = sight_.seenBy(tokens);
+    const std::array p = keys_.dots(sight_.at(qkv_, tokens, head), seen);
+    const std::array totals = sight_.exponentiate(p, tokens);
+    const std::array s = values_.dots(sight_.at(outGradient, tokens, head), seen);
+    for (std::size_t i = 0; i < 2; ++i) {
+      const float inverse = 1 / totals[i];
+      const float mean = active<ScalingKernels>().dot(p[i] + seen.first, s[i] + seen.first, seen.length) * inverse;
+      for (std::size_t other = seen.first; other < seen.end(); ++other) {
+        const float share = shares_[other][tokens[i]] = p[i][other] * inverse;
+        slopes_[other][tokens[i]] = s[i][other] = heads_.scale * share * (s[i][other] - mean);
+      }
+    }
+    mixed_.mix({s[0], s[1]}, seen,
+               [&](std::size_t i, std::size_t j, float sum) { sight_.at(gradient_, tokens[i], head)[j] = sum; });
+  }
 
-  const Curves& curves_ = active<Curves>();
-  decltype(FloatKernels::multiply) multiply_ = active<FloatKernels>().multiply;
-  std::size_t size_;
+  /// Adds to a key's or a value's gradient, since several heads may share it.
+  void gather(const Matrix& weights, std::size_t head) const {
+    for (std::size_t token = 0; token < length_; token += 2) {
+      const Pair tokens = sight_.pairAt(token);
+      const auto add = [&](std::size_t i, std::size_t j, float sum) {
+        if (token + i < length_) sight_.at(gradient_, token + i, head)[j] += sum;
+      };
+      mixed_.mix({weights[tokens[0]].data(), weights[tokens[1]].data()}, sight_.seeing(tokens), add);
+    }
+  }
+
+  const Heads& heads_;
+  Sight sight_;
   std::size_t length_;
-  std::vector<Lanes<float>> keys_;
-  std::vector<Lanes<float>> values_;
-  std::vector<Lanes<float>> scores_;
-  std::vector<Lanes<float>> sums_;
+  const Matrix& qkv_;
+  const Matrix& gradient_;
+  DottedVectors keys_{heads_.size, length_};
+  DottedVectors values_{heads_.size, length_};
+  MixedVectors mixed_{heads_.size, length_};
+  Matrix shares_, slopes_;  ///< pᵀ and sᵀ.
 };
 
 }  // namespace
 
-void rotate(const Rotation& rotation, const Heads& heads, std::span<const Window> windows, Matrix& qkv) {
+void rotate(const Rotation& rotation, const Heads& heads, std::span<const Window> windows, Matrix& qkv, bool backwards) {
   const std::size_t pairs = rotation.dimensions / 2;
   const double gain = rotation.yarnContext > 0 && rotation.stretch > 1 ? 1 + 0.1 * std::log(rotation.stretch) : 1;
   std::vector<double> frequencies(pairs);
@@ -104,7 +163,7 @@ void rotate(const Rotation& rotation, const Heads& heads, std::span<const Window
   for (std::size_t position = 0, end = std::ranges::max(windows, {}, &Window::length).length; position < end;
        ++position) {
     for (std::size_t pair = 0; pair < pairs; ++pair) {
-      const double angle = static_cast<double>(position) * frequencies[pair];
+      const double angle = (backwards ? -1 : 1) * static_cast<double>(position) * frequencies[pair];
       turns[pair] = {static_cast<float>(gain * std::cos(angle)), static_cast<float>(gain * std::sin(angle))};
     }
     for (const Window& window : windows) {
@@ -125,27 +184,28 @@ void attend(const Heads& heads, std::size_t reach, std::span<const Window> windo
   out.resize(qkv.rows(), heads.queries * heads.size);
   const std::size_t group = heads.queries / heads.keys;
   for (const Window& window : windows) {
-    const auto at = [&](const Matrix& matrix, std::size_t token, std::size_t head) {
-      return &matrix[window.first + token][head * heads.size];
-    };
-    const auto seenBy = [&](std::size_t token) -> Window {
-      const std::size_t first = reach > 0 && token >= reach ? token + 1 - reach : 0;
-      return {first, (heads.causal ? token + 1 : window.length) - first};
-    };
-    Memory memory(heads.size, window.length);
-    for (std::size_t key = 0; key < heads.keys; ++key) {
-      for (std::size_t token = 0; token < window.length; ++token) {
-        memory.keep(token, at(qkv, token, heads.queries + key), at(qkv, token, heads.queries + heads.keys + key));
-      }
-      for (std::size_t head = key * group; head < (key + 1) * group; ++head) {
-        for (std::size_t token = 0; token < window.length; token += 2) {
-          const std::size_t next = std::min(token + 1, window.length - 1);
-          memory.attend({at(qkv, token, head), at(qkv, next, head)}, heads.scale, {seenBy(token), seenBy(next)},
-                        {at(out, token, head), at(out, next, head)});
-        }
+    const Sight sight(heads, reach, window);
+    DottedVectors keys(heads.size, window.length);
+    MixedVectors values(heads.size, window.length);
+    for (std::size_t head = 0; head < heads.queries; ++head) {
+      if (head % group == 0) sight.load(keys, qkv, heads.queries + head / group);
+      if (head % group == 0) sight.load(values, qkv, heads.queries + heads.keys + head / group);
+      for (std::size_t token = 0; token < window.length; token += 2) {
+        const Pair tokens = sight.pairAt(token);
+        const std::array scores = keys.dots(sight.at(qkv, tokens, head), sight.seenBy(tokens));
+        const std::array totals = sight.exponentiate(scores, tokens);
+        const std::array results = {sight.at(out, tokens[0], head), sight.at(out, tokens[1], head)};
+        values.mix({scores[0], scores[1]}, sight.seenBy(tokens),
+                   [&](std::size_t i, std::size_t j, float sum) { results[i][j] = sum / totals[i]; });
       }
     }
   }
+}
+
+void attendBackwards(const Heads& heads, std::size_t reach, std::span<const Window> windows, const Matrix& qkv,
+                     const Matrix& outGradient, Matrix& gradient) {
+  gradient.clear(qkv.rows(), qkv.columns());
+  for (const Window& window : windows) BackwardAttention(heads, reach, window, qkv, gradient).run(outGradient);
 }
 
 }  // namespace quantscope::network

@@ -4,7 +4,7 @@
 #include <limits>
 #include <vector>
 
-#include "quantscope/network/matrix.hpp"
+#include "quantscope/matmul/dense/matrix.hpp"
 
 namespace quantscope::network {
 

@@ -2,12 +2,29 @@
 
 #include <cstdint>
 #include <map>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "quantscope/kernels/network/curves.hpp"
 
 namespace quantscope::network {
+
+/// Some columns of every row.
+struct Columns {
+  std::size_t first;
+  std::size_t count;
+
+  [[nodiscard]] std::span<float> of(std::span<float> row) const { return row.subspan(first, count); }
+};
+
+/// Some rows, such as those of tokens that see each other and no others.
+struct Window {
+  std::size_t first;
+  std::size_t length;
+
+  [[nodiscard]] std::size_t end() const { return first + length; }
+};
 
 /// Rotary position embeddings.
 struct Rotation {
@@ -49,6 +66,16 @@ struct Model {
   std::size_t fullEvery = 1;
   double localBase = 10000;
   Pooling pooling = Pooling::none;  ///< Set for an embedding model, which has no head.
+
+  [[nodiscard]] std::size_t width() const { return shapes.at("token_embd.weight").second; }
+  /// A tied model's head is its token embedding.
+  [[nodiscard]] std::string headName() const {
+    return shapes.contains("output.weight") ? "output.weight" : "token_embd.weight";
+  }
+  [[nodiscard]] Rotation rotationIn(bool isLocal) const {
+    return isLocal ? Rotation{rotation.dimensions, rotation.pairsHalves, localBase, 1, 0, {}} : rotation;
+  }
+  [[nodiscard]] std::size_t reachIn(bool isLocal) const { return isLocal ? slidingWindow : 0; }
 };
 
 }  // namespace quantscope::network

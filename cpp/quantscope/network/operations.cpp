@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "quantscope/kernels/network/vectors.hpp"
 #include "quantscope/kernels/path.hpp"
 #include "quantscope/kernels/reduce/reduce.hpp"
 
@@ -18,28 +19,25 @@ void forEachRun(const Matrix& x, Columns columns, std::size_t length, Use use) {
 }
 
 void addRow(std::span<const float> term, std::span<float> sum) {
-  for (std::size_t i = 0; i < sum.size(); ++i) sum[i] += term[i];
+  kernels::active<kernels::Vectors>().addScaled(1, term.data(), sum);
 }
 
 }  // namespace
-
-void copy(const Matrix& from, Matrix& to) {
-  to.resize(from.rows(), from.columns());
-  std::ranges::copy(from.all(), to.all().begin());
-}
-
-void add(const Matrix& term, Matrix& sum) { addRow(term.all(), sum.all()); }
 
 void addBias(std::span<const float> bias, Columns columns, Matrix& x) {
   forEachRun(x, columns, bias.size(), [&](std::span<float> run) { addRow(bias, run); });
 }
 
-void normalize(const Model& model, std::span<const float> gains, Columns columns, Matrix& x) {
+Standardizing standardizing(const Model& model, std::span<const float> run) {
   const kernels::Reduce& reduce = kernels::active<kernels::Reduce>();
-  const auto count = static_cast<double>(gains.size());
+  const auto count = static_cast<double>(run.size());
+  const auto mean = static_cast<float>(model.centresNorms ? reduce.totals(run).sum / count : 0);
+  return {mean, static_cast<float>(1 / std::sqrt(reduce.moments(run, mean).second / count + model.epsilon))};
+}
+
+void normalize(const Model& model, std::span<const float> gains, Columns columns, Matrix& x) {
   forEachRun(x, columns, gains.size(), [&](std::span<float> run) {
-    const auto mean = static_cast<float>(model.centresNorms ? reduce.totals(run).sum / count : 0);
-    const auto scale = static_cast<float>(1 / std::sqrt(reduce.moments(run, mean).second / count + model.epsilon));
+    const auto [mean, scale] = standardizing(model, run);
     for (std::size_t i = 0; i < run.size(); ++i) run[i] = (run[i] - mean) * scale * gains[i];
   });
 }
@@ -57,13 +55,14 @@ void activate(kernels::Curve curve, bool gated, Matrix& x) {
   x.resize(x.rows(), half);
 }
 
+Window pooledRows(Pooling pooling, Window window) {
+  return pooling == Pooling::mean ? window : Window{pooling == Pooling::last ? window.end() - 1 : window.first, 1};
+}
+
 void pool(Pooling pooling, std::span<const Window> windows, const Matrix& x, Matrix& out) {
-  out.resize(windows.size(), x.columns());
-  std::ranges::fill(out.all(), 0.0F);
+  out.clear(windows.size(), x.columns());
   for (std::size_t i = 0; i < windows.size(); ++i) {
-    const auto [first, length] = windows[i];
-    const Window taken =
-        pooling == Pooling::mean ? windows[i] : Window{pooling == Pooling::last ? first + length - 1 : first, 1};
+    const Window taken = pooledRows(pooling, windows[i]);
     for (std::size_t row = 0; row < taken.length; ++row) addRow(x[taken.first + row], out[i]);
     for (float& value : out[i]) value /= static_cast<float>(taken.length);
   }

@@ -4,7 +4,7 @@
 #include <functional>
 #include <string>
 
-#include "quantscope/network/matrix.hpp"
+#include "quantscope/matmul/dense/matrix.hpp"
 #include "quantscope/stream/job.hpp"
 
 namespace quantscope::network {
@@ -33,7 +33,7 @@ class Schedule final : public Job {
   [[nodiscard]] double fraction() const { return cost_ > 0 ? spent_ / cost_ : 1; }
 
  private:
-  struct Step {
+  struct Task {
     Slice slice;
     double cost;
     std::function<void(const Matrix&)> work;
@@ -41,7 +41,7 @@ class Schedule final : public Job {
 
   void finishStep();
 
-  std::deque<Step> steps_;
+  std::deque<Task> steps_;
   Matrix weights_;
   std::size_t filled_ = 0;
   double cost_ = 0;

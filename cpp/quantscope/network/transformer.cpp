@@ -6,7 +6,6 @@
 #include "quantscope/kernels/path.hpp"
 #include "quantscope/kernels/reduce/reduce.hpp"
 #include "quantscope/network/attention.hpp"
-#include "quantscope/network/linear.hpp"
 #include "quantscope/network/operations.hpp"
 
 namespace quantscope::network {
@@ -17,67 +16,104 @@ constexpr std::size_t kSlabWeights = std::size_t{1} << 22;
 
 }  // namespace
 
-Transformer::Transformer(Model model, std::size_t index, Workspace& workspace)
-    : model_(std::move(model)), index_(index), workspace_(workspace) {}
+void Batch::forEachLookUp(LookUp::By by, const std::function<void(std::size_t, std::size_t)>& use) const {
+  for (const auto [first, length] : windows) {
+    for (std::size_t position = 0; position < length; ++position) {
+      const auto token = static_cast<std::size_t>(tokens[first + position]);
+      use(first + position, by == LookUp::By::token ? token : by == LookUp::By::position ? position : 0);
+    }
+  }
+}
 
-void Transformer::embed() {
-  hidden.resize(workspace_.batch.tokens.size(), model_.shapes.at("token_embd.weight").second);
-  std::ranges::fill(hidden.all(), 0.0F);
-  lookUp("token_embd", model_.embeddingScale, [](std::int32_t token, std::size_t) -> std::size_t { return token; });
-  lookUp("token_types", 1, [](std::int32_t, std::size_t) -> std::size_t { return 0; });
-  lookUp("position_embd", 1, [](std::int32_t, std::size_t position) { return position; });
-  norm("token_embd_norm", hidden);
-  if (!has("rope_freqs")) return;
-  read(nameOf("rope_freqs"), 0, [this](std::size_t, const Matrix& divisors) {
+Transformer::Transformer(Model model, std::size_t number, Workspace& shared, Places& scratch)
+    : workspace(shared), index(number), model_(std::move(model)), scratch_(scratch) {
+  if (!model_.shapes.contains("rope_freqs.weight")) return;
+  read("rope_freqs.weight", 0, [this](std::size_t, const Matrix& divisors) {
     model_.rotation.divisors.assign(divisors.all().begin(), divisors.all().end());
   });
 }
 
-void Transformer::layer(std::size_t number) {
-  prefix_ = text({"blk.", number, "."});
-  Workspace& w = workspace_;
-  const Heads& heads = model_.heads;
-  const bool isLocal = model_.slidingWindow > 0 && (number + 1) % model_.fullEvery != 0;
-
-  // Attention.
-  then([&] { copy(hidden, w.normed); });
-  norm("attn_norm", w.normed);
-  linear({"attn_qkv", "attn_q", "attn_k", "attn_v"}, w.normed, w.wide);
-  norm("attn_q_norm", w.wide, Columns{0, heads.queries * heads.size});
-  norm("attn_k_norm", w.wide, Columns{heads.queries * heads.size, heads.keys * heads.size});
-  then([&, isLocal] {
-    const Rotation local = {model_.rotation.dimensions, model_.rotation.pairsHalves, model_.localBase, 1, 0, {}};
-    rotate(isLocal ? local : model_.rotation, heads, w.batch.windows, w.wide);
-    attend(heads, isLocal ? model_.slidingWindow : 0, w.batch.windows, w.wide, w.attended);
-  });
-  linear({"attn_output"}, w.attended, w.update);
-  norm("post_attention_norm", w.update);
-  if (model_.parallelResidual) then([&] { copy(hidden, w.normed); });
-  then([&] { add(w.update, hidden); });
-  norm("attn_output_norm", hidden);
-
-  // The feed-forward network.
-  if (!model_.parallelResidual) then([&] { copy(hidden, w.normed); });
-  norm("ffn_norm", w.normed);
-  linear({"ffn_gate", "ffn_up"}, w.normed, w.wide);
-  then([&, gated = has("ffn_gate")] { activate(model_.activation, gated, w.wide); });
-  linear({"ffn_down"}, w.wide, w.update);
-  norm("post_ffw_norm", w.update);
-  then([&] { add(w.update, hidden); });
-  norm("layer_output_norm", hidden);
-
-  then([this, number] { checkFinite(hidden, text({"the result of layer ", number})); });
-  prefix_.clear();
+void Transformer::run(const Step& step) {
+  std::visit([this](const auto& each) { follow(each); }, step);
 }
 
-void Transformer::finish() { norm("output_norm", hidden); }
+void Transformer::run(const Steps& steps) {
+  for (const Step& step : steps) run(step);
+}
 
-void Transformer::head(std::size_t first, std::size_t count, std::size_t rows, Matrix& logits) {
-  then([&logits, rows, count] { logits.resize(rows, count); });
-  const auto work = [this, &logits, first](std::size_t row, const Matrix& weights) {
-    multiply(hidden, weights, logits, row - first, workspace_.panels);
+void Transformer::layer(std::size_t number, const std::function<void(const Step&)>& before) {
+  for (const Step& step : layerSteps(model_, number)) {
+    if (before) before(step);
+    run(step);
+  }
+  then([this, number] { checkFinite(hidden, text({"the result of layer ", number})); });
+}
+
+void Transformer::follow(const LookUp& step) {
+  if (step.by == LookUp::By::token) then([this] { hidden.clear(workspace.batch.tokens.size(), model_.width()); });
+  read(step.name, 0, [this, by = step.by, scale = step.scale](std::size_t first, const Matrix& table) {
+    workspace.batch.forEachLookUp(by, [&](std::size_t row, std::size_t entry) {
+      if (entry < first || entry >= first + table.rows()) return;
+      addScaled(scale, table.view().someRows(entry - first, 1), hidden.view().someRows(row, 1));
+    });
+  });
+}
+
+void Transformer::follow(const Copy& step) {
+  then([this, step] { at(step.to).assign(at(step.from).view()); });
+}
+
+void Transformer::follow(const Add& /*step*/) {
+  then([this] { addScaled(1, at(Place::update).view(), hidden.view()); });
+}
+
+void Transformer::follow(const Norm& step) {
+  Matrix& x = at(step.x);
+  read(step.gains, 0, [this, &x, columns = step.columns](std::size_t, const Matrix& gains) {
+    normalize(model_, gains.all(), columns, x);
+  });
+  bias(step.bias, x, step.columns);
+}
+
+void Transformer::follow(const Linear& step) {
+  const Matrix& x = at(step.x);
+  Matrix& out = at(step.out);
+  then([this, &x, &out, what = "the input of " + step.matrices.front().name, width = step.width()] {
+    checkFinite(x, what);
+    out.resize(x.rows(), width);
+  });
+  for (const Projection& matrix : step.matrices) {
+    const auto work = [this, &x, &out, column = matrix.outputs.first](std::size_t first, const Matrix& weights) {
+      workspace.panels.assign(weights.view()).multiply(x.view(), out.view().someColumns(column + first, weights.rows()));
+    };
+    read(matrix.name, workspace.batch.tokens.size(), work);
+    bias(matrix.bias, out, matrix.outputs);
+  }
+}
+
+void Transformer::follow(const Attention& step) {
+  then([this, step] {
+    rotate(model_.rotationIn(step.isLocal), model_.heads, workspace.batch.windows, at(Place::wide));
+    attend(model_.heads, model_.reachIn(step.isLocal), workspace.batch.windows, at(Place::wide), at(Place::attended));
+  });
+}
+
+void Transformer::follow(const Activation& step) {
+  then([this, step] { activate(model_.activation, step.gated, at(Place::wide)); });
+}
+
+void Transformer::bias(const std::string& name, Matrix& x, Columns columns) {
+  if (name.empty()) return;
+  read(name, 0, [&x, columns](std::size_t, const Matrix& terms) { addBias(terms.all(), columns, x); });
+}
+
+void Transformer::head(Window tokens, Window rows, Matrix& logits) {
+  then([&logits, rows, tokens] { logits.resize(rows.length, tokens.length); });
+  const auto work = [this, &logits, rows, tokens](std::size_t first, const Matrix& weights) {
+    const View out = logits.view().someColumns(first - tokens.first, weights.rows());
+    workspace.panels.assign(weights.view()).multiply(hidden.view().someRows(rows.first, rows.length), out);
   };
-  read(headName(), rows, work, Window{first, count});
+  read(model_.headName(), rows.length, work, tokens);
   then([this, &logits] {
     checkFinite(logits, "the logits");
     if (model_.logitCap == 0) return;
@@ -85,58 +121,6 @@ void Transformer::head(std::size_t first, std::size_t count, std::size_t rows, M
     activate(kernels::Curve::tanh, false, logits);
     for (float& logit : logits.all()) logit *= model_.logitCap;
   });
-}
-
-std::string Transformer::headName() const { return nameOf(has("output") ? "output" : "token_embd"); }
-
-void Transformer::lookUp(const char* role, float scale, std::size_t (*rowOf)(std::int32_t, std::size_t)) {
-  if (!has(role)) return;
-  read(nameOf(role), 0, [this, scale, rowOf](std::size_t first, const Matrix& table) {
-    for (const Window& window : workspace_.batch.windows) {
-      for (std::size_t position = 0; position < window.length; ++position) {
-        const std::size_t row = rowOf(workspace_.batch.tokens[window.first + position], position);
-        if (row < first || row >= first + table.rows()) continue;
-        const std::span sum = hidden[window.first + position];
-        for (std::size_t i = 0; i < sum.size(); ++i) sum[i] += scale * table[row - first][i];
-      }
-    }
-  });
-}
-
-void Transformer::norm(const char* role, Matrix& x, std::optional<Columns> columns) {
-  if (!has(role)) return;
-  const Columns taken = columns.value_or(Columns{0, hidden.columns()});
-  read(nameOf(role), 0,
-       [this, &x, taken](std::size_t, const Matrix& gains) { normalize(model_, gains.all(), taken, x); });
-  bias(role, x, taken);
-}
-
-void Transformer::bias(const char* role, Matrix& x, Columns columns) {
-  if (!has(role, "bias")) return;
-  read(nameOf(role, "bias"), 0, [&x, columns](std::size_t, const Matrix& terms) { addBias(terms.all(), columns, x); });
-}
-
-void Transformer::linear(std::initializer_list<const char*> roles, const Matrix& x, Matrix& out) {
-  std::vector<std::string> names;
-  std::size_t width = 0;
-  for (const char* role : roles) {
-    if (has(role)) width += model_.shapes.at(names.emplace_back(nameOf(role))).first;
-  }
-  then([this, &x, &out, names, width] {
-    checkFinite(x, "the input of " + names.front());
-    if (workspace_.observer) workspace_.observer(names, x);
-    out.resize(x.rows(), width);
-  });
-  std::size_t column = 0;
-  for (const char* role : roles) {
-    if (!has(role)) continue;
-    read(nameOf(role), hidden.rows(), [this, &x, &out, column](std::size_t first, const Matrix& weights) {
-      multiply(x, weights, out, column + first, workspace_.panels);
-    });
-    const std::size_t outputs = model_.shapes.at(nameOf(role)).first;
-    bias(role, out, {column, outputs});
-    column += outputs;
-  }
 }
 
 void Transformer::read(const std::string& name, std::size_t tokens, const Work& work, std::optional<Window> rows) {
@@ -149,11 +133,11 @@ void Transformer::read(const std::string& name, std::size_t tokens, const Work& 
   for (std::size_t first = start; first < start + length; first += most) {
     const std::size_t count = std::min(most, start + length - first);
     const double cost = static_cast<double>(count * columns) * (kReadingCost + static_cast<double>(tokens));
-    workspace_.schedule.with({index_, name, first, count, columns}, cost,
-                             [this, what = "the tensor " + name, first, work](const Matrix& values) {
-                               checkFinite(values, what);
-                               work(first, values);
-                             });
+    workspace.schedule.with({index, name, first, count, columns}, cost,
+                            [this, what = "the tensor " + name, first, work](const Matrix& values) {
+                              checkFinite(values, what);
+                              work(first, values);
+                            });
   }
 }
 
@@ -161,9 +145,5 @@ void Transformer::checkFinite(const Matrix& values, const std::string& what) con
   if (kernels::active<kernels::Reduce>().allFinite(values.all())) return;
   fail(ErrorCode::nonFinite, {"In ", model_.label, ", NaN or infinity begins in ", what});
 }
-
-std::string Transformer::nameOf(const char* role, const char* part) const { return prefix_ + role + "." + part; }
-
-bool Transformer::has(const char* role, const char* part) const { return model_.shapes.contains(nameOf(role, part)); }
 
 }  // namespace quantscope::network

@@ -1,10 +1,11 @@
 #pragma once
 
-#include <initializer_list>
+#include <array>
 #include <optional>
 
-#include "quantscope/network/model.hpp"
+#include "quantscope/matmul/dense/panels.hpp"
 #include "quantscope/network/schedule.hpp"
+#include "quantscope/network/steps.hpp"
 
 namespace quantscope::network {
 
@@ -12,60 +13,66 @@ namespace quantscope::network {
 struct Batch {
   std::vector<std::int32_t> tokens;
   std::vector<Window> windows;
+
+  /// Calls `use(row, the table's row)` for each token.
+  void forEachLookUp(LookUp::By by, const std::function<void(std::size_t, std::size_t)>& use) const;
 };
 
 /// What the models of one pass share.
 struct Workspace {
   Batch batch;
   Schedule schedule;
-  /// If set, it is shown each input of a product, with the names of the matrices that read it.
-  std::function<void(const std::vector<std::string>& names, const Matrix& input)> observer;
-  /// Each holds a layer's values only until the next layer, of any model, starts.
-  Matrix normed, wide, attended, update, panels;
+  Panels panels;
 };
 
-/// One model's forward pass. Each method only writes its steps into the schedule.
+/// A matrix for each Place.
+struct Places {
+  Matrix& operator[](Place place) { return matrices[static_cast<std::size_t>(place)]; }
+  std::array<Matrix, 5> matrices;
+};
+
+/// One model's forward pass. Its methods only write work into the schedule.
 class Transformer {
  public:
-  Transformer(Model model, std::size_t index, Workspace& workspace);
+  /// `index` is the model's number in the schedule's slices. Of `scratch`, it uses all but `hidden`, and only within a
+  /// layer. So models that take turns by whole layers can share it.
+  Transformer(Model model, std::size_t index, Workspace& workspace, Places& scratch);
   Transformer(const Transformer&) = delete;
   Transformer& operator=(const Transformer&) = delete;
 
-  void embed();
-  void layer(std::size_t number);
-  /// The last norm. After it, `hidden` is what the head or the pooling reads.
-  void finish();
-  /// Writes the logits of `count` tokens from `first` on, for each of the `rows` rows that `hidden` then has.
-  void head(std::size_t first, std::size_t count, std::size_t rows, Matrix& logits);
+  void run(const Step& step);
+  void run(const Steps& steps);
+  /// Runs the layer's steps, and checks the result. `before` is called ahead of each step.
+  void layer(std::size_t number, const std::function<void(const Step&)>& before = {});
+  /// Writes the logits of some tokens of the vocabulary, for some rows of `hidden`.
+  void head(Window tokens, Window rows, Matrix& logits);
 
-  [[nodiscard]] const Model& model() const { return model_; }
-  /// A tied model's head is its token embedding.
-  [[nodiscard]] std::string headName() const;
-  /// The residual stream: a row for each token.
-  Matrix hidden;
-
- private:
   using Work = std::function<void(std::size_t first, const Matrix& rows)>;
-
-  /// Adds the rows of a table to `hidden`. `rowOf(token, position)` says which.
-  void lookUp(const char* role, float scale, std::size_t (*rowOf)(std::int32_t, std::size_t));
-  /// In place, on all the columns unless some are given.
-  void norm(const char* role, Matrix& x, std::optional<Columns> columns = {});
-  /// Those of the matrices that the model has, with their results side by side.
-  void linear(std::initializer_list<const char*> roles, const Matrix& x, Matrix& out);
-  void bias(const char* role, Matrix& x, Columns columns);
-
   /// Gives `work` a tensor's rows, a slab at a time. `tokens` is how many each value will meet.
   void read(const std::string& name, std::size_t tokens, const Work& work, std::optional<Window> rows = {});
+  void then(std::function<void()> work) { workspace.schedule.then(std::move(work)); }
   void checkFinite(const Matrix& values, const std::string& what) const;
-  void then(std::function<void()> work) { workspace_.schedule.then(std::move(work)); }
-  [[nodiscard]] std::string nameOf(const char* role, const char* part = "weight") const;
-  [[nodiscard]] bool has(const char* role, const char* part = "weight") const;
+
+  [[nodiscard]] const Model& model() const { return model_; }
+  [[nodiscard]] Matrix& at(Place place) { return place == Place::hidden ? hidden : scratch_[place]; }
+
+  Matrix hidden;
+  Workspace& workspace;
+  /// Whose weights the steps ask for, from when it is set.
+  std::size_t index;
+
+ private:
+  void follow(const LookUp& step);
+  void follow(const Copy& step);
+  void follow(const Add& step);
+  void follow(const Norm& step);
+  void follow(const Linear& step);
+  void follow(const Attention& step);
+  void follow(const Activation& step);
+  void bias(const std::string& name, Matrix& x, Columns columns);
 
   Model model_;
-  std::size_t index_;
-  Workspace& workspace_;
-  std::string prefix_;  ///< Of the names in the layer that is being written down.
+  Places& scratch_;
 };
 
 }  // namespace quantscope::network

@@ -69,6 +69,14 @@ class Codec {
   /// The grid of a value in the slab that was just decoded.
   [[nodiscard]] virtual Grid gridAt(Index position) const = 0;
 
+  /// The next three part rounding from the fitting of grids, for the slab that was just decoded. A codec without fixed
+  /// grids lacks them. A value decodes to about offset + scale × one of these levels, which ascend.
+  [[nodiscard]] virtual std::vector<float> unitLevels() const { return {}; }
+  /// Writes the scale and the offset of each value.
+  virtual void spreadGrids(Index /*first*/, std::span<float> /*scales*/, float* /*offsets*/) const {}
+  /// Rounds other values to the same grids, and replaces the codes in the slab's piece of `data`.
+  virtual void roundAgain(const Slab& /*slab*/, std::span<std::uint8_t> /*data*/) {}
+
  protected:
   Scheme& inferredScheme() { return scheme_; }
 

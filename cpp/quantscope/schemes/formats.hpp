@@ -68,6 +68,12 @@ inline bool isSettled(const Scheme& scheme) {
   return scheme.format->bits > 0 && (scheme.format->family != "fixed" || scheme.frac);
 }
 
+/// Whether its values go to the nearest level of grids that can be held fixed, as error feedback needs.
+inline bool hasGrids(const Scheme& scheme) {
+  const Format& format = *scheme.format;
+  return isSettled(scheme) && format.bits > 1 && format.family != "cast" && scheme.round != Rounding::zero;
+}
+
 /// The scheme itself if it can take rows of that length, or else the first of its fallbacks that can.
 Scheme withFallback(const Scheme& scheme, const Shape& shape);
 

@@ -2,9 +2,10 @@
 import { sizeOf, toOptionsRecord } from '../../core/arguments.js';
 import { loadModelsEngine } from '../../core/engine/models-engine.js';
 import { canonicalScheme, toNotations } from '../../core/schemes.js';
-import { throwIfAborted, toSignal } from '../../core/signals.js';
+import { linkSignals, throwIfAborted, toSignal } from '../../core/signals.js';
 import type { Schemes } from '../../core/types.js';
 import { keepReasons } from '../architectures/keep.js';
+import { toCalibrator } from '../importance/calibration.js';
 import { toImportance } from '../importance/weights.js';
 import { inTensor } from '../tensors/chunks.js';
 import { contentsOf } from '../tensors/contents.js';
@@ -17,7 +18,9 @@ import { type Subject, toFindings } from './findings.js';
 import { sampleRows, toSample } from './sample.js';
 import { partBytes, totalOf } from './totals.js';
 
-const OPTION_KEYS = ['signal', 'onProgress', 'workers', 'sample', 'importance'];
+const OPTION_KEYS = ['signal', 'onProgress', 'workers', 'sample', 'importance', 'calibration'];
+/** About how much of a calibrated analysis goes to running the model. */
+const RUNNING_SHARE = 0.8;
 
 interface Work extends Subject {
   values: number;
@@ -71,10 +74,17 @@ export async function analyze(model: Model, schemes: Schemes, options?: AnalyzeO
   const given = toOptionsRecord(options, OPTION_KEYS);
   const [signal, workers, sample] = [toSignal(given.signal), toWorkers(given.workers), toSample(given.sample)];
   const onProgress = toCallback<AnalysisProgress>(given.onProgress, 'onProgress');
+  const calibrator = toCalibrator(model, given);
   const weights = toImportance(given.importance, contents.tensors);
   const engine = await loadModelsEngine();
   const names = toNotations(schemes).map((scheme) => canonicalScheme(engine, scheme));
   const encoded = names.filter((scheme) => scheme !== 'keep');
+
+  const start = calibrator ? RUNNING_SHARE : 0;
+  const linked = linkSignals(signal, contents.closed);
+  const onFraction = (fraction: number) =>
+    onProgress?.({ fraction: start * fraction, tensorsDone: 0, tensorCount: contents.tensors.length });
+  const sensitivities = await (calibrator?.measure(model, { workers, signal: linked.signal, onFraction }) ?? Promise.resolve(undefined)).finally(linked.release);
 
   const reasons = keepReasons(contents);
   const parts = partBytes(contents.tensors);
@@ -87,7 +97,7 @@ export async function analyze(model: Model, schemes: Schemes, options?: AnalyzeO
       kept: reasons[index],
       selection,
       values,
-      importance: weights.get(tensor.name)?.columns,
+      importance: sensitivities?.get(tensor.name)?.importance ?? weights.get(tensor.name)?.columns,
     };
   });
   const allValues = sum(works.map(({ values }) => values));
@@ -97,7 +107,7 @@ export async function analyze(model: Model, schemes: Schemes, options?: AnalyzeO
   let [valuesDone, tensorsDone] = [0, 0];
   function announce(tensor?: TensorAnalysis): void {
     throwIfAborted(pool.signal);
-    const fraction = tensorsDone === works.length ? 1 : Math.min(valuesDone / (allValues || 1), 0.999);
+    const fraction = tensorsDone === works.length ? 1 : Math.min(start + ((1 - start) * valuesDone) / (allValues || 1), 0.999);
     onProgress?.({ fraction, tensorsDone, tensorCount: works.length, ...(tensor && { tensor }) });
   }
   // The largest go first, so that the lanes finish together.
@@ -111,7 +121,8 @@ export async function analyze(model: Model, schemes: Schemes, options?: AnalyzeO
             valuesDone += values;
             announce();
           }).catch((error) => Promise.reject(error?.name === 'QuantscopeError' ? inTensor(name, error) : error));
-      tensors[index] = toFindings(engine, work, names, measured);
+      const sensitivity = sensitivities?.get(name)?.factor;
+      tensors[index] = { ...toFindings(engine, work, names, measured), ...(sensitivity !== undefined && { sensitivity }) };
       tensorsDone++;
       announce(tensors[index]);
     }
@@ -140,6 +151,7 @@ export async function analyze(model: Model, schemes: Schemes, options?: AnalyzeO
     ...(tensors.some(({ estimate }) => estimate) && { estimate: true }),
     ...(sample && { sample }),
     ...(weights.size > 0 && { weighted: true }),
+    ...(calibrator && { calibration: { ...calibrator.about } }),
     tensors,
     totals: names.map((scheme, index) => totalOf(tensors, scheme, index)),
   };

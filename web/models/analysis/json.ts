@@ -76,6 +76,7 @@ const tensor = record({
   scaleOf: v.optional(text),
   uncounted: mark,
   estimate: mark,
+  sensitivity: v.optional(magnitude),
   stats: v.nullable(stats),
   reports: list(report),
   flags: list(flag),
@@ -103,6 +104,7 @@ const versionOne = record({
   estimate: mark,
   sample: v.optional(record({ rows: v.optional(count), share: v.optional(magnitude), seed: v.optional(number) })),
   weighted: mark,
+  calibration: v.optional(record({ kind: v.picklist(['language', 'embedding'], 'language or embedding'), tokens: count })),
   // Each is checked apart, because checking makes a copy.
   tensors: list(v.unknown()),
   totals: list(total),

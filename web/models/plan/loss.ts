@@ -36,6 +36,8 @@ export function lossOf(tensor: TensorAnalysis, report: Measurement, bytes: numbe
     if (formatOf(report.fallback ?? report.scheme)?.family === 'cast') return { error: usual, sqnrDb };
     return { error: usual, sqnrDb: -10 * Math.log10(usual), doubt: 'values' };
   }
+  // A calibration weights each token by how much it matters, so no channel hides the others.
+  if (tensor.sensitivity !== undefined) return { error: weighted, sqnrDb };
   // Importance may raise the error, but never lower it. It is a mean over tokens, so a channel that is huge on one token
   // can be nearly all of it. The encoder fits that column almost exactly, and the other tokens meet the plain error.
   const error = Math.max(plain, weighted);

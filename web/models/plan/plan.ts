@@ -10,7 +10,7 @@ import { quoted, someOf } from '../limits.js';
 import { contentsOf } from '../tensors/contents.js';
 import type { Analysis, TensorAnalysis } from '../types/analysis.js';
 import type { Model } from '../types/model.js';
-import type { Mix, Plan, PlanFormat, PlannedTensor, PlanOptions } from '../types/plan.js';
+import type { KlPlanOptions, Mix, Plan, PlanFormat, PlannedTensor, PlanOptions } from '../types/plan.js';
 import { applyPins, toPins } from '../writers/pins.js';
 import { checkWritable, toFormat, WRITERS } from '../writers/table.js';
 import { padded, type Sizing, type Writer } from '../writers/writer.js';
@@ -44,7 +44,7 @@ const sum = (values: readonly number[]): number => values.reduce((total, value) 
 
 function toItems(engine: ModelsEngine, model: Model, analysis: Analysis, writer: Writer, pin: unknown) {
   const kept = keepReasons(contentsOf(model));
-  const weights = tensorWeights(model, analysis.tensors);
+  const weights = analysis.calibration ? analysis.tensors.map(({ sensitivity }) => sensitivity) : tensorWeights(model, analysis.tensors);
   const pins = applyPins(
     pin,
     analysis.tensors.map(({ name }, index) => ({ name, kept: kept[index] !== undefined })),
@@ -52,6 +52,9 @@ function toItems(engine: ModelsEngine, model: Model, analysis: Analysis, writer:
   const unfit: string[] = [];
   const items = withScalesFolded(analysis.tensors).map((tensor, index): Item => {
     const [scheme, weight] = [pins.schemes[index], weights[index] ?? 0];
+    if (weights[index] === undefined && !kept[index]) {
+      throw new QuantscopeError('INVALID_ARGUMENT', `The analysis was edited: ${quoted(tensor.name)} has no sensitivity`);
+    }
     if (scheme !== undefined) {
       return { tensor, weight, reason: 'pinned', candidates: [pinned(engine, tensor, scheme, writer)] };
     }
@@ -106,7 +109,8 @@ async function prepare(model: Model, saved: Analysis, format: PlanFormat, pin: u
   const { items, notices } = toItems(engine, model, analysis, writer, pin);
   const { leastData, solve } = optimiser(engine, items, writer.sizing(model, analysis.weighted));
   const [smallest, best] = [await solve(leastData), await solve(Number.POSITIVE_INFINITY)];
-  return { items, solve, smallest, best, importance: analysis.weighted === true, notices: [...warnings, ...notices] };
+  const { weighted, calibration } = analysis;
+  return { items, solve, smallest, best, importance: weighted === true, calibration, notices: [...warnings, ...notices] };
 }
 type Prepared = Awaited<ReturnType<typeof prepare>>;
 
@@ -145,6 +149,38 @@ async function withinBudget({ items, solve, smallest, best }: Prepared, maxBytes
   return { range, ...smallest };
 }
 
+/** With a calibration, the predicted loss. It is NaN if a pinned scheme was not analysed. */
+const totalLoss = (items: readonly Item[], picks: readonly Candidate[]): number =>
+  sum(items.map(({ weight }, index) => weight * (picks[index]?.error ?? Number.NaN)));
+
+const UNPREDICTED = 'A pinned scheme was not analysed, so the loss cannot be predicted. Add it to the analysed schemes';
+
+/** The least budget whose plan is predicted to lose no more than `maxKl`. */
+async function budgetFor(prepared: Prepared, maxKl: number): Promise<number> {
+  const { items, smallest, best } = prepared;
+  const least = totalLoss(items, best.picks);
+  if (Number.isNaN(least)) throw new QuantscopeError('INVALID_ARGUMENT', UNPREDICTED);
+  if (least > maxKl) {
+    const problem = `the least that these pins allow is ${least.toPrecision(3)}`;
+    throw new QuantscopeError('BUDGET_TOO_SMALL', `No plan has a predicted KL within ${maxKl}: ${problem}`);
+  }
+  let [tooSmall, enough] = [Math.min(smallest.bytes, best.bytes) - 1, best.bytes];
+  while (enough - tooSmall > 1) {
+    const budget = Math.floor((tooSmall + enough) / 2);
+    if (totalLoss(items, (await withinBudget(prepared, budget)).picks) <= maxKl) enough = budget;
+    else tooSmall = budget;
+  }
+  return enough;
+}
+
+function checkMaxKl(maxKl: unknown, maxBytes: unknown, { calibration }: Prepared): void {
+  const refuse = (problem: string) => new QuantscopeError('INVALID_ARGUMENT', problem);
+  if (!(typeof maxKl === 'number' && maxKl > 0)) throw wrongArgument('maxKl', 'a number above 0', maxKl);
+  if (maxBytes !== undefined) throw refuse('Give maxBytes or maxKl, but not both');
+  if (!calibration) throw refuse('A limit on KL needs an analysis that was made with a calibration');
+  if (calibration.kind !== 'language') throw refuse('An embedding model has no KL divergence. Give it a size');
+}
+
 function objective(items: readonly Item[], picks: readonly Candidate[]): number {
   const weights = items.map(({ weight }, index) => (picks[index]?.error === null ? 0 : weight));
   return sum(weights.map((weight, index) => weight * (picks[index]?.error ?? 0))) / (sum(weights) || 1);
@@ -171,16 +207,19 @@ const shortOf = (mix: Mix, share: number): string =>
  * Works from the analysis alone, so a new budget or new pins need no second look at the weights. Part of the work is
  * kept for the next call, so change a copy of an analysis rather than the one that was passed.
  */
-export async function plan(model: Model, analysis: Analysis, options: PlanOptions): Promise<Plan> {
-  const { maxBytes: budget, pin, ...rest } = toOptionsRecord(options, ['maxBytes', 'format', 'pin']);
+export async function plan(model: Model, analysis: Analysis, options: PlanOptions | KlPlanOptions): Promise<Plan> {
+  const { maxBytes: budget, maxKl, pin, ...rest } = toOptionsRecord(options, ['maxBytes', 'maxKl', 'format', 'pin']);
   const format = toFormat(rest.format);
-  checkBudget(budget, format);
+  if (maxKl === undefined) checkBudget(budget, format);
   const prepared = await preparedFor(model, analysis, format, pin);
+  if (maxKl !== undefined) checkMaxKl(maxKl, budget, prepared);
   const mix = mixNamed(budget);
-  const maxBytes = mix ? await mixBytes(await loadModelsEngine(), model, mix) : (budget as number);
-  const { items, importance, notices } = prepared;
+  const maxBytes = mix ? await mixBytes(await loadModelsEngine(), model, mix) : ((budget as number | undefined) ?? (await budgetFor(prepared, maxKl as number)));
+  const { items, importance, calibration, notices } = prepared;
   const { range, picks, bytes } = await withinBudget(prepared, Math.floor(maxBytes));
   const notExportable = format === 'gguf' && whyNotExportable(model, analysis, picks);
+  const loss = calibration && totalLoss(items, picks);
+  const isUnpredicted = Number.isNaN(loss);
   return {
     version: 1,
     format,
@@ -191,11 +230,13 @@ export async function plan(model: Model, analysis: Analysis, options: PlanOption
     range,
     error: objective(items, picks),
     importance,
+    ...(calibration && { calibrated: true }),
+    ...(calibration && !isUnpredicted && { [calibration.kind === 'language' ? 'predictedKl' : 'predictedDrift']: loss }),
     ...(notExportable && { notExportable }),
     tensors: items.map(({ tensor: { name, shape, dtype }, reason }, index) => {
       const { scheme, bytes, sqnrDb } = picks[index] as Candidate;
       return { name, shape: [...shape], dtype, scheme, bytes, reason, sqnrDb };
     }),
-    notices: [...notices, ...(mix && !fillsMix(bytes, maxBytes) ? [shortOf(mix, bytes / maxBytes)] : [])],
+    notices: [...notices, ...(isUnpredicted ? [`${UNPREDICTED}.`] : []), ...(mix && !fillsMix(bytes, maxBytes) ? [shortOf(mix, bytes / maxBytes)] : [])],
   };
 }

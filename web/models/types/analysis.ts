@@ -13,6 +13,12 @@ export interface ImportanceMatrix extends Map<string, Float32Array> {
   readonly file?: { name: string; path?: string };
 }
 
+/** What `calibrate`, of quantscope/run, gave for the same model. */
+export interface Calibrated {
+  readonly tokens: number;
+  readonly importance: Map<string, Float32Array>;
+}
+
 /** How much of each tensor to analyse. With neither `rows` nor `share`, about 250,000 values. */
 export interface Sample {
   rows?: number;
@@ -42,6 +48,8 @@ export interface AnalyzeOptions {
   /** Estimates from a subset of rows. A number below 1 is a `share`, and any other number is `rows`. */
   sample?: boolean | number | Sample;
   importance?: Importance;
+  /** Measures each matrix's sensitivity, in place of `importance`. That runs the model, once for each calibration. */
+  calibration?: Calibrated;
 }
 
 /**
@@ -83,6 +91,8 @@ export interface TensorAnalysis {
   uncounted?: true;
   /** Set if only some rows were read. `stats` then describes those rows, errors are estimates, and sizes are whole. */
   estimate?: true;
+  /** With a calibration: the loss that a `weightedRmse` as large as the tensor's RMS would cause, were it quadratic. */
+  sensitivity?: number;
   /** Null if the tensor's type cannot be decoded. */
   stats: Stats | null;
   /** One for each of the analysis's schemes, in that order. */
@@ -127,6 +137,8 @@ export interface Analysis {
   sample?: Sample;
   /** Set if `importance` was given. The tensors that it named have a `weightedRmse` in their reports. */
   weighted?: true;
+  /** Set if one was given. The matrices then have a `sensitivity`, and a `weightedRmse` in their reports. */
+  calibration?: { kind: 'language' | 'embedding'; tokens: number };
   /** In the model's order. */
   tensors: TensorAnalysis[];
   totals: Total[];

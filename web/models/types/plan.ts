@@ -21,6 +21,11 @@ export interface PlanOptions {
   pin?: Pins;
 }
 
+/** For a calibrated analysis of a language model: the smallest file whose `predictedKl` is at most `maxKl`. */
+export interface KlPlanOptions extends Omit<PlanOptions, 'maxBytes'> {
+  maxKl: number;
+}
+
 export interface PlannedTensor {
   name: string;
   shape: number[];
@@ -51,6 +56,12 @@ export interface Plan {
   error: number;
   /** Whether the errors were weighted by an importance matrix. If so, give `write` the same one. */
   importance: boolean;
+  /** Set if the analysis had a calibration. Give `write` one too. */
+  calibrated?: true;
+  /** Then, an estimate of the file's KL divergence from the original, on a text like the calibration's. */
+  predictedKl?: number;
+  /** For an embedding model, the same for 1 − the mean cosine. */
+  predictedDrift?: number;
   /** Set on a GGUF plan if `llama-quantize` cannot take the model, with the reason. `exportPlan` then refuses. */
   notExportable?: string;
   /** Every tensor of the model, in its order. */

@@ -13,7 +13,7 @@ import type { StoredTensor } from '../tensors/tensor.js';
 import type { Model, TensorInfo } from '../types/model.js';
 import { filled, imatrixEntries, isImatrixKey } from './gguf-imatrix.js';
 import { type Entries, entryParts, lengthOf, MAGIC, text, u64, words } from './gguf-values.js';
-import { encodeTensors } from './pieces.js';
+import { encodeFile, inStreamingOrder } from './rounded.js';
 import { type Choice, padded, type Sizing, type StreamOptions, type Writer } from './writer.js';
 
 const QUANTIZATION_VERSION = 2;
@@ -162,7 +162,7 @@ function warnings(model: Model): string[] {
 
 async function* stream(model: Model, choices: readonly Choice[], options: StreamOptions): AsyncGenerator<Uint8Array> {
   const { alignment, kind } = ggufOf(model);
-  const slots = toSlots(model, choices);
+  const slots = inStreamingOrder(toSlots(model, choices), ({ tensor }) => tensor.name, options.calibrator);
   if (kind.architecture === undefined) options.onNotice?.(`The source names no architecture, ${RISK}`);
   const imatrix = imatrixRecord(model, slots, options);
   const parts = headerParts(model, slots, imatrix, mixLabel(fileBytes(model, slots, imatrix), options));
@@ -176,8 +176,9 @@ async function* stream(model: Model, choices: readonly Choice[], options: Stream
 
   const schemes = choices.map(({ scheme }) => scheme);
   const importance = await withHeadImportance(model, schemes, options.importance, options.signal);
+  const ordered = inStreamingOrder(choices, ({ name }) => name, options.calibrator);
   let written = 0;
-  for await (const { index, piece, last } of encodeTensors(model, choices, { ...options, importance })) {
+  for await (const { index, piece, last } of encodeFile(model, ordered, { ...options, importance })) {
     written += piece.data.length;
     if (piece.data.length > 0) yield piece.data;
     if (!last) continue;

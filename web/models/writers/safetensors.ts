@@ -16,6 +16,7 @@ import type { Model } from '../types/model.js';
 import { Arranger, arrange, type Pass } from './aligned.js';
 import { ggufWriter } from './gguf.js';
 import { encodeTensors } from './pieces.js';
+import { encodeFile, inStreamingOrder } from './rounded.js';
 import type { Choice, EncodeOptions, Writer } from './writer.js';
 
 /** Transformers 4 refuses a file whose `format` is missing, or is none of these. */
@@ -101,7 +102,7 @@ async function layOut(model: Model, choices: readonly Choice[], options: EncodeO
     texts.push([PACKING_KEY, JSON.stringify(packing)]);
   }
   if (!FRAMEWORKS.includes(carried.get('format'))) texts.push(['format', 'pt']);
-  const { entries, passes } = arrange(slots);
+  const { entries, passes } = arrange(inStreamingOrder(slots, ({ name }) => name, options.calibrator));
   const header = encodeHeader(
     entries,
     [...texts.filter(([key]) => !isStorageKey(key)), VERSION_METADATA, ...slots.flatMap(({ metadata }) => metadata)],
@@ -148,7 +149,7 @@ async function* stream(model: Model, choices: readonly Choice[], options: Encode
   let parameters: Assembly | undefined;
   let written = 0;
   const arranger = new Arranger();
-  const pieces = encodeTensors(
+  const pieces = encodeFile(
     model,
     passes.map(({ slot }) => slot),
     { ...options, onProgress: report },

@@ -3,15 +3,18 @@ import { toOptionsRecord } from '../../core/arguments.js';
 import { QuantscopeError } from '../../core/errors.js';
 import { linkSignals, throwIfAborted, toSignal } from '../../core/signals.js';
 import type { Scheme } from '../../core/types.js';
+import { toCalibrator } from '../importance/calibration.js';
 import { toImportance } from '../importance/weights.js';
 import { contentsOf } from '../tensors/contents.js';
-import type { Importance, Progress } from '../types/analysis.js';
+import type { Calibrated, Importance, Progress } from '../types/analysis.js';
 import type { Model } from '../types/model.js';
 import type { Assignment, Plan, PlanFormat } from '../types/plan.js';
 import { toCallback, toWorkers } from '../workers/model-pool.js';
 import { chooseSchemes, isPlan } from './choices.js';
 import { nonFinite, uncovered } from './notices.js';
+import { roundedSchemes } from './rounded.js';
 import { toFormat, WRITERS } from './table.js';
+import type { StreamOptions } from './writer.js';
 
 export interface WriteOptions {
   /** A plan has its own, which this must match if it is given. */
@@ -19,6 +22,8 @@ export interface WriteOptions {
   /** Makes the stream fail with ABORTED. */
   signal?: AbortSignal;
   importance?: Importance;
+  /** Rounds each matrix with error feedback, in place of `importance`. That runs the model. */
+  calibration?: Calibrated;
   onProgress?: (progress: Progress) => void;
   /**
    * Called with a sentence for each thing to tell the user: tensors that `importance` does not cover, and NaN or
@@ -32,7 +37,7 @@ export interface WriteOptions {
 
 function prepare(model: Model, schemeOrPlan: Scheme | Plan | Assignment, options?: WriteOptions) {
   const contents = contentsOf(model);
-  const given = toOptionsRecord(options, ['format', 'signal', 'importance', 'onProgress', 'onNotice', 'workers']);
+  const given = toOptionsRecord(options, ['format', 'signal', 'importance', 'calibration', 'onProgress', 'onNotice', 'workers']);
   const planned = isPlan(schemeOrPlan) ? schemeOrPlan.format : undefined;
   const format = toFormat(given.format ?? planned);
   if (planned !== undefined && planned !== format) {
@@ -41,6 +46,7 @@ function prepare(model: Model, schemeOrPlan: Scheme | Plan | Assignment, options
   const weights = toImportance(given.importance, contents.tensors);
   const settings = {
     importance: options?.importance,
+    calibrator: toCalibrator(model, given),
     onProgress: toCallback<Progress>(given.onProgress, 'onProgress'),
     onNotice: toCallback<string>(given.onNotice, 'onNotice'),
     plan: isPlan(schemeOrPlan) && 'maxBytes' in schemeOrPlan ? schemeOrPlan : undefined,
@@ -48,6 +54,16 @@ function prepare(model: Model, schemeOrPlan: Scheme | Plan | Assignment, options
   };
   return { contents, format, weights, settings, ...linkSignals(toSignal(given.signal), contents.closed) };
 }
+
+async function choicesFor(model: Model, schemeOrPlan: Scheme | Plan | Assignment, { calibrator }: StreamOptions) {
+  const choices = await chooseSchemes(model, schemeOrPlan);
+  // For what it refuses.
+  if (calibrator) await roundedSchemes(model, choices, calibrator);
+  return choices;
+}
+
+const WITHOUT_CALIBRATION =
+  'The plan was made with a calibration, but the file is written without one. It will be worse than the plan predicts.';
 
 /**
  * The exact size of the file that `write` makes from the same arguments. It reads values only for `adaptive`, and for
@@ -61,7 +77,7 @@ export async function writtenBytes(
   const { format, settings, signal, release } = prepare(model, schemeOrPlan, options);
   try {
     throwIfAborted(signal);
-    return await WRITERS[format].size(model, await chooseSchemes(model, schemeOrPlan), { ...settings, signal });
+    return await WRITERS[format].size(model, await choicesFor(model, schemeOrPlan, settings), { ...settings, signal });
   } finally {
     release();
   }
@@ -81,8 +97,9 @@ export function write(
   async function* file(): AsyncGenerator<Uint8Array> {
     throwIfAborted(signal);
     const { onNotice } = settings;
-    const choices = await chooseSchemes(model, schemeOrPlan);
+    const choices = await choicesFor(model, schemeOrPlan, settings);
     if (onNotice) {
+      if (settings.plan?.calibrated && !settings.calibrator) onNotice(WITHOUT_CALIBRATION);
       for (const notice of uncovered(choices, weights)) onNotice(notice);
       for (const notice of await nonFinite(contents, choices, { ...settings, signal })) onNotice(notice);
     }

@@ -1,4 +1,5 @@
 // What one row of the writer table provides.
+import type { Calibrator } from '../importance/calibration.js';
 import type { Importance, Progress } from '../types/analysis.js';
 import type { Model, TensorInfo } from '../types/model.js';
 import type { Assignment, Plan } from '../types/plan.js';
@@ -10,12 +11,13 @@ export interface EncodeOptions {
   onProgress?: (progress: Progress) => void;
   workers?: number;
   importance?: Importance;
+  calibrator?: Calibrator;
   onNotice?: (notice: string, routine?: true) => void;
 }
 
 export interface StreamOptions extends EncodeOptions {
   /** The plan that the choices come from, if they do. */
-  plan?: Pick<Plan, 'bytes' | 'maxBytes' | 'importance' | 'mix'>;
+  plan?: Pick<Plan, 'bytes' | 'maxBytes' | 'importance' | 'calibrated' | 'mix'>;
 }
 
 /** How large one model's file is under different choices. */

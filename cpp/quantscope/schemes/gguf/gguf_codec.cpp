@@ -58,13 +58,7 @@ class GgufCodec final : public Codec {
     std::uint8_t* data = extend(out.data, bytesFor(slab.values.size())).data();
     for (std::size_t first = 0; first < slab.values.size(); first += kBatchValues) {
       const std::size_t count = std::min(kBatchValues, slab.values.size() - first);
-      const float* values = &slab.values[first];
-      if (count < kBatchValues) {
-        spareValues_.fill(0);
-        std::copy_n(values, count, spareValues_.data());
-        values = spareValues_.data();
-      }
-      encodeBatch(slab.first + first, values);
+      encodeBatch(slab.first + first, batchAt(slab, first));
       layout_.pack(fields_, count / layout_.blockValues(), data + bytesFor(first));
     }
   }
@@ -122,7 +116,38 @@ class GgufCodec final : public Codec {
     return grid;
   }
 
+  [[nodiscard]] std::vector<float> unitLevels() const override {
+    std::vector<float> all(toSize(levels()));
+    for (std::size_t rank = 0; rank < all.size(); ++rank) all[rank] = level(static_cast<int>(rank));
+    return all;
+  }
+
+  void spreadGrids(Index /*first*/, std::span<float> scales, float* offsets) const override {
+    for (std::size_t i = 0; i < scales.size(); i += layout_.groupValues) {
+      const auto [scale, offset] = decodedGrid(i);
+      std::fill_n(&scales[i], layout_.groupValues, scale);
+      std::fill_n(offsets + i, layout_.groupValues, offset);
+    }
+  }
+
+  void roundAgain(const Slab& slab, std::span<std::uint8_t> data) override {
+    for (std::size_t first = 0; first < slab.values.size(); first += kBatchValues) {
+      const std::size_t blocks = std::min(kBatchValues, slab.values.size() - first) / layout_.blockValues();
+      layout_.unpack(&data[bytesFor(first)], blocks, fields_);
+      loops().round(batch_.levels, batchAt(slab, first), decoded_[first / kBatchValues], fields_.codes.data());
+      layout_.pack(fields_, blocks, &data[bytesFor(first)]);
+    }
+  }
+
  private:
+  /// A whole batch of values, padded with zeros if the slab ends sooner.
+  const float* batchAt(const Slab& slab, std::size_t first) {
+    if (first + kBatchValues <= slab.values.size()) return &slab.values[first];
+    spareValues_.fill(0);
+    std::ranges::copy(slab.values.subspan(first), spareValues_.data());
+    return spareValues_.data();
+  }
+
   [[nodiscard]] Index bytesFor(Index values) const { return values / layout_.blockValues() * layout_.blockBytes; }
 
   /// The level of that rank, from the lowest.

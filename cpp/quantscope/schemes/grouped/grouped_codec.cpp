@@ -83,8 +83,12 @@ class GroupedCodec final : public Codec {
       table_.derive();
       table_.write(out);
     }
+    roundAgain(slab, extend(out.data, bytesFor(toSize(storedCount(slab.first, count)))));
+  }
+
+  void roundAgain(const Slab& slab, std::span<std::uint8_t> bytes) override {
+    const std::size_t count = slab.values.size();
     if (!tiling_ && element_->writesBytes()) {
-      const std::span<std::uint8_t> bytes = extend(out.data, count);
       grouping_.forEachStretch(slab.first, count, [&](const Stretch& stretch) {
         element_->quantizeToBytes(slab.values.subspan(stretch.offset, stretch.length), table_.runs(stretch),
                                   &bytes[stretch.offset]);
@@ -99,7 +103,7 @@ class GroupedCodec final : public Codec {
       tiling_->arrange(slab.first, codes_, zeroCodes_, stored_);
     }
     const std::span<const std::int32_t> stored = tiling_ ? stored_ : codes_;
-    kernels::active<kernels::Bits>().pack(stored, traits().bits, extend(out.data, bytesFor(stored.size())).data());
+    kernels::active<kernels::Bits>().pack(stored, traits().bits, bytes.data());
   }
 
   void decode(Index first, PackedReader& in, std::span<float> values, std::span<std::int32_t> codes) override {
@@ -137,6 +141,16 @@ class GroupedCodec final : public Codec {
   [[nodiscard]] Grid gridAt(Index position) const override {
     const Index group = grouping_.groupAt(position);
     return element_->grid(group, table_.at(table_.slot(group)));
+  }
+
+  [[nodiscard]] std::vector<float> unitLevels() const override { return element_->grid(0, {}).levels; }
+
+  void spreadGrids(Index first, std::span<float> scales, float* offsets) const override {
+    grouping_.forEachRun(first, scales.size(), [&](std::size_t at, std::size_t length, Index group) {
+      const auto [scale, zeroPoint, offset] = table_.at(table_.slot(group));
+      std::fill_n(&scales[at], length, scale);
+      std::fill_n(offsets + at, length, offset - scale * static_cast<float>(zeroPoint));
+    });
   }
 
  private:

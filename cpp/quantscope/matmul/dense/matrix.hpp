@@ -6,7 +6,23 @@
 
 #include "quantscope/shape.hpp"
 
-namespace quantscope::network {
+namespace quantscope {
+
+/// Some rows and columns of floats that lie elsewhere.
+struct View {
+  float* first = nullptr;
+  std::size_t rows = 0;
+  std::size_t columns = 0;
+  std::size_t stride = 0;
+
+  [[nodiscard]] std::span<float> operator[](std::size_t row) const { return {first + row * stride, columns}; }
+  [[nodiscard]] View someRows(std::size_t from, std::size_t count) const {
+    return {first + from * stride, count, columns, stride};
+  }
+  [[nodiscard]] View someColumns(std::size_t from, std::size_t count) const {
+    return {first + from, rows, count, stride};
+  }
+};
 
 /// Rows of floats. It keeps its memory when it shrinks, so that one can serve every layer.
 class Matrix {
@@ -23,6 +39,10 @@ class Matrix {
     rows_ = rows;
     columns_ = columns;
   }
+  /// Resizes it, and fills it with zeros.
+  void clear(std::size_t rows, std::size_t columns);
+  void assign(View from);
+  void assignTransposed(View from);
 
   [[nodiscard]] std::size_t rows() const { return rows_; }
   [[nodiscard]] std::size_t columns() const { return columns_; }
@@ -30,6 +50,7 @@ class Matrix {
   [[nodiscard]] std::span<float> operator[](std::size_t row) const {
     return {values_.get() + row * columns_, columns_};
   }
+  [[nodiscard]] View view() const { return {values_.get(), rows_, columns_, columns_}; }
 
  private:
   std::unique_ptr<float[]> values_;
@@ -38,18 +59,7 @@ class Matrix {
   std::size_t columns_ = 0;
 };
 
-/// Some columns of every row.
-struct Columns {
-  std::size_t first;
-  std::size_t count;
+/// sum += factor × term.
+void addScaled(float factor, View term, View sum);
 
-  [[nodiscard]] std::span<float> of(std::span<float> row) const { return row.subspan(first, count); }
-};
-
-/// Some rows, whose tokens see each other and no others.
-struct Window {
-  std::size_t first;
-  std::size_t length;
-};
-
-}  // namespace quantscope::network
+}  // namespace quantscope

@@ -1,4 +1,4 @@
-#include "quantscope/network/passes.hpp"
+#include "quantscope/network/passes/comparison.hpp"
 
 #include <algorithm>
 
@@ -31,12 +31,13 @@ Comparison::Comparison(std::vector<Model> models, Batch batch, std::size_t first
   for (const auto [first, length] : workspace_.batch.windows) {
     scored_.push_back({first + firstScored, length - firstScored - (embeds ? 0 : 1)});
   }
-  for (Model& model : models) models_.emplace_back(std::move(model), models_.size(), workspace_).embed();
+  for (Model& model : models) models_.emplace_back(std::move(model), models_.size(), workspace_, scratch_);
+  for (Transformer& model : models_) model.run(embeddingSteps(model.model()));
   for (std::size_t layer = 0; layer < layers; ++layer) {
     for (Transformer& model : models_) model.layer(layer);
     schedule().then([this] { measureLayer(); });
   }
-  for (Transformer& model : models_) model.finish();
+  for (Transformer& model : models_) model.run(finalSteps(model.model()));
   if (embeds) {
     schedule().then([this] { compareEmbeddings(); });
   } else {
@@ -70,7 +71,7 @@ void Comparison::comparePredictions(bool keepsLogits) {
   for (const auto [first, length] : scored_) {
     for (std::size_t row = first; row < first + length; ++row) targets.push_back(workspace_.batch.tokens[row + 1]);
   }
-  const std::size_t vocabulary = models_[0].model().shapes.at(models_[0].headName()).first;
+  const std::size_t vocabulary = models_[0].model().shapes.at(models_[0].model().headName()).first;
   for (std::size_t i = 0; i < models_.size(); ++i) {
     predictions_.emplace_back(targets);
     schedule().then([this, i] { keepRows(scored_, models_[i].hidden); });
@@ -78,7 +79,7 @@ void Comparison::comparePredictions(bool keepsLogits) {
   }
   for (std::size_t first = 0; first < vocabulary; first += kStretchTokens) {
     for (std::size_t i = 0; i < models_.size(); ++i) {
-      models_[i].head(first, std::min(kStretchTokens, vocabulary - first), targets.size(), predictions_[i].logits);
+      models_[i].head({first, std::min(kStretchTokens, vocabulary - first)}, {0, targets.size()}, predictions_[i].logits);
       schedule().then([this, i, first] {
         const Matrix& kept = results_[i].outputs;
         for (std::size_t row = 0; row < kept.rows(); ++row)
@@ -96,38 +97,6 @@ void Comparison::comparePredictions(bool keepsLogits) {
       }
     }
   });
-}
-
-Recording::Recording(Model model, Batch batch, std::vector<std::int32_t> sampled)
-    : model_(std::move(model), 0, workspace_), sampled_(std::move(sampled)) {
-  workspace_.batch = std::move(batch);
-  workspace_.observer = [this](const std::vector<std::string>& names, const Matrix& x) { record(names, x); };
-  model_.embed();
-  for (std::size_t layer = 0; layer < model_.model().layers; ++layer) model_.layer(layer);
-  if (model_.model().pooling != Pooling::none) return;
-  model_.finish();
-  schedule().then([this] { record({model_.headName()}, model_.hidden); });
-}
-
-void Recording::record(const std::vector<std::string>& names, const Matrix& x) {
-  Input& input = inputs_.emplace_back();
-  input.names = names;
-  input.least.assign(x[0].begin(), x[0].end());
-  input.greatest = input.least;
-  std::vector<double> squares;
-  for (const auto [first, length] : workspace_.batch.windows) {
-    squares.assign(x.columns(), 0);
-    for (std::size_t row = first; row < first + length; ++row) {
-      const std::span values = x[row];
-      for (std::size_t i = 0; i < values.size(); ++i) {
-        squares[i] += static_cast<double>(values[i]) * values[i];
-        input.least[i] = std::min(input.least[i], values[i]);
-        input.greatest[i] = std::max(input.greatest[i], values[i]);
-      }
-    }
-    input.squares.insert(input.squares.end(), squares.begin(), squares.end());
-  }
-  for (const std::int32_t row : sampled_) input.sample.insert(input.sample.end(), x[row].begin(), x[row].end());
 }
 
 }  // namespace quantscope::network

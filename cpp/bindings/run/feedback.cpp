@@ -1,0 +1,75 @@
+// Rounding with error feedback. web/run/ has checked the sizes.
+#include "quantscope/rounding/feedback.hpp"
+
+#include "../quantized.hpp"
+#include "quantscope/rounding/knobs.hpp"
+
+namespace quantscope::js {
+namespace {
+
+using rounding::Feedback;
+
+EMSCRIPTEN_DECLARE_VAL_TYPE(FloatsList);
+
+Feedback* start(std::size_t channels, const Floats& weights) { return new Feedback(channels, toVector<float>(weights)); }
+
+Job& inputsOf(Feedback& feedback) { return feedback.inputs; }
+std::size_t stripsOf(const Feedback& feedback) { return feedback.factor.strips(); }
+
+std::span<float> stripAt(const Feedback& feedback, std::size_t index) {
+  const View strip = feedback.factor.strip(index);
+  return {strip.first, strip.rows * strip.columns};
+}
+
+Floats measure(Feedback& feedback, std::size_t strip) {
+  feedback.measure(strip);
+  return Floats(toTypedArray(stripAt(feedback, strip)));
+}
+
+void fill(Feedback& feedback, std::size_t strip, const Floats& values) { copyIn(values, 0, stripAt(feedback, strip)); }
+
+Floats importanceOf(const Feedback& feedback) { return Floats(toTypedArray(feedback.importance())); }
+
+/// Each array of `gapParts` has a row for each row of weights, with the gaps at some of the tokens. The result is views, to
+/// be copied at once.
+JsPacked encode(Feedback& feedback, const String& scheme, const Floats& values, const FloatsList& gapParts) {
+  const std::size_t columns = feedback.inputs.order().size();
+  Matrix weights;
+  weights.resize(lengthOf(values) / columns, columns);
+  copyIn(values, 0, weights.all());
+  Matrix gaps;
+  gaps.resize(lengthOf(gapParts) > 0 ? weights.rows() : 0, feedback.inputs.tokens());
+  for (std::size_t part = 0, first = 0; part < lengthOf(gapParts); ++part) {
+    const val array = gapParts[part];
+    const std::size_t tokens = lengthOf(array) / gaps.rows();
+    for (std::size_t row = 0; row < gaps.rows(); ++row) copyIn(array, row * tokens, gaps[row].subspan(first, tokens));
+    first += tokens;
+  }
+  static Packed piece;
+  piece = feedback.encode(toScheme(scheme), weights, gaps);
+  return viewsOf(piece);
+}
+
+bool encodesRowsApart(const String& scheme, std::size_t columns) {
+  return rounding::encodesRowsApart(toScheme(scheme), columns);
+}
+void setKnob(int i, double v) { knob[i] = v; }
+
+}  // namespace
+
+EMSCRIPTEN_BINDINGS(feedback) {
+  emscripten::register_type<FloatsList>("readonly Float32Array[]");
+  emscripten::class_<Feedback>("Feedback")
+      .constructor(&start, emscripten::allow_raw_pointers())
+      .function("inputs", &inputsOf, emscripten::return_value_policy::reference())
+      .function("strips", &stripsOf)
+      .function("measure", &measure)
+      .function("fill", &fill)
+      .function("factorise", &Feedback::factorise)
+      .function("importance", &importanceOf)
+      .function("encode", &encode);
+  emscripten::function("encodesRowsApart", &encodesRowsApart);
+  emscripten::function("setKnob", &setKnob);
+}
+
+}  // namespace quantscope::js

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "quantscope/kernels/matmul/dots.hpp"
+#include "quantscope/matmul/dense/matrix.hpp"
+#include "quantscope/matmul/panels/layout.hpp"
+
+namespace quantscope {
+
+/// A matrix of floats, laid out as the weights of products. They are multiplied as 16-bit words wherever the values are
+/// even enough (kernels/matmul/words.hpp). A row of results does not depend on the other rows of `x`.
+class Panels {
+ public:
+  /// Leaves the values unspecified.
+  void resize(std::size_t rows, std::size_t columns);
+  Panels& assign(View weights);
+  Panels& assignTransposed(View weights);
+
+  [[nodiscard]] float& at(std::size_t row, std::size_t column) const {
+    return values_[row / kernels::kPanelRows][column * kernels::kPanelRows + row % kernels::kPanelRows];
+  }
+
+  /// out = x · weightsᵀ, for as many of the first weights as `out` has columns.
+  void multiply(View x, View out) const;
+  /// The same, times `factor`, added to `sum`.
+  void addProduct(float factor, View x, View sum);
+
+ private:
+  matmul::PanelLayout layout_;
+  Matrix values_;  ///< A row for each panel.
+  Matrix product_;
+};
+
+}  // namespace quantscope

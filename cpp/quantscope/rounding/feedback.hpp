@@ -1,0 +1,44 @@
+#pragma once
+
+#include "quantscope/rounding/cholesky.hpp"
+#include "quantscope/rounding/inputs.hpp"
+#include "quantscope/schemes/quantized.hpp"
+
+namespace quantscope::rounding {
+
+/// Whether rows of that length can be encoded some at a time, in multiples of eight, and the pieces joined.
+bool encodesRowsApart(const Scheme& scheme, Index columns);
+
+/// Rounding with error feedback (Frantar et al., GPTQ), for the matrices that read one input. The columns are rounded
+/// one at a time, the busiest first, and each makes up for the errors of those before it as far as its input is like
+/// theirs.
+///
+/// Feed `inputs` until it is done. Then fill each strip of `factor`, here with `measure` or from another's, and
+/// `factorise` them in order.
+class Feedback {
+ public:
+  Feedback(std::size_t channels, std::vector<float> weights) : inputs(channels, std::move(weights)), factor(channels) {}
+
+  void measure(std::size_t strip) { inputs.writeMoments(strip * Cholesky::kStripRows, factor.strip(strip)); }
+  void factorise(std::size_t strip) { factor.factorise(strip, inputs.leastPivot()); }
+
+  /// What a squared error in each column costs, after the later columns have made up for it.
+  [[nodiscard]] std::vector<float> importance() const;
+
+  /// Encodes rows of weights, which it overwrites, in a scheme that `hasGrids`. `gaps` is empty, or has for each row what its output lacks at each
+  /// token, for the row to make up for. Each row's codes depend on that row alone, and on its grids.
+  Packed encode(const Scheme& scheme, const Matrix& weights, const Matrix& gaps);
+
+  Inputs inputs;
+  Cholesky factor;
+
+ private:
+  /// Moves the weights towards those that would close the gaps, by least squares.
+  void correct(const Matrix& weights, const Matrix& gaps);
+  /// Into the order of `inputs`, or back.
+  void sortColumns(const Matrix& matrix, bool back = false) const;
+
+  Matrix errors_, scales_, offsets_;
+};
+
+}  // namespace quantscope::rounding

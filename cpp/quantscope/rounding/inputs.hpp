@@ -1,0 +1,52 @@
+#pragma once
+
+#include <vector>
+
+#include "quantscope/matmul/dense/panels.hpp"
+#include "quantscope/stream/job.hpp"
+#include "quantscope/stream/slab_cutter.hpp"
+
+namespace quantscope::rounding {
+
+/// What a matrix is multiplied by: a row x for each token, with a weight s for how much an error there matters. An
+/// error e in a row of the matrix then costs e · H · eᵀ, where H = Σ s × xᵀ · x, damped.
+///
+/// Its results are in terms of sorted, scaled channels. They are in the order of H's rising diagonal, and divided by
+/// the root of that diagonal, so that H has ones there however large a channel is.
+class Inputs final : public Job {
+ public:
+  /// As a job, it is fed the rows, which must be finite. So must the weights, which are not negative.
+  Inputs(std::size_t channels, std::vector<float> weights);
+  [[nodiscard]] bool done() const override { return pass_ == Pass::done; }
+  void push(std::span<const float> values) override;
+
+  [[nodiscard]] std::size_t tokens() const { return weights_.size(); }
+  /// For each sorted channel: which it is, and what it is divided by.
+  [[nodiscard]] const std::vector<std::size_t>& order() const { return order_; }
+  [[nodiscard]] const std::vector<float>& scales() const { return scales_; }
+  /// The share of H's diagonal that is damping, at least. No pivot of H is smaller.
+  [[nodiscard]] float leastPivot() const;
+
+  /// Writes H's rows from `first` on, in as many columns as `out` has.
+  void writeMoments(std::size_t first, View out) const;
+  /// For each row y of `series`, which has a value for each token, writes Σ s × y × x. It overwrites `series`.
+  void correlate(View series, View out) const;
+
+ private:
+  enum class Pass : std::uint8_t { tokens, channels, values, done };
+
+  void take(std::size_t token, std::span<const float> row);
+  void limitWeights();
+  void sortChannels();
+
+  Pass pass_ = Pass::tokens;
+  SlabCutter cutter_;
+  std::vector<float> weights_;  ///< After the first pass, their roots.
+  std::vector<double> energies_;
+  std::vector<double> diagonal_;
+  std::vector<std::size_t> order_;
+  std::vector<float> scales_;
+  Panels channels_;  ///< A row for each sorted channel, weighted and scaled.
+};
+
+}  // namespace quantscope::rounding

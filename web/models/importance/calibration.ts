@@ -1,0 +1,49 @@
+// What a calibration can do for `analyze` and `write`. quantscope/run supplies it, so that nothing here loads that code.
+import { QuantscopeError, wrongArgument } from '../../core/errors.js';
+import type { Packed } from '../../core/types.js';
+import type { Analysis } from '../types/analysis.js';
+import type { Model } from '../types/model.js';
+
+export interface Running {
+  workers?: number;
+  signal: AbortSignal;
+  onFraction(fraction: number): void;
+}
+
+export interface Sensitivity {
+  /** What a squared error costs in each column, once feedback has made up for what it can. */
+  importance: Float32Array;
+  /** The predicted loss is this times the error so weighted, over the tensor's mean square. */
+  factor: number;
+}
+
+export interface RoundedPiece {
+  name: string;
+  piece: Packed;
+  last: boolean;
+}
+
+export interface Calibrator {
+  about: NonNullable<Analysis['calibration']>;
+  /** The matrices, in the order in which they are rounded. */
+  order: readonly string[];
+  /** Refuses a model that it was not made from, or that does not have GGUF's names. */
+  check(model: Model): void;
+  measure(model: Model, running: Running): Promise<Map<string, Sensitivity>>;
+  /** `schemes` has the matrices that are to be rounded with feedback. Their pieces come in `order`. */
+  round(model: Model, schemes: ReadonlyMap<string, string>, running: Running): AsyncGenerator<RoundedPiece, void>;
+}
+
+export const calibrators = new WeakMap<object, Calibrator>();
+
+/** From the options `calibration` and `importance`. */
+export function toCalibrator(model: Model, { calibration, importance }: Record<string, unknown>): Calibrator | undefined {
+  if (calibration === undefined) return undefined;
+  const calibrator = calibrators.get(calibration as object);
+  if (!calibrator) throw wrongArgument('calibration', 'what calibrate() gave, without importanceOnly', calibration);
+  if (importance !== undefined) {
+    throw new QuantscopeError('INVALID_ARGUMENT', 'Give a calibration or importance, but not both: it has its own');
+  }
+  calibrator.check(model);
+  return calibrator;
+}

@@ -1,0 +1,121 @@
+// The two passes that take all the windows through a model together: to measure it, and to round it.
+import type { Packed } from '../../core/types.js';
+import type { RoundedPiece, Running, Sensitivity } from '../../models/importance/calibration.js';
+import type { Span } from '../../models/tensors/tensor.js';
+import { loadRunEngine, type RunEngine } from '../feed.js';
+import type { Network } from '../network.js';
+import type { SensitiveInput } from './sensitivity.js';
+import type { Segment } from './tasks.js';
+import { Team } from './team.js';
+
+export interface Measured {
+  windows: Int32Array[];
+  inputs: SensitiveInput[];
+  /** How many predictions or embeddings the gradients are summed over. */
+  outputs: number;
+  /** Whether a matrix makes up for the errors of those before it. The benchmark turns it off, to show what it gives. */
+  corrects: boolean;
+}
+
+/** A task holds a few arrays of this many floats. */
+const SEGMENT_VALUES = 2 ** 22;
+/** So many rows fill whole bytes in any scheme. */
+const ROW_MULTIPLE = 8;
+
+const shapeIn = ({ tensors }: Network, name: string) => tensors.get(name)?.shape as readonly [number, number];
+const sum = (values: Iterable<number>) => [...values].reduce((total, value) => total + value, 0);
+
+/** Gives what reports that so many more weights are done. A table's take a fraction of the time, since nothing is run. */
+function progressOver(network: Network, inputs: readonly SensitiveInput[], tableShare: number, { onFraction }: Running) {
+  const costOf = ({ rows }: SensitiveInput, name: string) => shapeIn(network, name)[1] * (rows ? tableShare : 1);
+  const all = sum(inputs.flatMap((input) => input.names.map((name) => shapeIn(network, name)[0] * costOf(input, name))));
+  let done = 0;
+  return (input: SensitiveInput, name: string, rows = shapeIn(network, name)[0]) => {
+    done += rows * costOf(input, name);
+    onFraction(Math.min(done / all, 1));
+  };
+}
+
+export async function measureLayers(network: Network, measured: Measured, running: Running) {
+  const { windows, inputs, outputs } = measured;
+  const advance = progressOver(network, inputs, 0.02, running);
+  const found = new Map<string, Sensitivity>();
+  const team = await Team.start(network, windows, false, running);
+  try {
+    for (const input of inputs) {
+      const importance = await team.factorise(input, input.names[0] as string, 1);
+      for (const [matrix, name] of input.names.entries()) {
+        found.set(name, { importance, factor: ((input.powers[matrix] as number) * sum(importance)) / (2 * outputs) });
+        advance(input, name);
+      }
+    }
+    return found;
+  } finally {
+    team.close();
+  }
+}
+
+/** Of about one size, and as many for each lane. Rows are rounded apart, so the bytes do not depend on the cuts. */
+function segmentsOf(engine: RunEngine, team: Team, name: string, scheme: string, tokens: number): Segment[] {
+  const [rows, columns] = shapeIn(team.network, name);
+  const count = Math.ceil((rows * Math.max(columns, tokens)) / SEGMENT_VALUES / team.lanes) * team.lanes;
+  const isDivisible = engine.call((wasm) => wasm.encodesRowsApart(scheme, columns));
+  const step = isDivisible ? Math.ceil(rows / count / ROW_MULTIPLE) * ROW_MULTIPLE : rows;
+  return Array.from({ length: Math.ceil(rows / step) }, (_, index) => ({
+    name,
+    scheme,
+    rows: [index * step, Math.min((index + 1) * step, rows)],
+  }));
+}
+
+/** Rounds one segment on each worker. `firstOutput` is the matrix's place among those that share its input. */
+async function encodeTogether(team: Team, segments: Segment[], firstOutput?: number) {
+  const outputs = segments.map(({ rows }) => rows.map((row) => (firstOutput ?? 0) + row) as unknown as Span);
+  const gaps = firstOutput === undefined ? [] : (await team.all('gaps', () => outputs)).flat();
+  const inputFor = (lane: number) => ({
+    ...(segments[lane] as Segment),
+    gaps: gaps.map((parts) => parts[lane] as Float32Array),
+  });
+  const pieces = (await team.all('encode', inputFor, segments.length)).flat();
+  return segments.map((segment, lane) => ({ ...segment, piece: pieces[lane] as Packed }));
+}
+
+export async function* roundLayers(
+  network: Network,
+  { windows, inputs, corrects }: Measured,
+  schemes: ReadonlyMap<string, string>,
+  running: Running,
+): AsyncGenerator<RoundedPiece, void> {
+  const engine = await loadRunEngine();
+  const advance = progressOver(network, inputs, 0.15, running);
+  const team = await Team.start(network, windows, corrects, running);
+
+  async function* roundMatrix(input: SensitiveInput, name: string, scheme: string) {
+    const hasGaps = corrects && !input.rows;
+    const before = input.names.slice(0, input.names.indexOf(name));
+    const firstOutput = hasGaps ? sum(before.map((other) => shapeIn(network, other)[0])) : undefined;
+    const segments = segmentsOf(engine, team, name, scheme, hasGaps ? input.weights.length : 0);
+    while (segments.length > 0) {
+      const made = await encodeTogether(team, segments.splice(0, team.lanes), firstOutput);
+      // No layer comes after the head.
+      if (hasGaps || (corrects && input === inputs[0])) await team.all('give', () => made);
+      for (const { rows, piece } of made) {
+        advance(input, name, rows[1] - rows[0]);
+        yield { name, piece, last: rows[1] === shapeIn(network, name)[0] };
+      }
+    }
+  }
+  try {
+    for (const input of inputs) {
+      const first = input.names.find((name) => schemes.has(name));
+      if (first !== undefined) await team.factorise(input, first);
+      for (const name of input.names) {
+        const scheme = schemes.get(name);
+        if (scheme === undefined) advance(input, name);
+        else yield* roundMatrix(input, name, scheme);
+      }
+    }
+  } finally {
+    team.close();
+  }
+}
