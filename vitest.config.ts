@@ -13,5 +13,6 @@ const suite = (name: string, timeout: number) => ({
 });
 
 export default defineConfig({
-  test: { projects: [suite('lib', 120_000), suite('runtimes', 120_000), suite('setup', 600_000)] },
+  // By default one core is left idle, which on two cores is half of them.
+  test: { maxWorkers: '100%', projects: [suite('lib', 120_000), suite('runtimes', 120_000), suite('setup', 600_000)] },
 });

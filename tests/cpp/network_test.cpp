@@ -1,12 +1,12 @@
 #include <cmath>
 #include <numbers>
 
+#include "matrices.hpp"
+#include "quantscope/matmul/dense/panels.hpp"
 #include "quantscope/network/attention.hpp"
 #include "quantscope/network/divergence.hpp"
-#include "quantscope/network/linear.hpp"
 #include "quantscope/network/operations.hpp"
 #include "quantscope/network/schedule.hpp"
-#include "support.hpp"
 
 namespace quantscope::network {
 namespace {
@@ -14,17 +14,10 @@ namespace {
 using kernels::Curve;
 using kernels::Curves;
 using kernels::Path;
+using test::matrixOf;
 using test::onPath;
 using test::Random;
-
-Matrix matrixOf(const std::vector<float>& values, std::size_t columns) {
-  Matrix matrix;
-  matrix.resize(values.size() / columns, columns);
-  std::ranges::copy(values, matrix.all().begin());
-  return matrix;
-}
-
-std::vector<float> valuesOf(const Matrix& matrix) { return {matrix.all().begin(), matrix.all().end()}; }
+using test::valuesOf;
 
 double exactly(Curve curve, double x) {
   if (curve == Curve::silu) return x / (1 + std::exp(-x));
@@ -90,8 +83,7 @@ TEST_CASE("a linear layer fills its own columns, with or without outliers", "[ne
   weights[40][280] = 1e3;
   const auto run = [&] {
     Matrix out = matrixOf(std::vector<float>(kRows * (kOutputs + 1), 7), kOutputs + 1);
-    Matrix scratch;
-    multiply(x, weights, out, 1, scratch);
+    Panels().assign(weights.view()).multiply(x.view(), out.view().someColumns(1, kOutputs));
     return valuesOf(out);
   };
   const Matrix out = matrixOf(run(), kOutputs + 1);
@@ -138,7 +130,7 @@ TEST_CASE("predictions summed in stretches are those of the whole vocabulary", "
   Random random(4);
   const Matrix ours = matrixOf(random.normal(3 * kTokens, 5), kTokens);
   Matrix theirs = matrixOf(random.normal(3 * kTokens, 0.5), kTokens);
-  add(ours, theirs);
+  addScaled(1, ours.view(), theirs.view());
   for (float& logit : theirs.all()) logit -= 100;
   const std::vector<std::int32_t> targets = {0, 21, 49};
   Predictions original(targets), other(targets), same(targets);

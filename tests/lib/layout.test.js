@@ -29,6 +29,7 @@ const ORDERS = {
     ...within('cpp/quantscope', [
       ...[
         'network/',
+        'rounding/',
         'analysis/',
         'matmul/',
         'schemes/',

@@ -59,9 +59,11 @@ export async function openInputs(
   const model = await open(files, { signal });
   const about = outline(model);
   const targets = outputs.filter((path) => path !== undefined);
+  // Standard input may be a file, and that file an output.
+  const text = values.text === '-' ? '/dev/stdin' : values.text;
   await checkOutputs(
     targets,
-    [...files, ...(await modelPaths(about)), values.imatrix, values.analysis, values.text].filter(
+    [...files, ...(await modelPaths(about)), values.imatrix, values.analysis, text].filter(
       (path) => path !== undefined,
     ),
   );

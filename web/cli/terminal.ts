@@ -65,7 +65,8 @@ interface Progress {
   secondsLeft?: number;
 }
 
-const formatTime = (seconds: number) => (seconds < 120 ? `${Math.ceil(seconds)} s` : `${Math.round(seconds / 60)} min`);
+export const formatTime = (seconds: number) =>
+  seconds < 120 ? `${Math.ceil(seconds)} s` : `${Math.round(seconds / 60)} min`;
 
 /** Gives `work` a callback that draws a bar, if the screen is a terminal, and wipes the bar afterwards. */
 export async function withProgress<T>(

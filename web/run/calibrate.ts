@@ -1,5 +1,6 @@
 // `calibrate`: runs a model, and records what each of its matrices is multiplied by.
 import { QuantscopeError, wrongArgument } from '../core/errors.js';
+import { calibrators } from '../models/importance/calibration.js';
 import { origins } from '../models/importance/origin.js';
 import { quoted, someOf } from '../models/limits.js';
 import { contentsOf } from '../models/tensors/contents.js';
@@ -9,13 +10,12 @@ import { imatrixFile } from '../models/writers/imatrix-file.js';
 import { MOST_TOKENS, remoteNotices, runBatches } from './batches.js';
 import { calibratorFor } from './feedback/calibrator.js';
 import { type Backward, sensitiveInputs } from './feedback/sensitivity.js';
-import type { Network } from './network.js';
-import { tokensIn } from './workers.js';
-import { calibrators } from '../models/importance/calibration.js';
 import { asJob, prepare } from './job.js';
+import type { Network } from './network.js';
 import type { Recorded } from './tasks.js';
 import type { Activations, CalibrateOptions, Calibration } from './types.js';
 import { windowsFor } from './windows.js';
+import { tokensIn } from './workers.js';
 
 /** A model of 7 billion weights then keeps about 100 MB of them. */
 const SAMPLED_ROWS = 32;

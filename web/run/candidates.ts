@@ -141,16 +141,18 @@ export async function withSettingsOf(model: Model, file: Model, label: string, s
   return networkOf(await toGguf(contents, new Folder(contents, signal)), label);
 }
 
-/** Whether the file has the original's tensors, and no settings of its own. */
-export async function isBareCopy(file: Model, { source }: Original, signal: AbortSignal): Promise<boolean> {
+/** If the file has no settings of its own: the original, as it was opened or as GGUF, whose tensors it has. */
+export async function copiedModel(file: Model, { source, gguf }: Original, signal: AbortSignal) {
   const contents = contentsOf(file);
   const outlineOf = ({ tensors }: Model) =>
     tensors
       .map(({ name, shape }) => `${name} ${shape}`)
       .sort()
       .join();
-  if (contents.gguf || outlineOf(file) !== outlineOf(source)) return false;
-  return !(await new Folder(contents, signal).has('config.json'));
+  if (contents.gguf) return undefined;
+  if (outlineOf(file) === outlineOf(gguf)) return gguf;
+  const isBare = outlineOf(file) === outlineOf(source) && !(await new Folder(contents, signal).has('config.json'));
+  return isBare ? source : undefined;
 }
 
 /** Opens the bytes from a temporary file in Node, and else from a Blob, which a browser may keep on disk. */

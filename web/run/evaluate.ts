@@ -7,7 +7,7 @@ import type { Model } from '../models/types/model.js';
 import { remoteNotices, runBatches } from './batches.js';
 import {
   checkComparable,
-  isBareCopy,
+  copiedModel,
   isModel,
   labelOf,
   type Original,
@@ -40,9 +40,10 @@ async function admit(
 ): Promise<Entrant | Recipe> {
   if (!isModel(candidate)) return recipeFor(candidate, original, job);
   const label = labelOf(candidate);
-  if (await isBareCopy(candidate, original, job.signal)) {
-    const network = await withSettingsOf(original.source, candidate, label, job.signal);
-    const notices = [`${label} has no config.json beside it, so it is run with the original's settings.`];
+  const copied = await copiedModel(candidate, original, job.signal);
+  if (copied) {
+    const network = await withSettingsOf(copied, candidate, label, job.signal);
+    const notices = [`${label} has no settings of its own, so it is run with the original's settings.`];
     return { file: candidate, network: { ...network, notices } };
   }
   const other = await prepare(candidate, label, job.signal, job.cleanUps);
@@ -149,5 +150,7 @@ export async function checkRunnable(
   options?: EvaluateOptions,
 ): Promise<void> {
   const list: unknown[] = [candidates].flat();
-  await asJob([source, ...list.filter(isModel)], options, ['importance', 'calibration'], (job) => admitAll(source, list, job));
+  await asJob([source, ...list.filter(isModel)], options, ['importance', 'calibration'], (job) =>
+    admitAll(source, list, job),
+  );
 }

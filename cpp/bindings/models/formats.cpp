@@ -1,4 +1,5 @@
-// The format table, which the build writes out as a module for TypeScript, and the traits that depend on a scheme's keys.
+// The format table, which the build writes out as a module for TypeScript, and the traits that depend on a scheme's
+// keys.
 #include "../quantized.hpp"
 #include "quantscope/schemes/stored/dtypes.hpp"
 

@@ -2,7 +2,6 @@
 #include "quantscope/rounding/feedback.hpp"
 
 #include "../quantized.hpp"
-#include "quantscope/rounding/knobs.hpp"
 
 namespace quantscope::js {
 namespace {
@@ -11,7 +10,9 @@ using rounding::Feedback;
 
 EMSCRIPTEN_DECLARE_VAL_TYPE(FloatsList);
 
-Feedback* start(std::size_t channels, const Floats& weights) { return new Feedback(channels, toVector<float>(weights)); }
+Feedback* start(std::size_t channels, const Floats& weights) {
+  return new Feedback(channels, toVector<float>(weights));
+}
 
 Job& inputsOf(Feedback& feedback) { return feedback.inputs; }
 std::size_t stripsOf(const Feedback& feedback) { return feedback.factor.strips(); }
@@ -30,16 +31,16 @@ void fill(Feedback& feedback, std::size_t strip, const Floats& values) { copyIn(
 
 Floats importanceOf(const Feedback& feedback) { return Floats(toTypedArray(feedback.importance())); }
 
-/// Each array of `gapParts` has a row for each row of weights, with the gaps at some of the tokens. The result is views, to
-/// be copied at once.
+/// Each array of `gapParts` has a row for each row of weights, with the gaps at some of the tokens, or all are empty.
+/// The result is views, to be copied at once.
 JsPacked encode(Feedback& feedback, const String& scheme, const Floats& values, const FloatsList& gapParts) {
   const std::size_t columns = feedback.inputs.order().size();
   Matrix weights;
   weights.resize(lengthOf(values) / columns, columns);
   copyIn(values, 0, weights.all());
   Matrix gaps;
-  gaps.resize(lengthOf(gapParts) > 0 ? weights.rows() : 0, feedback.inputs.tokens());
-  for (std::size_t part = 0, first = 0; part < lengthOf(gapParts); ++part) {
+  gaps.resize(lengthOf(gapParts) > 0 && lengthOf(gapParts[0]) > 0 ? weights.rows() : 0, feedback.inputs.tokens());
+  for (std::size_t part = 0, first = 0; gaps.rows() > 0 && part < lengthOf(gapParts); ++part) {
     const val array = gapParts[part];
     const std::size_t tokens = lengthOf(array) / gaps.rows();
     for (std::size_t row = 0; row < gaps.rows(); ++row) copyIn(array, row * tokens, gaps[row].subspan(first, tokens));
@@ -53,7 +54,6 @@ JsPacked encode(Feedback& feedback, const String& scheme, const Floats& values, 
 bool encodesRowsApart(const String& scheme, std::size_t columns) {
   return rounding::encodesRowsApart(toScheme(scheme), columns);
 }
-void setKnob(int i, double v) { knob[i] = v; }
 
 }  // namespace
 
@@ -69,7 +69,6 @@ EMSCRIPTEN_BINDINGS(feedback) {
       .function("importance", &importanceOf)
       .function("encode", &encode);
   emscripten::function("encodesRowsApart", &encodesRowsApart);
-  emscripten::function("setKnob", &setKnob);
 }
 
 }  // namespace quantscope::js

@@ -71,10 +71,10 @@ Streams* stream(const val& model, const val& windows, bool hasTwin) {
 
 Floats inputOf(const Streams& streams) { return Floats(toTypedArray(streams.input().all())); }
 
-/// A row for each of those outputs.
+/// A row for each of those outputs, if there are gaps.
 Floats gapsOf(const Streams& streams, std::size_t first, std::size_t count) {
   Matrix gaps;
-  gaps.assignTransposed(streams.gaps().view().someColumns(first, count));
+  if (streams.gaps().rows() > 0) gaps.assignTransposed(streams.gaps().view().someColumns(first, count));
   return Floats(toTypedArray(gaps.all()));
 }
 
@@ -120,7 +120,8 @@ Recorded recorded(Recording& recording) {
     val each = val::array();
     for (const std::vector<float>& matrix : powers) each.call<void>("push", toTypedArray(matrix));
     sensitivities.call<void>(
-        "push", Object().set("names", val::array(names)).set("squares", toTypedArray(squares)).set("powers", each).as());
+        "push",
+        Object().set("names", val::array(names)).set("squares", toTypedArray(squares)).set("powers", each).as());
   }
   return Object()
       .set("inputs", list)

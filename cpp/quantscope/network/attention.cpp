@@ -154,7 +154,8 @@ class BackwardAttention {
 
 }  // namespace
 
-void rotate(const Rotation& rotation, const Heads& heads, std::span<const Window> windows, Matrix& qkv, bool backwards) {
+void rotate(const Rotation& rotation, const Heads& heads, std::span<const Window> windows, Matrix& qkv,
+            bool backwards) {
   const std::size_t pairs = rotation.dimensions / 2;
   const double gain = rotation.yarnContext > 0 && rotation.stretch > 1 ? 1 + 0.1 * std::log(rotation.stretch) : 1;
   std::vector<double> frequencies(pairs);

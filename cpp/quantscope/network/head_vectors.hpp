@@ -62,7 +62,8 @@ class MixedVectors {
       multiply_({weights[0] + tokens.first, weights[1] + tokens.first},
                 &panels_[first / kernels::kPanelRows * tokens_ + tokens.first], tokens.length, {sums, sums + 1});
       for (std::size_t row = 0; row < 2; ++row) {
-        for (std::size_t i = first; i < std::min(first + kernels::kPanelRows, size_); ++i) use(row, i, sums[row][i - first]);
+        for (std::size_t i = first; i < std::min(first + kernels::kPanelRows, size_); ++i)
+          use(row, i, sums[row][i - first]);
       }
     }
   }

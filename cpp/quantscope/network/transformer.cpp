@@ -84,7 +84,8 @@ void Transformer::follow(const Linear& step) {
   });
   for (const Projection& matrix : step.matrices) {
     const auto work = [this, &x, &out, column = matrix.outputs.first](std::size_t first, const Matrix& weights) {
-      workspace.panels.assign(weights.view()).multiply(x.view(), out.view().someColumns(column + first, weights.rows()));
+      workspace.panels.assign(weights.view())
+          .multiply(x.view(), out.view().someColumns(column + first, weights.rows()));
     };
     read(matrix.name, workspace.batch.tokens.size(), work);
     bias(matrix.bias, out, matrix.outputs);

@@ -18,7 +18,8 @@ class Cholesky {
   explicit Cholesky(std::size_t size);
 
   [[nodiscard]] std::size_t strips() const { return strips_.size(); }
-  /// The rows from index × kStripRows on, up to the last of their diagonal entries. Nothing right of the diagonal is read.
+  /// The rows from index × kStripRows on, up to the last of their diagonal entries. Nothing right of the diagonal is
+  /// read.
   [[nodiscard]] View strip(std::size_t index) const { return strips_.at(index).view(); }
   [[nodiscard]] float diagonal(std::size_t i) const { return strips_[i / kStripRows][i % kStripRows][i]; }
 

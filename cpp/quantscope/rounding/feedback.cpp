@@ -3,11 +3,22 @@
 #include <algorithm>
 #include <cmath>
 
-#include "quantscope/rounding/knobs.hpp"
+#include "quantscope/kernels/matmul/scaling.hpp"
 #include "quantscope/schemes/formats.hpp"
 
 namespace quantscope::rounding {
 namespace {
+
+/// Most of a gap is noise, which a fit would copy into the weights. So each half of the text is fitted alone, and their
+/// sum is taken only as far as they agree: in full if they are equal, and not at all if they are unrelated. It replaces
+/// `a`.
+void joinHalves(std::span<float> a, std::span<const float> b) {
+  const auto dot = kernels::active<kernels::ScalingKernels>().dot;
+  const float shared = 4 * dot(a.data(), b.data(), a.size());
+  kernels::active<kernels::Vectors>().addScaled(1, b.data(), a);
+  const float share = shared / dot(a.data(), a.data(), a.size());
+  for (float& coefficient : a) coefficient = share > 0 ? std::min(share, 1.0F) * coefficient : 0;
+}
 
 /// A format's levels, on a grid with the scale 1 and no offset.
 class Levels {
@@ -76,13 +87,15 @@ void Feedback::sortColumns(const Matrix& matrix, bool back) const {
 
 void Feedback::correct(const Matrix& weights, const Matrix& gaps) {
   errors_.resize(weights.rows(), weights.columns());
-  inputs.correlate(gaps.view(), errors_.view());
+  otherHalf_.resize(weights.rows(), weights.columns());
+  inputs.correlate(gaps.view(), {errors_.view(), otherHalf_.view()});
   factor.solve(errors_.view());
+  factor.solve(otherHalf_.view());
+  for (std::size_t row = 0; row < weights.rows(); ++row) joinHalves(errors_[row], otherHalf_[row]);
   factor.substituteBack(errors_.view(), [](std::size_t, std::size_t, float ideal) { return ideal; });
-  const auto share = static_cast<float>(knob[2]);
   for (std::size_t row = 0; row < weights.rows(); ++row) {
     for (std::size_t i = 0; i < weights.columns(); ++i) {
-      weights[row][inputs.order()[i]] -= share * errors_[row][i] / inputs.scales()[i];
+      weights[row][inputs.order()[i]] -= errors_[row][i] / inputs.scales()[i];
     }
   }
 }
@@ -93,10 +106,6 @@ Packed Feedback::encode(const Scheme& scheme, const Matrix& weights, const Matri
   const Shape shape = {weights.rows(), weights.columns()};
   Options options;
   options.importance = importance();
-  for (std::size_t i = 0; i < weights.columns(); ++i) {
-    float& value = options.importance[inputs.order()[i]];
-    if (knob[5] == 1) value = inputs.scales()[i] * inputs.scales()[i];
-  }
   Quantized tensor = quantize(weights.all(), shape, scheme, options);
   std::optional<Levels> levels;
   scales_.resize(weights.rows(), weights.columns());

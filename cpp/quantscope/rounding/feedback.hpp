@@ -20,13 +20,14 @@ class Feedback {
   Feedback(std::size_t channels, std::vector<float> weights) : inputs(channels, std::move(weights)), factor(channels) {}
 
   void measure(std::size_t strip) { inputs.writeMoments(strip * Cholesky::kStripRows, factor.strip(strip)); }
-  void factorise(std::size_t strip) { factor.factorise(strip, inputs.leastPivot()); }
+  void factorise(std::size_t strip) { factor.factorise(strip, Inputs::kLeastPivot); }
 
   /// What a squared error in each column costs, after the later columns have made up for it.
   [[nodiscard]] std::vector<float> importance() const;
 
-  /// Encodes rows of weights, which it overwrites, in a scheme that `hasGrids`. `gaps` is empty, or has for each row what its output lacks at each
-  /// token, for the row to make up for. Each row's codes depend on that row alone, and on its grids.
+  /// Encodes rows of weights, which it overwrites, in a scheme that `hasGrids`. `gaps` is empty, or has for each row
+  /// what its output lacks at each token, for the row to make up for. Each row's codes depend on that row alone, and on
+  /// its grids.
   Packed encode(const Scheme& scheme, const Matrix& weights, const Matrix& gaps);
 
   Inputs inputs;
@@ -38,7 +39,7 @@ class Feedback {
   /// Into the order of `inputs`, or back.
   void sortColumns(const Matrix& matrix, bool back = false) const;
 
-  Matrix errors_, scales_, offsets_;
+  Matrix errors_, otherHalf_, scales_, offsets_;
 };
 
 }  // namespace quantscope::rounding

@@ -7,10 +7,17 @@
 #include "quantscope/kernels/network/vectors.hpp"
 #include "quantscope/kernels/path.hpp"
 #include "quantscope/kernels/reduce/reduce.hpp"
-#include "quantscope/rounding/knobs.hpp"
 
 namespace quantscope::rounding {
 namespace {
+
+// A text shows only a sample of a model's inputs, and rounding that trusts H fits that text at the cost of others.
+// These were tuned on SmolLM2-135M, with 4,096 tokens.
+
+/// Besides its own share, each channel is damped by this much of the median one, in case the text left it too quiet.
+constexpr double kSharedDamping = 0.25;
+/// A token's part in H is raised to this power, so that fewer tokens decide less.
+constexpr double kEvening = 0.8;
 
 double meanOf(const std::vector<double>& values) {
   return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
@@ -25,14 +32,23 @@ Inputs::Inputs(std::size_t channels, std::vector<float> weights)
       diagonal_(channels),
       order_(channels),
       scales_(channels) {
-  channels_.resize(channels, tokens());
+  halves_[0].resize(channels, tokens() / 2);
+  halves_[1].resize(channels, tokens() - tokens() / 2);
+}
+
+View Inputs::half(std::size_t index, View series) const {
+  return index == 0 ? series.someColumns(0, tokens() / 2) : series.someColumns(tokens() / 2, tokens() - tokens() / 2);
+}
+
+float& Inputs::at(std::size_t channel, std::size_t token) const {
+  return token < tokens() / 2 ? halves_[0].at(channel, token) : halves_[1].at(channel, token - tokens() / 2);
 }
 
 void Inputs::push(std::span<const float> values) {
   cutter_.push(values, [this](const Slab& row) {
     take(toSize(row.first / row.values.size()), row.values);
     if (!cutter_.isLast(row)) return;
-    if (pass_ == Pass::tokens) limitWeights();
+    if (pass_ == Pass::tokens) evenWeights();
     if (pass_ == Pass::channels) sortChannels();
     pass_ = static_cast<Pass>(static_cast<int>(pass_) + 1);
   });
@@ -48,48 +64,49 @@ void Inputs::take(std::size_t token, std::span<const float> row) {
       diagonal_[i] += value * value;
     }
   } else {
-    for (std::size_t i = 0; i < row.size(); ++i) channels_.at(i, token) = weight * row[order_[i]] / scales_[i];
+    for (std::size_t i = 0; i < row.size(); ++i) at(i, token) = weight * row[order_[i]] / scales_[i];
   }
 }
 
-void Inputs::limitWeights() {
-  const double limit = knob[3] * meanOf(energies_);
+void Inputs::evenWeights() {
+  const double mean = meanOf(energies_);
+  // A token without energy has a weight or a row of zeros, so any factor does for it.
+  const auto factorOf = [&](double energy) {
+    return energy > 0 ? std::pow(std::max(energy / mean, 1e-6), kEvening - 1) : 0;
+  };
+  double evened = 0;
+  for (const double energy : energies_) evened += energy * factorOf(energy) / static_cast<double>(tokens());
   for (std::size_t token = 0; token < tokens(); ++token) {
-    const double share = limit > 0 ? limit / (limit + energies_[token]) : 0;
-    weights_[token] = static_cast<float>(std::sqrt(weights_[token] * share));
+    const double factor = evened > 0 ? factorOf(energies_[token]) * mean / evened : 0;
+    weights_[token] = static_cast<float>(std::sqrt(weights_[token] * factor));
   }
 }
 
 void Inputs::sortChannels() {
   std::iota(order_.begin(), order_.end(), 0);
   std::ranges::stable_sort(order_, {}, [this](std::size_t channel) { return diagonal_[channel]; });
-  const double floor = knob[1] * meanOf(diagonal_);
-  const double damping = leastPivot() / (1 - leastPivot());
+  const double floor = kSharedDamping * diagonal_[order_[order_.size() / 2]] + 1e-6 * meanOf(diagonal_);
   for (std::size_t i = 0; i < order_.size(); ++i) {
-    const double root = std::sqrt(diagonal_[order_[i]] * (1 + damping) + floor);
+    const double root = std::sqrt(diagonal_[order_[i]] / (1 - kLeastPivot) + floor);
     scales_[i] = static_cast<float>(std::clamp(root, 1e-18, 1e18));
   }
 }
 
-float Inputs::leastPivot() const {
-  const double damping = knob[0] + knob[7] * static_cast<double>(order_.size()) / static_cast<double>(tokens());
-  return static_cast<float>(damping / (1 + damping));
-}
-
-void Inputs::writeMoments(std::size_t first, View out) const {
+void Inputs::writeMoments(std::size_t first, View out) {
   Matrix rows;
   rows.resize(out.rows, tokens());
   for (std::size_t row = 0; row < out.rows; ++row) {
-    for (std::size_t token = 0; token < tokens(); ++token) rows[row][token] = channels_.at(first + row, token);
+    for (std::size_t token = 0; token < tokens(); ++token) rows[row][token] = at(first + row, token);
   }
-  channels_.multiply(rows.view(), out);
+  halves_[0].multiply(half(0, rows.view()), out);
+  halves_[1].addProduct(1, half(1, rows.view()), out);
   for (std::size_t row = 0; row < out.rows; ++row) out[row][first + row] = 1;
 }
 
-void Inputs::correlate(View series, View out) const {
+void Inputs::correlate(View series, const std::array<View, 2>& out) {
   const auto multiply = kernels::active<kernels::Vectors>().multiply;
   for (std::size_t row = 0; row < series.rows; ++row) multiply(weights_.data(), series[row]);
-  channels_.multiply(series, out);
+  for (std::size_t i = 0; i < 2; ++i) halves_[i].multiply(half(i, series), out[i]);
 }
 
 }  // namespace quantscope::rounding

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <vector>
 
 #include "quantscope/matmul/dense/panels.hpp"
@@ -15,7 +16,7 @@ namespace quantscope::rounding {
 /// the root of that diagonal, so that H has ones there however large a channel is.
 class Inputs final : public Job {
  public:
-  /// As a job, it is fed the rows, which must be finite. So must the weights, which are not negative.
+  /// As a job, it is fed two or more rows, which must be finite. So must the weights, which are not negative.
   Inputs(std::size_t channels, std::vector<float> weights);
   [[nodiscard]] bool done() const override { return pass_ == Pass::done; }
   void push(std::span<const float> values) override;
@@ -24,19 +25,22 @@ class Inputs final : public Job {
   /// For each sorted channel: which it is, and what it is divided by.
   [[nodiscard]] const std::vector<std::size_t>& order() const { return order_; }
   [[nodiscard]] const std::vector<float>& scales() const { return scales_; }
-  /// The share of H's diagonal that is damping, at least. No pivot of H is smaller.
-  [[nodiscard]] float leastPivot() const;
+  /// No pivot of H is smaller, since this share of its diagonal is damping.
+  static constexpr float kLeastPivot = 0.13F;
 
   /// Writes H's rows from `first` on, in as many columns as `out` has.
-  void writeMoments(std::size_t first, View out) const;
-  /// For each row y of `series`, which has a value for each token, writes Σ s × y × x. It overwrites `series`.
-  void correlate(View series, View out) const;
+  void writeMoments(std::size_t first, View out);
+  /// For each row y of `series`, which has a value for each token, writes Σ s × y × x over the first half of the
+  /// tokens, and over the second. It overwrites `series`.
+  void correlate(View series, const std::array<View, 2>& out);
 
  private:
   enum class Pass : std::uint8_t { tokens, channels, values, done };
 
   void take(std::size_t token, std::span<const float> row);
-  void limitWeights();
+  [[nodiscard]] View half(std::size_t index, View series) const;
+  [[nodiscard]] float& at(std::size_t channel, std::size_t token) const;
+  void evenWeights();
   void sortChannels();
 
   Pass pass_ = Pass::tokens;
@@ -46,7 +50,7 @@ class Inputs final : public Job {
   std::vector<double> diagonal_;
   std::vector<std::size_t> order_;
   std::vector<float> scales_;
-  Panels channels_;  ///< A row for each sorted channel, weighted and scaled.
+  std::array<Panels, 2> halves_;  ///< Of the tokens. Each has a row for each sorted channel, weighted and scaled.
 };
 
 }  // namespace quantscope::rounding

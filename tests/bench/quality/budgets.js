@@ -24,7 +24,9 @@ await main(async () => {
       for (const importance of [undefined, matrix]) {
         const analysis = await analyze(model, planSchemes('gguf'), { importance, sample: { share: 0.1 }, workers });
         for (const budget of budgets) {
-          await save(model, await plan(model, analysis, { format: 'gguf', maxBytes: budget * 1e6 }), file, importance);
+          await save(model, await plan(model, analysis, { format: 'gguf', maxBytes: budget * 1e6 }), file, {
+            importance,
+          });
           const { kl, error } = await llama.divergence(file, base);
           console.log(`| ${importance ? 'With' : 'Without'} | ${budget} | ${kl.toFixed(4)} ± ${error.toFixed(4)} |`);
         }

@@ -15,8 +15,8 @@ export async function withModel(path, use) {
   }
 }
 
-export const save = (model, schemeOrPlan, path, importance) =>
-  pipeline(write(model, schemeOrPlan, { format: 'gguf', importance, workers }), createWriteStream(path));
+export const save = (model, schemeOrPlan, path, options) =>
+  pipeline(write(model, schemeOrPlan, { format: 'gguf', workers, ...options }), createWriteStream(path));
 
 /** Each tensor's type, by name. */
 export const typesIn = (path) =>

@@ -88,7 +88,7 @@ export const quantize = (source, output, type, flags = []) =>
   llama('llama-quantize', [...flags, source, output, type, THREADS]);
 
 const reading = ({ text, context, chunks }) => [
-  ...['-f', text, '-c', context, '-b', context, '--chunks', chunks],
+  ...['-f', text, '--no-escape', '-c', context, '-b', context, '--chunks', chunks],
   ...['-t', THREADS],
 ];
 const keyOf = (source, passage) => [source, readFileSync(passage.text, 'utf8'), passage.context, passage.chunks];

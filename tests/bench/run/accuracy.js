@@ -5,7 +5,16 @@ import { calibrate, evaluate } from 'quantscope/run';
 import { runBatches } from '../../../dist/lib/run/batches.js';
 import { withModel, workers } from '../quality/files.js';
 import { f16File, folderOf, LANGUAGE_MODELS, MINILM, prepared, quantizedFile, shortName, TEXT } from './models.js';
-import { llamaDivergences, llamaEmbeddings, llamaImportance, transformers, UNROUNDED } from './references.js';
+import {
+  cosine,
+  dot,
+  llamaDivergences,
+  llamaEmbeddings,
+  llamaImportance,
+  meanCosine,
+  transformers,
+  UNROUNDED,
+} from './references.js';
 
 const LONG = { context: 512, windows: 2 };
 /** For the checks that run several models. */
@@ -14,8 +23,6 @@ const TYPES = ['Q4_K_M', 'Q3_K_S'];
 
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 const mean = (values) => sum(values) / values.length;
-const dot = (a, b) => a.reduce((total, value, i) => total + value * b[i], 0);
-const cosine = (a, b) => dot(a, b) / Math.sqrt(dot(a, a) * dot(b, b));
 const percent = (share) => `${Number((100 * share).toPrecision(2))}%`;
 const gap = (ours, theirs) => `${ours < theirs ? '−' : '+'}${percent(Math.abs(ours / theirs - 1))}`;
 
@@ -105,7 +112,9 @@ async function* againstPerplexity(name) {
 
 async function* againstImatrix(name) {
   const file = await f16File(name);
-  const { importance } = await withModel(file, (model) => calibrate(model, { ...SHORT, text: TEXT, workers }));
+  const { importance } = await withModel(file, (model) =>
+    calibrate(model, { ...SHORT, text: TEXT, workers, importanceOnly: true }),
+  );
   const [usual, unrounded] = [await llamaImportance(file, SHORT, []), await llamaImportance(file, SHORT, UNROUNDED)];
   const [a, b] = [usual, unrounded].map((reference) => {
     const distances = Float64Array.from(reference, ([matrix, theirs]) => {
@@ -140,7 +149,7 @@ async function* embeddings() {
     const before = await llamaEmbeddings(files[0], sentences, flags);
     const after = await llamaEmbeddings(files[1], sentences, flags);
     assert.equal(before.length, sentences.length);
-    return mean(before.map((row, at) => cosine(row, after[at])));
+    return meanCosine(before, after);
   }
   const [ours, usual, unrounded] = [results[0].cosine, await llamaCosine([]), await llamaCosine(UNROUNDED)];
   yield [

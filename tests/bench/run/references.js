@@ -90,3 +90,11 @@ export async function llamaEmbeddings(file, sentences, flags) {
   const args = ['-m', file, ...input, ...flags, '--embd-output-format', 'array'];
   return JSON.parse(await printed(/(\[\[.*\]\])/s, 'llama-embedding', args));
 }
+
+export const dot = (a, b) => a.reduce((total, value, i) => total + value * b[i], 0);
+export const cosine = (a, b) => dot(a, b) / Math.sqrt(dot(a, a) * dot(b, b));
+
+export function meanCosine(before, after) {
+  assert.equal(after.length, before.length);
+  return before.reduce((total, row, at) => total + cosine(row, after[at]), 0) / before.length;
+}

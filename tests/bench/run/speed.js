@@ -10,7 +10,7 @@ import { host } from '../../support/server.js';
 import { withModel } from '../quality/files.js';
 import { llama, THREADS } from '../quality/llama.js';
 import { f16File, prepared, quantizedFile, SMOLLM2 } from './models.js';
-import { evaluateOnce } from './once.js';
+import { runOnce } from './once.js';
 import { reading } from './references.js';
 
 const WLLAMA = '3.8.1';
@@ -66,7 +66,8 @@ export async function* speed() {
   yield* inChromium(files[1]);
 
   const ours = {};
-  for (const workers of new Set([1, 2, THREADS])) ours[workers] = evaluateOnce(files, { ...SIZES, workers }).seconds;
+  for (const workers of new Set([1, 2, THREADS]))
+    ours[workers] = runOnce('evaluate', files, { ...SIZES, workers }).seconds;
   const theirs = await nativeSeconds(files);
   yield [
     `Seconds for f16 and Q4_K_M, ${SIZES.windows} windows of ${SIZES.context}, threads: ${THREADS}`,

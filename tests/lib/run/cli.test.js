@@ -143,3 +143,55 @@ test.each(['core/index.js', 'models/index.js', 'cli/main.js'])('%s loads nothing
   expect(reached.size).toBeGreaterThan(10);
   expect([...reached].filter((file) => /dist\/lib\/run\/|wasm\/run/.test(file))).toEqual([]);
 });
+
+describe('quantize --calibrate', () => {
+  const CALIBRATE = `--calibrate ${SHORT}`;
+
+  test('plans by sensitivity, writes, and measures the file', () => {
+    const { run, json, at } = setUp();
+    const result = json(`quantize m -s Q4_K_M ${CALIBRATE} --save-analysis a.json -o a.gguf`);
+    expect(result.predictedKl).toBeGreaterThan(0);
+    expect(result.evaluation.results[0].kl).toBe(json('evaluate m a.gguf').results[0].kl);
+
+    const { stderr } = run(`quantize m -s Q4_K_M ${CALIBRATE} --analysis a.json --workers 2 -o b.gguf`);
+    expect(stderr).toMatch(/by measured sensitivity\. Its KL is estimated at .*\nMeasured on [\d,]+ tokens .*: KL /s);
+    expect(readFileSync(at('b.gguf')).equals(readFileSync(at('a.gguf')))).toBe(true);
+
+    const finer = json(`quantize m --max-kl ${result.predictedKl / 3} --analysis a.json --format gguf --dry-run`);
+    expect([finer.bytes > result.bytes, finer.predictedKl <= result.predictedKl / 3]).toEqual([true, true]);
+    expect(run('quantize m -s Q4_K_M --analysis a.json -q -o c.gguf').stderr).toContain('worse than the plan predicts');
+  });
+
+  test('takes one scheme, as safetensors too, and is suggested where it applies', () => {
+    const { run, json } = setUp();
+    const { evaluation, notices } = json(`quantize m -s int4:block=32 ${CALIBRATE} -o a.safetensors`);
+    expect(notices.join()).toContain("GGUF's tensor names");
+    expect(json('evaluate m a.safetensors').results[0].kl).toBe(evaluation.results[0].kl);
+    expect(run('quantize m -s q4_0 -o b.gguf').stderr).toContain('add --calibrate');
+    expect(run('quantize m -s fp16 -o b.gguf').stderr).not.toContain('--calibrate');
+  });
+
+  test.each([
+    ['m -s q4_0 --text t.txt', 2, '--text needs --calibrate'],
+    ['m -s q4_0 --calibrate --imatrix i.gguf', 2, 'leave out --imatrix'],
+    ['m --max-kl 0', 2, '--max-kl must be a number above 0'],
+    ['m --max-kl 0.1 --max-size 1MB', 2, 'cannot be used together'],
+    ['m --max-size 100 --calibrate', 1, 'cannot fit'],
+    ['x.gguf -s q4_0 --calibrate', 1, 'Cannot run'],
+  ])('%s is refused, and leaves no file', (line, status, message) => {
+    const { run, at } = setUp();
+    writeFiles(at('.'), { 'x.gguf': ggufFile({ 'blk.0.attn_q.weight': [32, 256] }) });
+    expect(run(`quantize ${line} -o o.gguf`, status).stderr).toContain(message);
+    expect(readdirSync(at('.')).filter((name) => name.includes('o.gguf'))).toEqual([]);
+  });
+
+  test('Ctrl+C while it writes leaves no file', async () => {
+    const { start, at } = setUp();
+    const child = start('quantize m -s q4_0 --calibrate --windows 24 -o o.gguf');
+    const outputs = () => readdirSync(at('.')).filter((name) => name.includes('o.gguf'));
+    await vi.waitFor(() => expect(outputs().join()).toContain('.partial'), { timeout: 60_000, interval: 5 });
+    child.kill('SIGINT');
+    expect(await once(child, 'exit')).toEqual([130, null]);
+    expect(outputs()).toEqual([]);
+  });
+});

@@ -23,12 +23,10 @@ export const calibrate: Command<typeof flags> = {
   async run(files, values, signal) {
     const { output, text } = values;
     if (output === undefined) throw usageError('Name the output with -o, such as imatrix.gguf');
-    // Standard input may be a file, and that file the output.
-    const given = { ...values, text: text === '-' ? '/dev/stdin' : text };
-    const [inputs, run] = await Promise.all([openInputs(files, given, [output], signal), loadRun()]);
+    const [inputs, run] = await Promise.all([openInputs(files, values, [output], signal), loadRun()]);
     const options = { signal, workers: inputs.options.workers, ...(await textOptions(values, signal)) };
     const calibration = await withProgress('Calibrating', inputs.screen, (onProgress) =>
-      run.calibrate(inputs.model, { ...options, onProgress }),
+      run.calibrate(inputs.model, { ...options, importanceOnly: true, onProgress }),
     );
     inputs.notices.warn(calibration.notices);
     await saveOutput(output, [calibration.serializeImportance(basename(text ?? "quantscope's bundled text"))], signal);

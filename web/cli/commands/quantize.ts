@@ -1,5 +1,6 @@
 import { stat } from 'node:fs/promises';
 import { resolve } from 'node:path';
+import { load } from '../../core/index.js';
 import {
   type Assignment,
   assign,
@@ -14,14 +15,24 @@ import {
 import type { Command } from '../arguments.js';
 import { asGguf, type Inputs, openInputs } from '../inputs.js';
 import { print, saveOutput } from '../output.js';
+import { type Calibrate, calibrating, evaluateWritten } from '../quantize/calibrating.js';
 import { askedFormat, flags, type Given, type Request, toRequest } from '../quantize/flags.js';
 import { checkImportanceNames, checkPinNames } from '../quantize/names.js';
 import { planFor } from '../quantize/planning.js';
-import { describeDryRun, describeWritten, type Result } from '../quantize/result.js';
+import { describeDryRun, describePlanned, describeWritten, type Result } from '../quantize/result.js';
 import { evaluateCommand } from '../run/advice.js';
-import { formatBytes, note, printable, withProgress } from '../terminal.js';
+import { evaluationInBrief, figure } from '../run/summary.js';
+import { note, printable, withProgress } from '../terminal.js';
 
-async function choose(files: string[], inputs: Inputs, values: Given, { budget, pin }: Request, format: PlanFormat) {
+const GGUF_NAMES = "A calibrated file has GGUF's tensor names and order of rows, though it is safetensors.";
+
+async function choose(
+  inputs: Inputs,
+  values: Given,
+  { budget, pin }: Request,
+  format: PlanFormat,
+  calibrate?: Calibrate,
+) {
   checkImportanceNames(inputs);
   await checkPinNames(inputs, pin);
   if (budget === undefined) {
@@ -29,17 +40,35 @@ async function choose(files: string[], inputs: Inputs, values: Given, { budget, 
     inputs.notices.note(assigned.notices);
     return { chosen: assigned };
   }
-  const planned = await planFor(inputs, values, { maxBytes: budget, format, pin });
+  const planned = await planFor(inputs, values, { ...budget, format, pin }, calibrate);
   inputs.notices.note(planned.notices);
-  const room = planned.mix ? ` of ${planned.mix}'s ${formatBytes(planned.maxBytes)}` : '';
-  const command = values.quiet || values['dry-run'] ? undefined : await evaluateCommand(files, inputs, values.output);
-  const advice = command ? `. Test the model with: ${command}` : ': test the model.';
-  inputs.tell(`Planned ${formatBytes(planned.bytes)}${room} by weight error, which is a proxy for quality${advice}`);
   return { chosen: planned, planned };
 }
 
+/** Whether a calibration would have anything to round. */
+async function isRounded({ tensors }: Assignment | Plan): Promise<boolean> {
+  const casts = (await load()).formats().flatMap(({ name, family }) => (family === 'cast' ? name : []));
+  return tensors.some(({ scheme }) => !casts.includes(scheme));
+}
+
+/** Says what was planned and, without a calibration, how to test and to improve the file. */
+async function advise(files: string[], inputs: Inputs, values: Given, chosen: Assignment | Plan, calibrates: boolean) {
+  const planned = 'maxBytes' in chosen ? describePlanned(chosen) : undefined;
+  if (calibrates) return planned && inputs.tell(`${planned}.`);
+  const applies = !values.quiet && !values['dry-run'] && (planned || (await isRounded(chosen)));
+  const command = applies ? await evaluateCommand(files, inputs, values.output) : undefined;
+  if (planned) inputs.tell(`${planned}${command ? `. Test the model with: ${command}` : ': test the model.'}`);
+  if (command) inputs.tell('For a file of this size that is much closer to the original, add --calibrate.');
+}
+
 /** Gives the size of the file. Without a path, nothing is written. */
-async function writeModel(inputs: Inputs, chosen: Assignment | Plan, format: PlanFormat, path?: string) {
+async function writeModel(
+  inputs: Inputs,
+  chosen: Assignment | Plan,
+  format: PlanFormat,
+  path?: string,
+  calibrate?: Calibrate,
+) {
   const { model, screen, options } = inputs;
   // They wait for the progress bar to go.
   const [warnings, notes]: [string[], string[]] = [[], []];
@@ -48,9 +77,12 @@ async function writeModel(inputs: Inputs, chosen: Assignment | Plan, format: Pla
   let bytes = 0;
   if (path === undefined) bytes = await writtenBytes(model, chosen, settings);
   else {
+    // A scheme that the file cannot take is refused before the long work.
+    if (calibrate) await writtenBytes(model, chosen, { ...options, format });
+    const calibration = await calibrate?.();
     await withProgress('Writing', screen, (onProgress) => {
       async function* pieces() {
-        for await (const piece of write(model, chosen, { ...settings, onProgress })) {
+        for await (const piece of write(model, chosen, { ...settings, calibration, onProgress })) {
           bytes += piece.length;
           yield piece;
         }
@@ -73,6 +105,7 @@ const isFile = async (path: string) => path !== '-' && (await stat(path).catch((
 
 async function report(result: Result, values: Given, { outputs }: Request, { tell, options: { signal } }: Inputs) {
   if (result.written) tell(describeWritten(result));
+  if (result.evaluation) tell(evaluationInBrief(result.evaluation));
   if (result.run) tell(`Run it with: ${result.run}`);
   if (values.json) await print(`${printable(JSON.stringify(result))}\n`, signal);
   else if (values['dry-run']) await print(describeDryRun(result), signal);
@@ -80,10 +113,25 @@ async function report(result: Result, values: Given, { outputs }: Request, { tel
   else if (result.llamaQuantize) await print(`${printable(result.llamaQuantize)}\n`, signal);
 }
 
+/** Unless nobody would see the figures. A limit was only planned for, so a file beyond it gets a warning. */
+async function measure(inputs: Inputs, values: Given, { budget }: Request, path: string) {
+  const maxKl = budget && 'maxKl' in budget ? budget.maxKl : undefined;
+  if (values.quiet && !values.json && maxKl === undefined) return undefined;
+  const evaluation = await evaluateWritten(inputs, path);
+  const kl = evaluation?.results[0]?.kl ?? 0;
+  if (maxKl !== undefined && kl > maxKl) {
+    inputs.notices.warn([
+      `The measured KL is ${figure(kl)}, over the limit that the plan was estimated to meet. Ask for less.`,
+    ]);
+  }
+  return evaluation;
+}
+
 export const quantize: Command<typeof flags> = {
   summary: 'Write a quantized model, in one scheme or to fit a size',
   usage: ['quantize MODEL --scheme SCHEME|MIX -o OUT [options]', 'quantize MODEL --max-size SIZE -o OUT [options]'],
   examples: {
+    'The best file of a familiar size': 'quantize ./my-finetune -s Q4_K_M --calibrate -o small.gguf',
     'A Hugging Face folder to a GGUF that fits a size': 'quantize ./my-finetune --max-size 90MB -o small.gguf',
     "The size of llama-quantize's Q4_K_M": 'quantize hf:HuggingFaceTB/SmolLM2-135M-Instruct -s Q4_K_M -o smol.gguf',
     'See the size first': 'quantize ./my-finetune -s Q5_K_M --dry-run',
@@ -94,16 +142,22 @@ export const quantize: Command<typeof flags> = {
   async run(files, values, signal) {
     const request = toRequest(values);
     const { output, 'tensor-types': tensorTypes } = values;
+    const { calibrates, budget } = request;
     const opened = await openInputs(files, values, request.outputs, signal);
     const asked = askedFormat(values, request);
     const format = asked ?? (opened.about.formats[0] as PlanFormat);
-    const inputs = format === 'gguf' ? await asGguf(opened) : opened;
+    const inputs = format === 'gguf' || calibrates ? await asGguf(opened) : opened;
+    if (format !== 'gguf' && inputs !== opened) inputs.notices.warn([GGUF_NAMES]);
     if (!asked && !output && format !== 'gguf') {
       inputs.notices.note([`No output is named, so the format is ${format}. For GGUF, add --format gguf.`]);
     }
     inputs.notices.warn(checkWritable(inputs.model, format));
 
-    const { chosen, planned } = await choose(files, inputs, values, request, format);
+    const path = values['dry-run'] ? undefined : output;
+    const stages = { analyses: budget !== undefined && !values.analysis, writes: path !== undefined };
+    const calibrate = calibrates ? await calibrating(inputs, values, stages) : undefined;
+    const { chosen, planned } = await choose(inputs, values, request, format, calibrate);
+    await advise(files, inputs, values, chosen, calibrates);
     const paths = {
       source: sourceFile(files, inputs),
       tensorTypes,
@@ -111,9 +165,10 @@ export const quantize: Command<typeof flags> = {
       output: 'quantized.gguf',
     };
     const exported = tensorTypes && planned ? exportPlan(planned, paths) : undefined;
-    const path = values['dry-run'] ? undefined : output;
-    const bytes = await writeModel(inputs, chosen, format, path);
+    const bytes = await writeModel(inputs, chosen, format, path, calibrate);
     if (tensorTypes && exported) await saveOutput(tensorTypes, [exported.tensorTypes], signal);
+    const file = path !== undefined && (await isFile(path)) ? path : undefined;
+    const evaluation = calibrates && file ? await measure(inputs, values, request, file) : undefined;
 
     const result: Result = {
       version: 1,
@@ -124,9 +179,12 @@ export const quantize: Command<typeof flags> = {
       bytes,
       maxBytes: planned?.maxBytes,
       mix: planned?.mix,
+      predictedKl: planned?.predictedKl,
+      predictedDrift: planned?.predictedDrift,
+      evaluation,
       tensors: chosen.tensors,
       notices: inputs.notices.all(),
-      run: path && format === 'gguf' && (await isFile(path)) ? runCommand(inputs.model, path) : undefined,
+      run: file && format === 'gguf' ? runCommand(inputs.model, file) : undefined,
       llamaQuantize: exported?.command,
     };
     await report(result, values, request, inputs);

@@ -2,6 +2,7 @@
 import { type Mix, type PlanFormat, planMixes } from '../../models/index.js';
 import { checkExclusive, toByteCount, usageError, type Values } from '../arguments.js';
 import { INPUT_FLAGS } from '../inputs.js';
+import { TEXT_FLAGS } from '../run/inputs.js';
 
 export const flags = {
   output: { value: 'FILE', short: 'o', help: 'The file to write, or - for standard output' },
@@ -11,6 +12,9 @@ export const flags = {
     help: 'One scheme for every weight, such as q4_k, or a mix from Q3_K_S to Q5_K_M',
   },
   'max-size': { value: 'SIZE', help: 'Choose a scheme for each tensor to fit this size, such as 800MB or 4.5GB' },
+  'max-kl': { value: 'KL', help: 'Calibrate, and write the smallest file that is predicted to stay within this KL' },
+  calibrate: { help: 'Run the model on a text, for a file much closer to the original. It takes far longer' },
+  ...TEXT_FLAGS,
   format: { value: 'FORMAT', help: "gguf or safetensors (default: from the output's name, or else as the source)" },
   pin: {
     value: 'PATTERN=SCHEME',
@@ -33,8 +37,9 @@ export type Given = Values<typeof flags>;
 export type Pin = [pattern: string, scheme: string];
 
 export interface Request {
-  /** A size or a mix to plan for. Without one, `--scheme` is for every weight. */
-  budget?: number | Mix;
+  /** What to plan for. Without it, `--scheme` is for every weight. */
+  budget?: { maxBytes: number | Mix } | { maxKl: number };
+  calibrates: boolean;
   pin: Pin[];
   /** Every file that is to be written. */
   outputs: string[];
@@ -46,13 +51,23 @@ const SIDE_OUTPUTS = ['save-analysis', 'tensor-types'] as const;
 export const mixNamed = (text: string): Mix | undefined =>
   planMixes().find((name) => name === text.trim().toUpperCase());
 
+function toKl(text: string): number {
+  if (/^\d*\.?\d+(e-?\d+)?$/i.test(text) && Number(text) > 0 && Number.isFinite(Number(text))) return Number(text);
+  throw usageError(`--max-kl must be a number above 0, such as 0.02, but got ${JSON.stringify(text)}`);
+}
+
 function budgetOf(values: Given): Request['budget'] {
-  checkExclusive(values, ['scheme', 'max-size']);
-  const { scheme, 'max-size': size } = values;
+  checkExclusive(values, ['scheme', 'max-size', 'max-kl']);
+  const { scheme, 'max-size': size, 'max-kl': kl } = values;
+  if (kl !== undefined) return { maxKl: toKl(kl) };
   const text = size ?? scheme;
   if (text === undefined) throw usageError('Give a --scheme or a --max-size');
-  return mixNamed(text) ?? (size === undefined ? undefined : toByteCount(size, '--max-size'));
+  const maxBytes = mixNamed(text) ?? (size === undefined ? undefined : toByteCount(size, '--max-size'));
+  return maxBytes === undefined ? undefined : { maxBytes };
 }
+
+export const mixIn = (budget?: { maxBytes: unknown } | { maxKl: number }): Mix | undefined =>
+  budget && 'maxBytes' in budget ? mixNamed(String(budget.maxBytes)) : undefined;
 
 /** A scheme's own "=" comes after its ":", so the pattern ends at the first "=" that a format's name follows. */
 function toPin(text: string): Pin {
@@ -85,12 +100,12 @@ function namedFormat({ format, output = '' }: Given): PlanFormat | undefined {
 /** Undefined if it is left to the source. */
 export function askedFormat(values: Given, { budget }: Request): PlanFormat | undefined {
   const format = namedFormat(values);
-  const isMix = typeof budget === 'string';
-  if (!isMix && !values['tensor-types']) return format;
+  const mix = mixIn(budget);
+  if (!mix && !values['tensor-types']) return format;
   if (format === undefined || format === 'gguf') return 'gguf';
   throw usageError(
-    isMix
-      ? `${budget} is the size of a GGUF file. Write a .gguf, or give ${format} a --max-size or a scheme such as int4:block=32`
+    mix
+      ? `${mix} is the size of a GGUF file. Write a .gguf, or give ${format} a --max-size or a scheme such as int4:block=32`
       : '--tensor-types needs GGUF output',
   );
 }
@@ -100,6 +115,11 @@ export function toRequest(values: Given): Request {
   const stray = ([...ANALYSIS_FLAGS, 'analysis', 'tensor-types'] as const).find((flag) => values[flag]);
   if (stray && budget === undefined) throw usageError(`--${stray} needs --max-size, or a mix such as -s Q4_K_M`);
   for (const flag of ANALYSIS_FLAGS) checkExclusive(values, ['analysis', flag]);
+  const calibrates = Boolean(values.calibrate || values['max-kl']);
+  const unused = (['text', 'context', 'windows'] as const).find((flag) => values[flag] !== undefined);
+  if (unused && !calibrates) throw usageError(`--${unused} needs --calibrate`);
+  if (calibrates && values.imatrix)
+    throw usageError('A calibration measures its own importance, so leave out --imatrix');
   for (const flag of SIDE_OUTPUTS) checkExclusive(values, ['dry-run', flag]);
   if (!values.output && !values['tensor-types'] && !values['dry-run']) {
     throw usageError('Name the output with -o, or give --dry-run');
@@ -107,5 +127,5 @@ export function toRequest(values: Given): Request {
   const outputs = [values.output, ...SIDE_OUTPUTS.map((flag) => values[flag])].filter((path) => path !== undefined);
   if (values.json && outputs.includes('-'))
     throw usageError('--json takes standard output, so name a file in place of -');
-  return { budget, pin: (values.pin ?? []).map(toPin), outputs };
+  return { budget, calibrates, pin: (values.pin ?? []).map(toPin), outputs };
 }

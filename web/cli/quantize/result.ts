@@ -1,5 +1,7 @@
 // What a run of `quantize` did, or would do. `--json` prints it as it is.
 import type { Assignment, Mix, Plan, PlanFormat } from '../../models/index.js';
+import type { Evaluation } from '../../run/index.js';
+import { figure } from '../run/summary.js';
 import { counted, formatBytes, printable, table } from '../terminal.js';
 
 export interface Result {
@@ -13,6 +15,11 @@ export interface Result {
   bytes: number;
   maxBytes?: number;
   mix?: Mix;
+  /** The plan's estimates, if its analysis was calibrated. */
+  predictedKl?: number;
+  predictedDrift?: number;
+  /** With a calibration: the file against the original, on the bundled evaluation text. */
+  evaluation?: Evaluation;
   /** With the names in the output. */
   tensors: Assignment['tensors'] | Plan['tensors'];
   /** All notes and warnings. */
@@ -28,6 +35,15 @@ function bySchemes({ tensors }: Result): [scheme: string, names: string[]][] {
   const groups = new Map<string, string[]>(tensors.map(({ scheme }) => [scheme, []]));
   for (const { name, scheme } of tensors) groups.get(scheme)?.push(name);
   return [...groups].sort(([, a], [, b]) => b.length - a.length);
+}
+
+export function describePlanned({ bytes, mix, maxBytes, calibrated, predictedKl, predictedDrift }: Plan): string {
+  const planned = `Planned ${formatBytes(bytes)}${mix ? ` of ${mix}'s ${formatBytes(maxBytes)}` : ''}`;
+  if (!calibrated) return `${planned} by weight error, which is a proxy for quality`;
+  const [name, loss] = predictedKl === undefined ? ['1 − cosine', predictedDrift] : ['KL', predictedKl];
+  const estimate =
+    loss === undefined ? '' : `. Its ${name} is estimated at ${figure(loss)}, if it is written with --calibrate`;
+  return `${planned} by measured sensitivity${estimate}`;
 }
 
 export function describeWritten(result: Result): string {

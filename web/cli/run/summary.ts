@@ -30,7 +30,7 @@ const paragraph = (text: string) =>
   printable(text).replace(new RegExp(`(.{1,${LINE_CHARS}}|\\S+)(?: +|$)`, 'g'), '$1\n');
 
 /** Three significant digits, with an exponent only where the zeros would be hard to count. */
-const figure = (value = 0) => (value === 0 ? '0' : value < 1e-5 ? value.toExponential(2) : value.toPrecision(3));
+export const figure = (value = 0) => (value === 0 ? '0' : value < 1e-5 ? value.toExponential(2) : value.toPrecision(3));
 const perplexityText = (value = 0) => (value < 1e6 ? value.toFixed(2) : value.toExponential(2));
 /** Rounded down, so that only equal embeddings show 1, and only equal tokens 100%. */
 const floored = (value = 0, decimals = 6) => (Math.floor(value * 10 ** decimals) / 10 ** decimals).toFixed(decimals);
@@ -103,6 +103,17 @@ function changeLines({ label, changes }: CandidateResult): string {
   });
   if (lines.length === 0) return '';
   return [`Where ${label} changed most:`, ...lines].map((line) => `${printable(line)}\n`).join('');
+}
+
+/** The first candidate's main figures, in a sentence. */
+export function evaluationInBrief({ kind, tokens, perplexity, results: [result] }: Evaluation): string {
+  const figures =
+    kind === 'embedding'
+      ? `mean cosine ${floored(result?.cosine)}, worst ${floored(result?.worstCosine)}`
+      : `KL ${figure(result?.kl)} ± ${figure(result?.klError)}, the same top token at ` +
+        `${floored(100 * (result?.sameTop ?? 0), 1)}%, perplexity ${perplexityText(result?.perplexity)} against the ` +
+        `original's ${perplexityText(perplexity)}`;
+  return `Measured on ${counted(tokens, 'token')} of the bundled evaluation text: ${figures}.`;
 }
 
 /** `text` names the text. */

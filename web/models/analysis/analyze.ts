@@ -84,7 +84,9 @@ export async function analyze(model: Model, schemes: Schemes, options?: AnalyzeO
   const linked = linkSignals(signal, contents.closed);
   const onFraction = (fraction: number) =>
     onProgress?.({ fraction: start * fraction, tensorsDone: 0, tensorCount: contents.tensors.length });
-  const sensitivities = await (calibrator?.measure(model, { workers, signal: linked.signal, onFraction }) ?? Promise.resolve(undefined)).finally(linked.release);
+  const sensitivities = await (
+    calibrator?.measure(model, { workers, signal: linked.signal, onFraction }) ?? Promise.resolve(undefined)
+  ).finally(linked.release);
 
   const reasons = keepReasons(contents);
   const parts = partBytes(contents.tensors);
@@ -107,7 +109,8 @@ export async function analyze(model: Model, schemes: Schemes, options?: AnalyzeO
   let [valuesDone, tensorsDone] = [0, 0];
   function announce(tensor?: TensorAnalysis): void {
     throwIfAborted(pool.signal);
-    const fraction = tensorsDone === works.length ? 1 : Math.min(start + ((1 - start) * valuesDone) / (allValues || 1), 0.999);
+    const fraction =
+      tensorsDone === works.length ? 1 : Math.min(start + ((1 - start) * valuesDone) / (allValues || 1), 0.999);
     onProgress?.({ fraction, tensorsDone, tensorCount: works.length, ...(tensor && { tensor }) });
   }
   // The largest go first, so that the lanes finish together.
@@ -122,7 +125,10 @@ export async function analyze(model: Model, schemes: Schemes, options?: AnalyzeO
             announce();
           }).catch((error) => Promise.reject(error?.name === 'QuantscopeError' ? inTensor(name, error) : error));
       const sensitivity = sensitivities?.get(name)?.factor;
-      tensors[index] = { ...toFindings(engine, work, names, measured), ...(sensitivity !== undefined && { sensitivity }) };
+      tensors[index] = {
+        ...toFindings(engine, work, names, measured),
+        ...(sensitivity !== undefined && { sensitivity }),
+      };
       tensorsDone++;
       announce(tensors[index]);
     }

@@ -104,7 +104,9 @@ const versionOne = record({
   estimate: mark,
   sample: v.optional(record({ rows: v.optional(count), share: v.optional(magnitude), seed: v.optional(number) })),
   weighted: mark,
-  calibration: v.optional(record({ kind: v.picklist(['language', 'embedding'], 'language or embedding'), tokens: count })),
+  calibration: v.optional(
+    record({ kind: v.picklist(['language', 'embedding'], 'language or embedding'), tokens: count }),
+  ),
   // Each is checked apart, because checking makes a copy.
   tensors: list(v.unknown()),
   totals: list(total),

@@ -37,7 +37,10 @@ export interface Calibrator {
 export const calibrators = new WeakMap<object, Calibrator>();
 
 /** From the options `calibration` and `importance`. */
-export function toCalibrator(model: Model, { calibration, importance }: Record<string, unknown>): Calibrator | undefined {
+export function toCalibrator(
+  model: Model,
+  { calibration, importance }: Record<string, unknown>,
+): Calibrator | undefined {
   if (calibration === undefined) return undefined;
   const calibrator = calibrators.get(calibration as object);
   if (!calibrator) throw wrongArgument('calibration', 'what calibrate() gave, without importanceOnly', calibration);

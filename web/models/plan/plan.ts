@@ -44,7 +44,9 @@ const sum = (values: readonly number[]): number => values.reduce((total, value) 
 
 function toItems(engine: ModelsEngine, model: Model, analysis: Analysis, writer: Writer, pin: unknown) {
   const kept = keepReasons(contentsOf(model));
-  const weights = analysis.calibration ? analysis.tensors.map(({ sensitivity }) => sensitivity) : tensorWeights(model, analysis.tensors);
+  const weights = analysis.calibration
+    ? analysis.tensors.map(({ sensitivity }) => sensitivity)
+    : tensorWeights(model, analysis.tensors);
   const pins = applyPins(
     pin,
     analysis.tensors.map(({ name }, index) => ({ name, kept: kept[index] !== undefined })),
@@ -53,7 +55,10 @@ function toItems(engine: ModelsEngine, model: Model, analysis: Analysis, writer:
   const items = withScalesFolded(analysis.tensors).map((tensor, index): Item => {
     const [scheme, weight] = [pins.schemes[index], weights[index] ?? 0];
     if (weights[index] === undefined && !kept[index]) {
-      throw new QuantscopeError('INVALID_ARGUMENT', `The analysis was edited: ${quoted(tensor.name)} has no sensitivity`);
+      throw new QuantscopeError(
+        'INVALID_ARGUMENT',
+        `The analysis was edited: ${quoted(tensor.name)} has no sensitivity`,
+      );
     }
     if (scheme !== undefined) {
       return { tensor, weight, reason: 'pinned', candidates: [pinned(engine, tensor, scheme, writer)] };
@@ -110,7 +115,15 @@ async function prepare(model: Model, saved: Analysis, format: PlanFormat, pin: u
   const { leastData, solve } = optimiser(engine, items, writer.sizing(model, analysis.weighted));
   const [smallest, best] = [await solve(leastData), await solve(Number.POSITIVE_INFINITY)];
   const { weighted, calibration } = analysis;
-  return { items, solve, smallest, best, importance: weighted === true, calibration, notices: [...warnings, ...notices] };
+  return {
+    items,
+    solve,
+    smallest,
+    best,
+    importance: weighted === true,
+    calibration,
+    notices: [...warnings, ...notices],
+  };
 }
 type Prepared = Awaited<ReturnType<typeof prepare>>;
 
@@ -214,7 +227,9 @@ export async function plan(model: Model, analysis: Analysis, options: PlanOption
   const prepared = await preparedFor(model, analysis, format, pin);
   if (maxKl !== undefined) checkMaxKl(maxKl, budget, prepared);
   const mix = mixNamed(budget);
-  const maxBytes = mix ? await mixBytes(await loadModelsEngine(), model, mix) : ((budget as number | undefined) ?? (await budgetFor(prepared, maxKl as number)));
+  const maxBytes = mix
+    ? await mixBytes(await loadModelsEngine(), model, mix)
+    : ((budget as number | undefined) ?? (await budgetFor(prepared, maxKl as number)));
   const { items, importance, calibration, notices } = prepared;
   const { range, picks, bytes } = await withinBudget(prepared, Math.floor(maxBytes));
   const notExportable = format === 'gguf' && whyNotExportable(model, analysis, picks);
@@ -231,12 +246,17 @@ export async function plan(model: Model, analysis: Analysis, options: PlanOption
     error: objective(items, picks),
     importance,
     ...(calibration && { calibrated: true }),
-    ...(calibration && !isUnpredicted && { [calibration.kind === 'language' ? 'predictedKl' : 'predictedDrift']: loss }),
+    ...(calibration &&
+      !isUnpredicted && { [calibration.kind === 'language' ? 'predictedKl' : 'predictedDrift']: loss }),
     ...(notExportable && { notExportable }),
     tensors: items.map(({ tensor: { name, shape, dtype }, reason }, index) => {
       const { scheme, bytes, sqnrDb } = picks[index] as Candidate;
       return { name, shape: [...shape], dtype, scheme, bytes, reason, sqnrDb };
     }),
-    notices: [...notices, ...(isUnpredicted ? [`${UNPREDICTED}.`] : []), ...(mix && !fillsMix(bytes, maxBytes) ? [shortOf(mix, bytes / maxBytes)] : [])],
+    notices: [
+      ...notices,
+      ...(isUnpredicted ? [`${UNPREDICTED}.`] : []),
+      ...(mix && !fillsMix(bytes, maxBytes) ? [shortOf(mix, bytes / maxBytes)] : []),
+    ],
   };
 }

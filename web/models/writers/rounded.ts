@@ -10,7 +10,11 @@ import { type EncodedPiece, encodeTensors } from './pieces.js';
 import type { Choice, EncodeOptions } from './writer.js';
 
 /** The order in which a file can take its tensors as they are made. Those that are not rounded come first. */
-export function inStreamingOrder<Item>(items: readonly Item[], nameOf: (item: Item) => string, calibrator?: Calibrator) {
+export function inStreamingOrder<Item>(
+  items: readonly Item[],
+  nameOf: (item: Item) => string,
+  calibrator?: Calibrator,
+) {
   const places = new Map(calibrator?.order.map((name, place) => [name, place]));
   return items.toSorted((a, b) => (places.get(nameOf(a)) ?? -1) - (places.get(nameOf(b)) ?? -1));
 }

@@ -37,7 +37,15 @@ export interface WriteOptions {
 
 function prepare(model: Model, schemeOrPlan: Scheme | Plan | Assignment, options?: WriteOptions) {
   const contents = contentsOf(model);
-  const given = toOptionsRecord(options, ['format', 'signal', 'importance', 'calibration', 'onProgress', 'onNotice', 'workers']);
+  const given = toOptionsRecord(options, [
+    'format',
+    'signal',
+    'importance',
+    'calibration',
+    'onProgress',
+    'onNotice',
+    'workers',
+  ]);
   const planned = isPlan(schemeOrPlan) ? schemeOrPlan.format : undefined;
   const format = toFormat(given.format ?? planned);
   if (planned !== undefined && planned !== format) {

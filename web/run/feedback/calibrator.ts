@@ -28,7 +28,10 @@ export function calibratorFor(network: Network, measured: Measured): Calibrator 
     check(model) {
       if (!contentsOf(model).gguf) {
         const advice = "Give it the model that convert(model, 'gguf') makes, which can be written as safetensors too";
-        throw new QuantscopeError('INVALID_ARGUMENT', `A calibration goes by GGUF's names and order of rows. ${advice}`);
+        throw new QuantscopeError(
+          'INVALID_ARGUMENT',
+          `A calibration goes by GGUF's names and order of rows. ${advice}`,
+        );
       }
       if (identityOf(networkIn(model)) === identity) return;
       throw new QuantscopeError('INVALID_ARGUMENT', 'The calibration was made from another model, or from other files');

@@ -1,7 +1,6 @@
 // The two passes that take all the windows through a model together: to measure it, and to round it.
 import type { Packed } from '../../core/types.js';
 import type { RoundedPiece, Running, Sensitivity } from '../../models/importance/calibration.js';
-import type { Span } from '../../models/tensors/tensor.js';
 import { loadRunEngine, type RunEngine } from '../feed.js';
 import type { Network } from '../network.js';
 import type { SensitiveInput } from './sensitivity.js';
@@ -26,9 +25,16 @@ const shapeIn = ({ tensors }: Network, name: string) => tensors.get(name)?.shape
 const sum = (values: Iterable<number>) => [...values].reduce((total, value) => total + value, 0);
 
 /** Gives what reports that so many more weights are done. A table's take a fraction of the time, since nothing is run. */
-function progressOver(network: Network, inputs: readonly SensitiveInput[], tableShare: number, { onFraction }: Running) {
+function progressOver(
+  network: Network,
+  inputs: readonly SensitiveInput[],
+  tableShare: number,
+  { onFraction }: Running,
+) {
   const costOf = ({ rows }: SensitiveInput, name: string) => shapeIn(network, name)[1] * (rows ? tableShare : 1);
-  const all = sum(inputs.flatMap((input) => input.names.map((name) => shapeIn(network, name)[0] * costOf(input, name))));
+  const all = sum(
+    inputs.flatMap((input) => input.names.map((name) => shapeIn(network, name)[0] * costOf(input, name))),
+  );
   let done = 0;
   return (input: SensitiveInput, name: string, rows = shapeIn(network, name)[0]) => {
     done += rows * costOf(input, name);
@@ -68,10 +74,9 @@ function segmentsOf(engine: RunEngine, team: Team, name: string, scheme: string,
   }));
 }
 
-/** Rounds one segment on each worker. `firstOutput` is the matrix's place among those that share its input. */
-async function encodeTogether(team: Team, segments: Segment[], firstOutput?: number) {
-  const outputs = segments.map(({ rows }) => rows.map((row) => (firstOutput ?? 0) + row) as unknown as Span);
-  const gaps = firstOutput === undefined ? [] : (await team.all('gaps', () => outputs)).flat();
+/** Rounds one segment on each worker. */
+async function encodeTogether(team: Team, segments: Segment[], input: SensitiveInput) {
+  const gaps = input.rows ? [] : (await team.all('gaps', () => segments.map(({ rows }) => rows))).flat();
   const inputFor = (lane: number) => ({
     ...(segments[lane] as Segment),
     gaps: gaps.map((parts) => parts[lane] as Float32Array),
@@ -91,14 +96,12 @@ export async function* roundLayers(
   const team = await Team.start(network, windows, corrects, running);
 
   async function* roundMatrix(input: SensitiveInput, name: string, scheme: string) {
-    const hasGaps = corrects && !input.rows;
-    const before = input.names.slice(0, input.names.indexOf(name));
-    const firstOutput = hasGaps ? sum(before.map((other) => shapeIn(network, other)[0])) : undefined;
-    const segments = segmentsOf(engine, team, name, scheme, hasGaps ? input.weights.length : 0);
+    const segments = segmentsOf(engine, team, name, scheme, input.rows ? 0 : input.weights.length);
+    // No layer comes after the head.
+    const feedsTwin = corrects && (!input.rows || input === inputs[0]);
     while (segments.length > 0) {
-      const made = await encodeTogether(team, segments.splice(0, team.lanes), firstOutput);
-      // No layer comes after the head.
-      if (hasGaps || (corrects && input === inputs[0])) await team.all('give', () => made);
+      const made = await encodeTogether(team, segments.splice(0, team.lanes), input);
+      if (feedsTwin) await team.all('give', () => made);
       for (const { rows, piece } of made) {
         advance(input, name, rows[1] - rows[0]);
         yield { name, piece, last: rows[1] === shapeIn(network, name)[0] };

@@ -43,7 +43,6 @@ export type Strip = { index: number; values: Float32Array };
 export const feedbackTasks = {
   async *start(input: { network: Network; windows: Int32Array[]; hasTwin: boolean }, { engine, state }: Context) {
     const { network, windows, hasTwin } = input;
-    for (const pair of process.env.KNOBS?.split(',') ?? []) engine.call((wasm) => wasm.setKnob(Number(pair[0]), Number(pair.slice(2))));
     const streams = engine.call((wasm) => new wasm.Streams(network.settings, windows, hasTwin));
     const held: Held = {
       network,
@@ -98,7 +97,7 @@ export const feedbackTasks = {
     yield context.engine.call(() => feedback.importance());
   },
 
-  /** For each span of the outputs that share the input. */
+  /** For each span of the matrix's rows. */
   async *gaps(outputs: Span[], context: Context) {
     yield context.engine.call(() => outputs.map(([start, end]) => heldIn(context).streams.gaps(start, end - start)));
   },

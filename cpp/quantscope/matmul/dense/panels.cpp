@@ -48,7 +48,8 @@ Panels& Panels::assignTransposed(View weights) {
 
 void Panels::multiply(View x, View out) const {
   std::vector<matmul::Panel> panels(values_.rows());
-  for (std::size_t i = 0; i < panels.size(); ++i) panels[i] = {reinterpret_cast<matmul::Panel::Line*>(values_[i].data())};
+  for (std::size_t i = 0; i < panels.size(); ++i)
+    panels[i] = {reinterpret_cast<matmul::Panel::Line*>(values_[i].data())};
   const matmul::ColumnFold none;
   const matmul::PanelPart part(layout_, none, panels, out.columns);
   for (std::size_t row = 0; row < x.rows; row += kMostStrassenRows) {

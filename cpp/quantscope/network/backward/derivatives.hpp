@@ -3,8 +3,8 @@
 #include "quantscope/matmul/dense/matrix.hpp"
 #include "quantscope/network/model.hpp"
 
-// The steps of operations.hpp in reverse. Each is given the step's input `x`, and turns the gradient of the step's result
-// into that of its input.
+// The steps of operations.hpp in reverse. Each is given the step's input `x`, and turns the gradient of the step's
+// result into that of its input.
 namespace quantscope::network {
 
 void normalizeBackwards(const Model& model, std::span<const float> gains, Columns columns, const Matrix& x,

@@ -22,7 +22,8 @@ std::optional<Place> inputToKeep(const Step& step) {
 }
 
 float meanSquare(std::span<const float> row) {
-  return static_cast<float>(kernels::active<kernels::Reduce>().moments(row, 0).second / static_cast<double>(row.size()));
+  return static_cast<float>(kernels::active<kernels::Reduce>().moments(row, 0).second /
+                            static_cast<double>(row.size()));
 }
 
 }  // namespace
@@ -105,8 +106,8 @@ void Gradients::undoHead(Window rows, const Matrix& logitGradient, Sensitivity& 
   forward_.read(head.names.front(), rows.length, work);
 }
 
-void Gradients::multiplyBack(const Matrix& weights, View outputs, View inputs, std::size_t firstToken, Sensitivity& into,
-                             std::size_t matrix) {
+void Gradients::multiplyBack(const Matrix& weights, View outputs, View inputs, std::size_t firstToken,
+                             Sensitivity& into, std::size_t matrix) {
   forward_.workspace.panels.assignTransposed(weights.view()).addProduct(1, outputs, inputs);
   const auto dot = kernels::active<kernels::ScalingKernels>().dot;
   std::vector<float> powers(weights.rows());

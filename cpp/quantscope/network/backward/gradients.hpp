@@ -15,7 +15,7 @@ class Gradients {
   /// How much one input matters, for each token. g is the gradient of an output, and P the mean square of its weights.
   struct Sensitivity {
     std::vector<std::string> names;
-    std::vector<float> squares;             ///< Σ g², over the outputs of all the matrices.
+    std::vector<float> squares;              ///< Σ g², over the outputs of all the matrices.
     std::vector<std::vector<float>> powers;  ///< Σ g² × P, for each matrix.
   };
 

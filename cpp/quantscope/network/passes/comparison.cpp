@@ -79,7 +79,8 @@ void Comparison::comparePredictions(bool keepsLogits) {
   }
   for (std::size_t first = 0; first < vocabulary; first += kStretchTokens) {
     for (std::size_t i = 0; i < models_.size(); ++i) {
-      models_[i].head({first, std::min(kStretchTokens, vocabulary - first)}, {0, targets.size()}, predictions_[i].logits);
+      models_[i].head({first, std::min(kStretchTokens, vocabulary - first)}, {0, targets.size()},
+                      predictions_[i].logits);
       schedule().then([this, i, first] {
         const Matrix& kept = results_[i].outputs;
         for (std::size_t row = 0; row < kept.rows(); ++row)

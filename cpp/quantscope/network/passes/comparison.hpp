@@ -8,7 +8,8 @@
 namespace quantscope::network {
 
 /// Runs several models side by side, a layer at a time, and measures each against the first. Its figures are by window
-/// or by position, so that they do not depend on how the windows are shared out. They are whole once its schedule is done.
+/// or by position, so that they do not depend on how the windows are shared out. They are whole once its schedule is
+/// done.
 class Comparison {
  public:
   /// A window is scored from position `firstScored` on. A language model's last position has no target, and is not.

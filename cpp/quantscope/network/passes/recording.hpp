@@ -4,8 +4,8 @@
 
 namespace quantscope::network {
 
-/// Runs one model, and records the input of each of its matrices. Its figures are by window or by token, so that they do
-/// not depend on how the windows are shared out. They are whole once its schedule is done.
+/// Runs one model, and records the input of each of its matrices. Its figures are by window or by token, so that they
+/// do not depend on how the windows are shared out. They are whole once its schedule is done.
 class Recording {
  public:
   /// `sampled` lists the tokens of the batch whose rows are kept. With `firstToken`, the batch's place in the whole
@@ -25,7 +25,8 @@ class Recording {
   /// From the head, if there is one, back to the token embedding.
   [[nodiscard]] const std::deque<Gradients::Sensitivity>& sensitivities() const { return backward_.sensitivities; }
   [[nodiscard]] const Matrix& headInputs() const { return headInputs_; }
-  /// The gradient of each token's row of the embedding. An error there costs what it would in a matrix with these inputs.
+  /// The gradient of each token's row of the embedding. An error there costs what it would in a matrix with these
+  /// inputs.
   [[nodiscard]] const Matrix& embeddingGradients() { return backward_.gradients[Place::hidden]; }
 
  private:

@@ -1,7 +1,5 @@
 #include "quantscope/network/passes/streams.hpp"
 
-#include "quantscope/rounding/knobs.hpp"
-
 namespace quantscope::network {
 
 Streams::Streams(const Model& model, Batch batch, bool hasTwin)
@@ -15,20 +13,24 @@ Streams::Streams(const Model& model, Batch batch, bool hasTwin)
 
 void Streams::follow(const Step& step) {
   const Linear* linear = std::get_if<Linear>(&step);
-  if (linear) original_.then([this, x = linear->x] { input_ = &(twin_ ? *twin_ : original_).at(x); });
+  if (linear)
+    original_.then([this, x = linear->x] {
+      input_ = &(twin_ ? *twin_ : original_).at(x);
+      gaps_ = &none_;
+    });
   original_.run(step);
   if (!twin_) return;
-  if (linear) {
+  if (linear && linear->out == Place::update) {
     twin_->index = 0;
     twin_->run(step);
     twin_->index = 1;
-    twin_->then([this, out = linear->out, addsToHidden = linear->addsToHidden] {
-      const Matrix& gaps = twin_->at(out);
+    twin_->then([this, addsToHidden = linear->addsToHidden] {
+      const Matrix& gaps = twin_->at(Place::update);
       addScaled(-2, gaps.view(), gaps.view());  // Negates them.
-      addScaled(1, original_.at(out).view(), gaps.view());
+      addScaled(1, original_.at(Place::update).view(), gaps.view());
       if (addsToHidden) {
-        addScaled(knob[4], original_.hidden.view(), gaps.view());
-        addScaled(-knob[4], twin_->hidden.view(), gaps.view());
+        addScaled(1, original_.hidden.view(), gaps.view());
+        addScaled(-1, twin_->hidden.view(), gaps.view());
       }
       gaps_ = &gaps;
     });
