@@ -110,7 +110,7 @@ TEST_CASE("feedback lowers the error on new inputs, in every format with grids",
       "int4:block=32",           "uint3:axis=1", "uint4:flat=48,mode=minmax", "int5:tile=4x16",
       "int4:block=4x64,fit=mse", "fixed8:frac=4"};
   for (const Format& format : formats()) {
-    if (format.bits <= 9 && hasGrids(parseScheme(format.name))) notations.emplace_back(format.name);
+    if (format.bits > 0 && format.bits <= 9 && hasGrids(parseScheme(format.name))) notations.emplace_back(format.name);
   }
   REQUIRE(notations.size() > 40);
   for (const std::string& notation : notations) {

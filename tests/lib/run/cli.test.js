@@ -188,7 +188,7 @@ describe('quantize --calibrate', () => {
   test('Ctrl+C while it writes leaves no file', async () => {
     const { start, at } = setUp();
     const child = start('quantize m -s q4_0 --calibrate --windows 24 -o o.gguf');
-    const outputs = () => readdirSync(at('.')).filter((name) => name.includes('o.gguf'));
+    const outputs = () => readdirSync(at('.')).filter((name) => /\.(gguf|partial)$/.test(name));
     await vi.waitFor(() => expect(outputs().join()).toContain('.partial'), { timeout: 60_000, interval: 5 });
     child.kill('SIGINT');
     expect(await once(child, 'exit')).toEqual([130, null]);

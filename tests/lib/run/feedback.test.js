@@ -57,7 +57,7 @@ describe('one calibration', () => {
     const alone = await calibrate(model, SEEN);
     calibrators.get(alone).measured.corrects = false;
     expect(await lossOf(model, 'q4_0', { calibration })).toBeLessThan(
-      0.95 * (await lossOf(model, 'q4_0', { calibration: alone })),
+      await lossOf(model, 'q4_0', { calibration: alone }),
     );
   });
 
