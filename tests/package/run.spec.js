@@ -14,8 +14,8 @@ const model = await open(files.map(([name, bytes]) => new File([Uint8Array.from(
 globalThis.measure = async () => {
   const { calibrate, evaluate } = await import('quantscope/run');
   const options = { context: 32, windows: 4, workers: 2 };
-  const { importance } = await calibrate(model, options);
-  return evaluate(model, 'q4_0', { ...options, importance });
+  const calibration = await calibrate(model, options);
+  return evaluate(model, 'q4_0', { ...options, calibration });
 };`;
 
 async function expectEvaluated(page, server, folder) {
@@ -29,7 +29,8 @@ async function expectEvaluated(page, server, folder) {
   const workers = [];
   page.on('worker', (worker) => workers.push(worker.url()));
   const found = await page.evaluate(() => globalThis.measure());
-  expect(workers.filter((url) => url.includes('quantscope-run-worker'))).toHaveLength(4);
+  // Two each to calibrate, to round and to evaluate.
+  expect(workers.filter((url) => url.includes('quantscope-run-worker'))).toHaveLength(6);
   expect(fetched().length).toBeGreaterThan(2);
 
   const script = "await import('./main.mjs'); console.log(JSON.stringify(await measure()))";

@@ -13,7 +13,7 @@ import type { Model } from '../models/types/model.js';
 import type { Assignment, Plan, PlanFormat } from '../models/types/plan.js';
 import { assign, isPlan } from '../models/writers/choices.js';
 import { WRITERS } from '../models/writers/table.js';
-import { type WriteOptions, write, writtenBytes } from '../models/writers/write.js';
+import { WITHOUT_CALIBRATION, type WriteOptions, write, writtenBytes } from '../models/writers/write.js';
 import type { Job } from './job.js';
 import { type Network, networkOf } from './network.js';
 
@@ -116,7 +116,8 @@ export async function recipeFor(
     const model = gguf.tensors.some(({ name }) => name === first) ? gguf : source;
     const fits = contentsOf(model).gguf && choice.tensors.every((each) => WRITERS.gguf.stores(String(each?.scheme)));
     const label = choice.mix ?? (choice.bytes ? `plan of ${Number((choice.bytes / 1e6).toPrecision(4))} MB` : 'plan');
-    recipe = { label, model, format: choice.format ?? (fits ? 'gguf' : 'safetensors'), choice, notices: [] };
+    const notices = choice.calibrated && !given.calibration ? [`${label}: ${WITHOUT_CALIBRATION}`] : [];
+    recipe = { label, model, format: choice.format ?? (fits ? 'gguf' : 'safetensors'), choice, notices };
   } else {
     const scheme = canonicalScheme(await loadModelsEngine(), candidate);
     const fits = WRITERS.gguf.stores(scheme);

@@ -124,6 +124,7 @@ describe('one calibration', () => {
     const notices = [];
     await written(model, await planned({ maxKl: 1 }), { onNotice: (notice) => notices.push(notice) });
     expect(notices.join()).toContain('worse than the plan predicts');
+    expect((await evaluate(model, await planned({ maxKl: 1 }), SMALL)).notices.join()).toContain('worse than the plan');
   });
 
   test('progress never falls, and ends at 1', async () => {

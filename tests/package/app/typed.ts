@@ -1,7 +1,7 @@
 import { load, type Report } from 'quantscope';
 import type { QuantScopeResult } from 'quantscope/element';
 import 'quantscope/element';
-import { analyze, open } from 'quantscope/models';
+import { analyze, open, plan } from 'quantscope/models';
 import { calibrate, type Evaluation, evaluate } from 'quantscope/run';
 
 export const reports: Report[] = (await load()).compare([1, 2], 'int8');
@@ -20,3 +20,6 @@ export const costs: Report[] = (await load()).compare(activations('output.weight
 export const evaluation: Evaluation = await evaluate(model, ['q4_0', model], { importance });
 // @ts-expect-error: a number is no candidate.
 await evaluate(model, 4);
+
+const analysis = await analyze(model, 'q4_k q6_k', { calibration: await calibrate(model) });
+export const predicted: number | undefined = (await plan(model, analysis, { format: 'gguf', maxKl: 0.1 })).predictedKl;

@@ -154,7 +154,7 @@ export const quantize: Command<typeof flags> = {
     inputs.notices.warn(checkWritable(inputs.model, format));
 
     const path = values['dry-run'] ? undefined : output;
-    const stages = { analyses: budget !== undefined && !values.analysis, writes: path !== undefined };
+    const stages = { analyses: budget !== undefined && !values.analysis, writes: path !== undefined, evaluates: path !== undefined && path !== '-' };
     const calibrate = calibrates ? await calibrating(inputs, values, stages) : undefined;
     const { chosen, planned } = await choose(inputs, values, request, format, calibrate);
     await advise(files, inputs, values, chosen, calibrates);

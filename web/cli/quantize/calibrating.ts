@@ -7,25 +7,44 @@ import { loadRun, textOptions } from '../run/inputs.js';
 import { formatTime, withProgress } from '../terminal.js';
 import type { Given } from './flags.js';
 
-/** How long each later stage takes, as a multiple of the calibration's own time. */
-const STAGE_TIMES = { analyses: 0.55, writes: 1.9 };
+/** Each stage takes as long as a forward pass over so many tokens: some for each of the text's, and some besides. */
+const STAGES = {
+  calibrates: { each: 3.2, besides: 300 },
+  analyses: { each: 1.6, besides: 1000 },
+  writes: { each: 3.8, besides: 4500 },
+  evaluates: { each: 0, besides: 7500 },
+};
+type Stages = Record<Exclude<keyof typeof STAGES, 'calibrates'>, boolean>;
+const BYTES_A_TOKEN = 3;
 /** The first moments go to starting the workers. */
 const SETTLING_SECONDS = 2;
+
+const REMOTE =
+  'A calibration reads the weights a dozen times or more, and fetches them each time. Download the model to go faster.';
+
+/** How many times as long as its calibration the whole command takes. */
+function timesCalibration(stages: Stages, { text, context = 512, windows = 8 }: Awaited<ReturnType<typeof textOptions>>) {
+  const tokens = Math.min(context * windows, (text?.length ?? Infinity) / BYTES_A_TOKEN);
+  const costOf = (stage: keyof typeof STAGES) => STAGES[stage].each * tokens + STAGES[stage].besides;
+  const later = (Object.keys(stages) as (keyof Stages)[]).filter((stage) => stages[stage]);
+  return 1 + later.reduce((sum, stage) => sum + costOf(stage), 0) / costOf('calibrates');
+}
 
 /** Calibrates when it is first called, so that all that can be refused comes before. */
 export type Calibrate = () => Promise<Calibration>;
 
 export async function calibrating(
-  { model, options: { signal, workers }, screen, tell, notices }: Inputs,
+  { model, about, options: { signal, workers }, screen, tell, notices }: Inputs,
   values: Given,
-  stages: Record<keyof typeof STAGE_TIMES, boolean>,
+  stages: Stages,
 ): Promise<Calibrate> {
   const run = await loadRun();
   const options = { signal, workers, ...(await textOptions(values, signal)) };
   await run.checkRunnable(model, [], options);
-  const times = 1 + Number(stages.analyses) * STAGE_TIMES.analyses + Number(stages.writes) * STAGE_TIMES.writes;
+  const times = timesCalibration(stages, options);
 
   async function start(): Promise<Calibration> {
+    if (about.files.some(({ path }) => path === undefined)) notices.warn([REMOTE]);
     const calibration = await withProgress('Calibrating', screen, (draw) => {
       let isTold = false;
       function onProgress(progress: RunProgress): void {

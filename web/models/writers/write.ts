@@ -70,7 +70,7 @@ async function choicesFor(model: Model, schemeOrPlan: Scheme | Plan | Assignment
   return choices;
 }
 
-const WITHOUT_CALIBRATION =
+export const WITHOUT_CALIBRATION =
   'The plan was made with a calibration, but the file is written without one. It will be worse than the plan predicts.';
 
 /**
