@@ -27,7 +27,7 @@ function shortest(value: number): number {
 }
 
 async function pasted(text: string, tensor?: string): Promise<Settings | undefined> {
-  const { open } = await import('../../models/index.js');
+  const { open } = await import('./open.js');
   const model = await open({ text });
   try {
     const { data, shape } = await model.read(tensor ?? model.tensors[0]?.name ?? '');

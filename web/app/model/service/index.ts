@@ -2,7 +2,6 @@
 
 import { QuantscopeError } from '../../../core/index.js';
 import * as models from '../../../models/index.js';
-import { runCommand } from '../../../models/index.js';
 import { toModelSource } from '../../../views/compute/loader.js';
 import type { Answer } from '../../../views/compute/protocol.js';
 import { answer, service as shared } from '../../../views/compute/service.js';
@@ -217,7 +216,7 @@ export const modelService = {
     });
     const result = target ? store(stream, target) : gather(stream);
     saving = result.catch(() => {});
-    return { file: await result, notices, command: format === 'gguf' ? runCommand(model, name) : undefined };
+    return { file: await result, notices, command: format === 'gguf' ? models.runCommand(model, name) : undefined };
   },
 
   export(kind: ExportName): Blob {
