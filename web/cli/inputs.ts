@@ -40,6 +40,8 @@ async function modelPaths({ files }: Outline): Promise<string[]> {
   for (const folder of new Set(paths.map(dirname))) {
     const names = await readdir(folder).catch((): string[] => []);
     if (!names.includes('config.json')) continue;
+    // Sentence Transformers keeps each module's settings in a folder, such as 1_Pooling.
+    paths.push(...names.filter((name) => /^\d+_/.test(name)).map((name) => join(folder, name, 'config.json')));
     paths.push(
       ...names.filter((name) => isCompanion(name) || OTHER_WEIGHTS.test(name)).map((name) => join(folder, name)),
     );

@@ -1,6 +1,6 @@
 // `calibrate`: runs a model, and records what each of its matrices is multiplied by.
 import { QuantscopeError, wrongArgument } from '../core/errors.js';
-import { calibrators } from '../models/importance/calibration.js';
+import { calibrators, THIN_CALIBRATION } from '../models/importance/calibration.js';
 import { origins } from '../models/importance/origin.js';
 import { quoted, someOf } from '../models/limits.js';
 import { contentsOf } from '../models/tensors/contents.js';
@@ -122,7 +122,9 @@ export async function calibrate(model: Model, options?: CalibrateOptions): Promi
     const predicts = network.settings.pooling === 0;
     const sensitive = sensitiveInputs(backward.splice(0), predicts);
     const outputs = predicts ? tokens : windows.length;
-    calibrators.set(calibration, calibratorFor(network, { windows, inputs: sensitive, outputs, corrects: true }));
+    const calibrator = calibratorFor(network, { windows, inputs: sensitive, outputs, corrects: true });
+    calibrators.set(calibration, calibrator);
+    if (calibrator.about.thin) calibration.notices.push(THIN_CALIBRATION);
     return calibration;
   });
 }

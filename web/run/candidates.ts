@@ -71,6 +71,17 @@ export function checkComparable(original: Original, other: Omit<Original, 'sourc
   if (theirs.context < context) throw refuse(`its context is ${theirs.context} tokens, not ${context}`);
 }
 
+/** Each model is run with its own settings, so a difference in them would pass for damage to the weights. */
+export function settingNotices({ settings: ours }: Network, { settings: theirs }: Network): string[] {
+  const { label, shapes: _, ...own } = theirs;
+  const keys = Object.keys(own) as (keyof typeof own)[];
+  const differing = keys.filter((key) => Math.abs(Number(own[key]) - Number(ours[key])) > 1e-6 * Number(ours[key]));
+  const names = differing.map((key) => key.replace(/[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`)).join(', ');
+  return names
+    ? [`${label} differs from the original in its settings (${names}), so its figures are not of its weights alone.`]
+    : [];
+}
+
 export interface Recipe {
   label: string;
   model: Model;

@@ -14,6 +14,7 @@ import {
   quantized,
   type Recipe,
   recipeFor,
+  settingNotices,
   withSettingsOf,
 } from './candidates.js';
 import { embeddingFigures, languageFigures, layersOf, perplexityOf, Tally } from './figures.js';
@@ -48,7 +49,8 @@ async function admit(
   }
   const other = await prepare(candidate, label, job.signal, job.cleanUps);
   checkComparable(original, other, context);
-  return { file: candidate, network: other.network };
+  const notices = [...other.network.notices, ...settingNotices(original.network, other.network)];
+  return { file: candidate, network: { ...other.network, notices } };
 }
 
 async function admitAll(source: Model, candidates: readonly unknown[], job: Job) {
@@ -143,14 +145,21 @@ export async function evaluate(
   });
 }
 
-/** Rejects with whatever `evaluate` would refuse about these models and options. It quantizes and runs nothing. */
+/**
+ * Rejects with whatever `evaluate` would refuse about these models and options. It quantizes and runs nothing. Gives the
+ * kind of model, and how many tokens would be run.
+ */
 export async function checkRunnable(
   source: Model,
   candidates: Candidate | readonly Candidate[] = [],
   options?: EvaluateOptions,
-): Promise<void> {
+): Promise<Pick<Evaluation, 'kind' | 'tokens'>> {
   const list: unknown[] = [candidates].flat();
-  await asJob([source, ...list.filter(isModel)], options, ['importance', 'calibration'], (job) =>
-    admitAll(source, list, job),
+  const { original, text } = await asJob(
+    [source, ...list.filter(isModel)],
+    options,
+    ['importance', 'calibration'],
+    (job) => admitAll(source, list, job),
   );
+  return { kind: original.network.settings.pooling > 0 ? 'embedding' : 'language', tokens: tokensIn(text.windows) };
 }

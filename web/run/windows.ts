@@ -14,6 +14,9 @@ const FEWEST_TOKENS = 6;
 /** No token of ordinary text is longer, so the rest of a long text need not be tokenized. */
 const MOST_CHARACTERS_A_TOKEN = 32;
 
+/** Even a tokenizer of single letters finds more in ordinary text. */
+const FEWEST_DISTINCT = 20;
+
 export interface Windows {
   windows: Int32Array[];
   context: number;
@@ -90,12 +93,29 @@ function intoSentences(text: string, tokenizer: Tokenizer, context: number, budg
     windows.push(window);
     sentences.push(sentence);
   }
-  if (windows.length === 0) throw new QuantscopeError('INVALID_ARGUMENT', 'The text has no sentence');
+  if (windows.length === 0)
+    throw new QuantscopeError('INVALID_ARGUMENT', 'The text has no sentence with a letter or a digit');
   const notices = [
-    ...(total < budget ? [`The text has only ${total} tokens, not ${budget}. The figures are less certain.`] : []),
-    ...(shortened > 0 ? [`${shortened} of the sentences were cut to ${context} tokens.`] : []),
+    ...(total < budget
+      ? [
+          `The text${shortened > 0 ? "'s sentences give" : ' has'} only ${total} tokens, not ${budget}. The figures are less certain.`,
+        ]
+      : []),
+    ...(shortened > 0
+      ? [`${shortened} of the sentences ${shortened === 1 ? 'was' : 'were'} cut to ${context} tokens.`]
+      : []),
   ];
   return { windows, sentences, context, notices };
+}
+
+export const distinctIn = (windows: readonly Int32Array[]): number => new Set(windows.flatMap((ids) => [...ids])).size;
+
+function repetitionNotices(windows: readonly Int32Array[]): string[] {
+  const [distinct, all] = [distinctIn(windows), windows.reduce((sum, { length }) => sum + length, 0)];
+  if (distinct >= Math.min(all / 8, FEWEST_DISTINCT)) return [];
+  return [
+    `The text has only ${distinct} different tokens among ${all}, so it shows little of the model. It repeats itself, or the tokenizer does not know its script.`,
+  ];
 }
 
 export async function windowsFor(
@@ -129,5 +149,9 @@ export async function windowsFor(
       ? intoSentences(start, tokenizer, context, context * most)
       : cut(tokenizer.encode(start), context, most, tokenizer.bos);
   checkIds(made.windows, network.vocabulary);
-  return { ...made, decode: (ids) => tokenizer.decode(ids), notices: [...made.notices, ...tokenizer.notices] };
+  return {
+    ...made,
+    decode: (ids) => tokenizer.decode(ids),
+    notices: [...made.notices, ...repetitionNotices(made.windows), ...tokenizer.notices],
+  };
 }

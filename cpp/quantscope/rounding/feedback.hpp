@@ -20,7 +20,7 @@ class Feedback {
   Feedback(std::size_t channels, std::vector<float> weights) : inputs(channels, std::move(weights)), factor(channels) {}
 
   void measure(std::size_t strip) { inputs.writeMoments(strip * Cholesky::kStripRows, factor.strip(strip)); }
-  void factorise(std::size_t strip) { factor.factorise(strip, Inputs::kLeastPivot); }
+  void factorise(std::size_t strip) { factor.factorise(strip, inputs.leastPivot()); }
 
   /// What a squared error in each column costs, after the later columns have made up for it.
   [[nodiscard]] std::vector<float> importance() const;

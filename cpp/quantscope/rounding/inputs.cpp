@@ -14,6 +14,7 @@ namespace {
 // A text shows only a sample of a model's inputs, and rounding that trusts H fits that text at the cost of others.
 // These were tuned on SmolLM2-135M, with 4,096 tokens.
 
+constexpr float kLeastDamping = 0.13F;
 /// Besides its own share, each channel is damped by this much of the median one, in case the text left it too quiet.
 constexpr double kSharedDamping = 0.25;
 /// A token's part in H is raised to this power, so that fewer tokens decide less.
@@ -87,9 +88,14 @@ void Inputs::sortChannels() {
   std::ranges::stable_sort(order_, {}, [this](std::size_t channel) { return diagonal_[channel]; });
   const double floor = kSharedDamping * diagonal_[order_[order_.size() / 2]] + 1e-6 * meanOf(diagonal_);
   for (std::size_t i = 0; i < order_.size(); ++i) {
-    const double root = std::sqrt(diagonal_[order_[i]] / (1 - kLeastPivot) + floor);
+    const double root = std::sqrt(diagonal_[order_[i]] / (1 - leastPivot()) + floor);
     scales_[i] = static_cast<float>(std::clamp(root, 1e-18, 1e18));
   }
+}
+
+float Inputs::leastPivot() const {
+  // Fewer tokens than channels leave that share of the directions unseen.
+  return std::max(kLeastDamping, 1 - static_cast<float>(tokens()) / static_cast<float>(order_.size()));
 }
 
 void Inputs::writeMoments(std::size_t first, View out) {

@@ -25,8 +25,8 @@ class Inputs final : public Job {
   /// For each sorted channel: which it is, and what it is divided by.
   [[nodiscard]] const std::vector<std::size_t>& order() const { return order_; }
   [[nodiscard]] const std::vector<float>& scales() const { return scales_; }
-  /// No pivot of H is smaller, since this share of its diagonal is damping.
-  static constexpr float kLeastPivot = 0.13F;
+  /// The share of H's diagonal that is damping, at least. No pivot of H is smaller.
+  [[nodiscard]] float leastPivot() const;
 
   /// Writes H's rows from `first` on, in as many columns as `out` has.
   void writeMoments(std::size_t first, View out);

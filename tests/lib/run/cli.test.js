@@ -1,7 +1,7 @@
 // The commands `evaluate` and `calibrate`.
 import { execFileSync, spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdirSync, readdirSync, readFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { open } from 'quantscope/models';
@@ -177,10 +177,12 @@ describe('quantize --calibrate', () => {
     ['m --max-kl 0', 2, '--max-kl must be a number above 0'],
     ['m --max-kl 0.1 --max-size 1MB', 2, 'cannot be used together'],
     ['m --max-size 100 --calibrate', 1, 'cannot fit'],
+    ['e --max-kl 0.1', 2, 'has no KL divergence, so give it a --max-size'],
     ['x.gguf -s q4_0 --calibrate', 1, 'Cannot run'],
   ])('%s is refused, and leaves no file', (line, status, message) => {
     const { run, at } = setUp();
     writeFiles(at('.'), { 'x.gguf': ggufFile({ 'blk.0.attn_q.weight': [32, 256] }) });
+    writeFiles(at('e'), hfFiles(HF_MODELS['bert-mean']));
     expect(run(`quantize ${line} -o o.gguf`, status).stderr).toContain(message);
     expect(readdirSync(at('.')).filter((name) => name.includes('o.gguf'))).toEqual([]);
   });
@@ -194,4 +196,12 @@ describe('quantize --calibrate', () => {
     expect(await once(child, 'exit')).toEqual([130, null]);
     expect(outputs()).toEqual([]);
   });
+});
+
+test("calibrate keeps a module's settings, and refuses another format's name", () => {
+  const { run, at } = setUp();
+  writeFiles(at('e'), hfFiles(HF_MODELS['bert-mean']));
+  symlinkSync(at('e/1_Pooling/config.json'), at('link.gguf'));
+  expect(run(`calibrate e ${SHORT} -o link.gguf`, 2).stderr).toContain('1_Pooling');
+  expect(run(`calibrate e ${SHORT} -o i.safetensors`, 2).stderr).toContain('end its name in .gguf');
 });

@@ -245,3 +245,12 @@ describe('the text', () => {
     expect(await evaluate(model, [], { text: encode(text) })).toEqual(await evaluate(model, [], { text }));
   });
 });
+
+test('a notice names a setting that differs, and a text that repeats itself', async () => {
+  const [mean, first] = [await openTiny('bert-mean'), await openTiny('bert-cls')];
+  const noticesOf = async (...given) => (await evaluate(...given)).notices.join();
+  expect(await noticesOf(mean, first, SMALL)).toContain('differs from the original in its settings (pooling)');
+  expect(await noticesOf(mean, await asGguf(mean, 'q8_0'), SMALL)).not.toContain('differs');
+  const options = { text: 'ab ab '.repeat(100), context: 32, windows: 4 };
+  expect(await noticesOf(await openTiny('llama'), [], options)).toMatch(/only \d different tokens among 128/);
+});

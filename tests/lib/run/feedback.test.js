@@ -112,6 +112,14 @@ describe('one calibration', () => {
     expect((await planned({ maxKl: 1e9 })).bytes).toBe(range.min);
   });
 
+  test('a pin takes the prediction of its stored type, whatever its fit', async () => {
+    const pinnedTo = (scheme) => planned({ maxKl: 1, pin: { 'token_embd.weight': scheme } });
+    const chosen = await pinnedTo('q5_0:fit=mse');
+    expect(chosen.predictedKl).toBe((await pinnedTo('q5_0')).predictedKl);
+    expect(byName(chosen.tensors, 'scheme')['token_embd.weight']).toBe('q5_0:fit=mse');
+    await expect(pinnedTo('q4_1')).rejects.toThrow('"token_embd.weight" is pinned to q4_1, which was not analysed');
+  });
+
   test('the plan follows the sensitivities, and no role', async () => {
     const name = 'blk.1.attn_q.weight';
     const tensors = analysis.tensors.map((each) => ({ ...each, sensitivity: each.name === name ? 1e6 : 1e-6 }));
@@ -151,6 +159,7 @@ describe('one calibration', () => {
     expect((await analyze(model, 'q4_0', { calibration: fresh })).calibration).toEqual({
       kind: 'language',
       tokens: 48,
+      thin: true,
     });
   });
 
@@ -160,7 +169,7 @@ describe('one calibration', () => {
     expect(writing(source)).toThrow(/convert\(model, 'gguf'\)/);
     expect(writing(await convert(await openTiny('llama'), 'gguf'))).toThrow(/another model, or from other files/);
     expect(writing(model, { importance: calibration.importance })).toThrow(/not both/);
-    expect(writing(model, { calibration: { ...calibration } })).toThrow(/what calibrate\(\) gave/);
+    expect(writing(model, { calibration: { ...calibration } })).toThrow(/that calibrate\(\) gave/);
     expect(writing(model, { calibration: await calibrate(model, { ...SMALL, importanceOnly: true }) })).toThrow(
       /importanceOnly/,
     );
@@ -186,8 +195,12 @@ test('an embedding model has no limit on KL', async () => {
 test.each([
   ['six tokens', [1, 2, 3, 4, 5, 6]],
   ['one token again and again', Array(64).fill(7)],
-])('a text of %s gives a file about as good as none does', async (_, tokens) => {
+])('a text of %s gives a warning, and a file about as good as none does', async (_, tokens) => {
   const { model, calibration } = await calibrated('llama-3', { tokens });
+  const saved = parseAnalysis(JSON.stringify(await analyze(model, LADDER, { calibration })));
+  for (const { notices } of [calibration, await plan(model, saved, { format: 'gguf', maxKl: 1 })]) {
+    expect(notices.join()).toContain('too short or too repetitive');
+  }
   expect(await lossOf(model, 'q4_0', { calibration })).toBeLessThan(2 * (await lossOf(model, 'q4_0')));
 });
 
@@ -195,4 +208,9 @@ test('safetensors takes entries of awkward lengths, which go out of turn', async
   const { source, model, calibration } = await calibrated('gpt2', SEEN, { n_inner: 37, n_embd: 36 });
   const file = (options) => written(model, 'int3:axis=0', { format: 'safetensors', ...options }).then(open);
   expect(await lossOf(source, await file({ calibration }))).toBeLessThan(await lossOf(source, await file()));
+});
+
+test('a varied text of 1,024 tokens gets no warning', async () => {
+  const { calibration } = await calibrated('llama-3', { tokens: idsFrom(3, 1024), context: 32, windows: 32 });
+  expect(calibration.notices).toEqual([]);
 });

@@ -53,7 +53,7 @@ async function isRounded({ tensors }: Assignment | Plan): Promise<boolean> {
 
 /** Says what was planned and, without a calibration, how to test and to improve the file. */
 async function advise(files: string[], inputs: Inputs, values: Given, chosen: Assignment | Plan, calibrates: boolean) {
-  const planned = 'maxBytes' in chosen ? describePlanned(chosen) : undefined;
+  const planned = 'maxBytes' in chosen ? describePlanned(chosen, calibrates) : undefined;
   if (calibrates) return planned && inputs.tell(`${planned}.`);
   const applies = !values.quiet && !values['dry-run'] && (planned || (await isRounded(chosen)));
   const command = applies ? await evaluateCommand(files, inputs, values.output) : undefined;
@@ -113,16 +113,23 @@ async function report(result: Result, values: Given, { outputs }: Request, { tel
   else if (result.llamaQuantize) await print(`${printable(result.llamaQuantize)}\n`, signal);
 }
 
-/** Unless nobody would see the figures. A limit was only planned for, so a file beyond it gets a warning. */
-async function measure(inputs: Inputs, values: Given, { budget }: Request, path: string) {
+/** A measured KL this many times the estimate is more than the usual gap between texts. */
+const SURPRISING = 3;
+
+/** Unless nobody would see the figures. A plan's KL was only an estimate, so a file that belies it gets a warning. */
+async function measure(inputs: Inputs, values: Given, { budget }: Request, path: string, predicted = Infinity) {
   const maxKl = budget && 'maxKl' in budget ? budget.maxKl : undefined;
   if (values.quiet && !values.json && maxKl === undefined) return undefined;
   const evaluation = await evaluateWritten(inputs, path);
   const kl = evaluation?.results[0]?.kl ?? 0;
+  const measured = `The measured KL is ${figure(kl)}`;
+  if (kl > SURPRISING * predicted && predicted > 0) {
+    const cause =
+      'The calibration text is too short, or unlike the evaluation text. Use more of it, or evaluate on your own';
+    inputs.notices.warn([`${measured}, far above the estimate of ${figure(predicted)}. ${cause}.`]);
+  }
   if (maxKl !== undefined && kl > maxKl) {
-    inputs.notices.warn([
-      `The measured KL is ${figure(kl)}, over the limit that the plan was estimated to meet. Ask for less.`,
-    ]);
+    inputs.notices.warn([`${measured}, over the limit of ${maxKl}, which the plan was only estimated to meet.`]);
   }
   return evaluation;
 }
@@ -145,7 +152,7 @@ export const quantize: Command<typeof flags> = {
     const { calibrates, budget } = request;
     const opened = await openInputs(files, values, request.outputs, signal);
     const asked = askedFormat(values, request);
-    const format = asked ?? (opened.about.formats[0] as PlanFormat);
+    const format = asked ?? (calibrates ? 'gguf' : undefined) ?? (opened.about.formats[0] as PlanFormat);
     const inputs = format === 'gguf' || calibrates ? await asGguf(opened) : opened;
     if (format !== 'gguf' && inputs !== opened) inputs.notices.warn([GGUF_NAMES]);
     if (!asked && !output && format !== 'gguf') {
@@ -154,7 +161,11 @@ export const quantize: Command<typeof flags> = {
     inputs.notices.warn(checkWritable(inputs.model, format));
 
     const path = values['dry-run'] ? undefined : output;
-    const stages = { analyses: budget !== undefined && !values.analysis, writes: path !== undefined, evaluates: path !== undefined && path !== '-' };
+    const stages = {
+      analyses: budget !== undefined && !values.analysis,
+      writes: path !== undefined,
+      evaluates: path !== undefined && path !== '-',
+    };
     const calibrate = calibrates ? await calibrating(inputs, values, stages) : undefined;
     const { chosen, planned } = await choose(inputs, values, request, format, calibrate);
     await advise(files, inputs, values, chosen, calibrates);
@@ -168,7 +179,8 @@ export const quantize: Command<typeof flags> = {
     const bytes = await writeModel(inputs, chosen, format, path, calibrate);
     if (tensorTypes && exported) await saveOutput(tensorTypes, [exported.tensorTypes], signal);
     const file = path !== undefined && (await isFile(path)) ? path : undefined;
-    const evaluation = calibrates && file ? await measure(inputs, values, request, file) : undefined;
+    const evaluation =
+      calibrates && file ? await measure(inputs, values, request, file, planned?.predictedKl) : undefined;
 
     const result: Result = {
       version: 1,

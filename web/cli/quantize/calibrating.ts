@@ -2,6 +2,7 @@
 import { QuantscopeError } from '../../core/index.js';
 import { open } from '../../models/index.js';
 import type { Calibration, Evaluation, RunProgress } from '../../run/index.js';
+import { usageError } from '../arguments.js';
 import type { Inputs } from '../inputs.js';
 import { loadRun, textOptions } from '../run/inputs.js';
 import { formatTime, withProgress } from '../terminal.js';
@@ -15,7 +16,6 @@ const STAGES = {
   evaluates: { each: 0, besides: 7500 },
 };
 type Stages = Record<Exclude<keyof typeof STAGES, 'calibrates'>, boolean>;
-const BYTES_A_TOKEN = 3;
 /** The first moments go to starting the workers. */
 const SETTLING_SECONDS = 2;
 
@@ -23,8 +23,7 @@ const REMOTE =
   'A calibration reads the weights a dozen times or more, and fetches them each time. Download the model to go faster.';
 
 /** How many times as long as its calibration the whole command takes. */
-function timesCalibration(stages: Stages, { text, context = 512, windows = 8 }: Awaited<ReturnType<typeof textOptions>>) {
-  const tokens = Math.min(context * windows, (text?.length ?? Infinity) / BYTES_A_TOKEN);
+function timesCalibration(stages: Stages, tokens: number): number {
   const costOf = (stage: keyof typeof STAGES) => STAGES[stage].each * tokens + STAGES[stage].besides;
   const later = (Object.keys(stages) as (keyof Stages)[]).filter((stage) => stages[stage]);
   return 1 + later.reduce((sum, stage) => sum + costOf(stage), 0) / costOf('calibrates');
@@ -40,8 +39,10 @@ export async function calibrating(
 ): Promise<Calibrate> {
   const run = await loadRun();
   const options = { signal, workers, ...(await textOptions(values, signal)) };
-  await run.checkRunnable(model, [], options);
-  const times = timesCalibration(stages, options);
+  const { kind, tokens } = await run.checkRunnable(model, [], options);
+  if (kind === 'embedding' && values['max-kl'])
+    throw usageError('An embedding model has no KL divergence, so give it a --max-size');
+  const times = timesCalibration(stages, tokens);
 
   async function start(): Promise<Calibration> {
     if (about.files.some(({ path }) => path === undefined)) notices.warn([REMOTE]);

@@ -37,12 +37,17 @@ function bySchemes({ tensors }: Result): [scheme: string, names: string[]][] {
   return [...groups].sort(([, a], [, b]) => b.length - a.length);
 }
 
-export function describePlanned({ bytes, mix, maxBytes, calibrated, predictedKl, predictedDrift }: Plan): string {
+export function describePlanned(
+  { bytes, mix, maxBytes, calibrated, predictedKl, predictedDrift }: Plan,
+  calibrates: boolean,
+): string {
   const planned = `Planned ${formatBytes(bytes)}${mix ? ` of ${mix}'s ${formatBytes(maxBytes)}` : ''}`;
   if (!calibrated) return `${planned} by weight error, which is a proxy for quality`;
   const [name, loss] = predictedKl === undefined ? ['1 − cosine', predictedDrift] : ['KL', predictedKl];
   const estimate =
-    loss === undefined ? '' : `. Its ${name} is estimated at ${figure(loss)}, if it is written with --calibrate`;
+    loss === undefined
+      ? ''
+      : `. Its ${name} is estimated at ${figure(loss)}${calibrates ? '' : ', if it is written with --calibrate'}`;
   return `${planned} by measured sensitivity${estimate}`;
 }
 

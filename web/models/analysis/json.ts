@@ -105,7 +105,7 @@ const versionOne = record({
   sample: v.optional(record({ rows: v.optional(count), share: v.optional(magnitude), seed: v.optional(number) })),
   weighted: mark,
   calibration: v.optional(
-    record({ kind: v.picklist(['language', 'embedding'], 'language or embedding'), tokens: count }),
+    record({ kind: v.picklist(['language', 'embedding'], 'language or embedding'), tokens: count, thin: mark }),
   ),
   // Each is checked apart, because checking makes a copy.
   tensors: list(v.unknown()),

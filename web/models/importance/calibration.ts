@@ -1,5 +1,5 @@
 // What a calibration can do for `analyze` and `write`. quantscope/run supplies it, so that nothing here loads that code.
-import { QuantscopeError, wrongArgument } from '../../core/errors.js';
+import { QuantscopeError } from '../../core/errors.js';
 import type { Packed } from '../../core/types.js';
 import type { Analysis } from '../types/analysis.js';
 import type { Model } from '../types/model.js';
@@ -34,6 +34,10 @@ export interface Calibrator {
   round(model: Model, schemes: ReadonlyMap<string, string>, running: Running): AsyncGenerator<RoundedPiece, void>;
 }
 
+export const THIN_CALIBRATION =
+  'The calibration text is too short or too repetitive to measure the model. Predictions may be many times too low, and the ' +
+  'file may be worse than an uncalibrated one. Use at least 1,024 tokens of varied text.';
+
 export const calibrators = new WeakMap<object, Calibrator>();
 
 /** From the options `calibration` and `importance`. */
@@ -43,7 +47,10 @@ export function toCalibrator(
 ): Calibrator | undefined {
   if (calibration === undefined) return undefined;
   const calibrator = calibrators.get(calibration as object);
-  if (!calibrator) throw wrongArgument('calibration', 'what calibrate() gave, without importanceOnly', calibration);
+  if (!calibrator) {
+    const wanted = 'the very object that calibrate() gave, and not one made with importanceOnly';
+    throw new QuantscopeError('INVALID_ARGUMENT', `calibration must be ${wanted}`);
+  }
   if (importance !== undefined) {
     throw new QuantscopeError('INVALID_ARGUMENT', 'Give a calibration or importance, but not both: it has its own');
   }

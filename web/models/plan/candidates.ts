@@ -2,6 +2,7 @@
 
 import type { ModelsEngine } from '../../core/engine/models-engine.js';
 import { QuantscopeError, toQuantscopeError } from '../../core/errors.js';
+import { typeHolding } from '../../core/format-table.js';
 import { canonicalScheme, layoutOf } from '../../core/schemes.js';
 import type { Measurement } from '../../core/types.js';
 import { partBytes } from '../analysis/totals.js';
@@ -74,8 +75,13 @@ export function pinned(engine: ModelsEngine, tensor: TensorAnalysis, pin: string
     const report = tensor.reports.find(({ scheme }) => scheme === asked);
     if (report?.error !== undefined) throw new QuantscopeError(report.code, report.error);
     writer.checkScheme(tensor, scheme);
-    const twin = measured(engine, tensor, writer).find((candidate) => candidate.scheme === scheme);
-    return twin ?? unmeasured(engine, tensor, scheme);
+    const known = measured(engine, tensor, writer);
+    // With a calibration every encoder searches, so `fit` hardly changes a stored type's error.
+    const type = tensor.sensitivity === undefined ? undefined : typeHolding(scheme);
+    const twin =
+      known.find((candidate) => candidate.scheme === scheme) ??
+      known.find((candidate) => type && typeHolding(candidate.scheme) === type);
+    return twin ? { ...twin, scheme } : unmeasured(engine, tensor, scheme);
   } catch (error) {
     const { code, message } = toQuantscopeError(error);
     throw new QuantscopeError(code, `Cannot pin ${quoted(tensor.name)} to ${pin}: ${message}`, { cause: error });

@@ -6,6 +6,7 @@ import { fillsMix, MIXES, mixNamed } from '../../core/mixes.js';
 import { canonicalScheme } from '../../core/schemes.js';
 import { parseAnalysis } from '../analysis/json.js';
 import { keepReasons } from '../architectures/keep.js';
+import { THIN_CALIBRATION } from '../importance/calibration.js';
 import { quoted, someOf } from '../limits.js';
 import { contentsOf } from '../tensors/contents.js';
 import type { Analysis, TensorAnalysis } from '../types/analysis.js';
@@ -122,7 +123,7 @@ async function prepare(model: Model, saved: Analysis, format: PlanFormat, pin: u
     best,
     importance: weighted === true,
     calibration,
-    notices: [...warnings, ...notices],
+    notices: [...warnings, ...notices, ...(calibration?.thin ? [THIN_CALIBRATION] : [])],
   };
 }
 type Prepared = Awaited<ReturnType<typeof prepare>>;
@@ -166,13 +167,17 @@ async function withinBudget({ items, solve, smallest, best }: Prepared, maxBytes
 const totalLoss = (items: readonly Item[], picks: readonly Candidate[]): number =>
   sum(items.map(({ weight }, index) => weight * (picks[index]?.error ?? Number.NaN)));
 
-const UNPREDICTED = 'A pinned scheme was not analysed, so the loss cannot be predicted. Add it to the analysed schemes';
+function unpredicted(items: readonly Item[], picks: readonly Candidate[]): string {
+  const index = picks.findIndex(({ error }) => error === null);
+  const pin = `${quoted(items[index]?.tensor.name ?? '')} is pinned to ${picks[index]?.scheme}, which was not analysed`;
+  return `${pin}, so the loss cannot be predicted. Add it to the schemes to analyse`;
+}
 
 /** The least budget whose plan is predicted to lose no more than `maxKl`. */
 async function budgetFor(prepared: Prepared, maxKl: number): Promise<number> {
   const { items, smallest, best } = prepared;
   const least = totalLoss(items, best.picks);
-  if (Number.isNaN(least)) throw new QuantscopeError('INVALID_ARGUMENT', UNPREDICTED);
+  if (Number.isNaN(least)) throw new QuantscopeError('INVALID_ARGUMENT', unpredicted(items, best.picks));
   if (least > maxKl) {
     const problem = `the least that these pins allow is ${least.toPrecision(3)}`;
     throw new QuantscopeError('BUDGET_TOO_SMALL', `No plan has a predicted KL within ${maxKl}: ${problem}`);
@@ -255,7 +260,7 @@ export async function plan(model: Model, analysis: Analysis, options: PlanOption
     }),
     notices: [
       ...notices,
-      ...(isUnpredicted ? [`${UNPREDICTED}.`] : []),
+      ...(isUnpredicted ? [`${unpredicted(items, picks)}.`] : []),
       ...(mix && !fillsMix(bytes, maxBytes) ? [shortOf(mix, bytes / maxBytes)] : []),
     ],
   };

@@ -138,7 +138,12 @@ export interface Analysis {
   /** Set if `importance` was given. The tensors that it named have a `weightedRmse` in their reports. */
   weighted?: true;
   /** Set if one was given. The matrices then have a `sensitivity`, and a `weightedRmse` in their reports. */
-  calibration?: { kind: 'language' | 'embedding'; tokens: number };
+  calibration?: {
+    kind: 'language' | 'embedding';
+    tokens: number;
+    /** Set if the text was too short or too repetitive to trust. */
+    thin?: true;
+  };
   /** In the model's order. */
   tensors: TensorAnalysis[];
   totals: Total[];
