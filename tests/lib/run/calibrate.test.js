@@ -21,7 +21,7 @@ test("the first matrix's input is the normed embedding of each token", async () 
   });
   const byChannel = (reduce) => closeTo(gains.map((_, i) => reduce(...rows.map((row) => row[i]))));
 
-  const calibration = await calibrate(model, { tokens, context: 16, windows: 6, workers: 2 });
+  const calibration = await calibrate(model, { importanceOnly: true, tokens, context: 16, windows: 6, workers: 2 });
   const { min, max, sample } = calibration.activations(Q);
   expect(calibration).toMatchObject({ tokens: 96, windows: 6, notices: [] });
   expect([...calibration.importance.get(Q)]).toEqual(byChannel((...values) => Math.hypot(...values) ** 2 / 96));

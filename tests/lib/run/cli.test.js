@@ -202,6 +202,6 @@ test("calibrate keeps a module's settings, and refuses another format's name", (
   const { run, at } = setUp();
   writeFiles(at('e'), hfFiles(HF_MODELS['bert-mean']));
   symlinkSync(at('e/1_Pooling/config.json'), at('link.gguf'));
-  expect(run(`calibrate e ${SHORT} -o link.gguf`, 2).stderr).toContain('1_Pooling');
+  expect(run(`calibrate e ${SHORT} -o link.gguf`, 1).stderr).toContain('1_Pooling');
   expect(run(`calibrate e ${SHORT} -o i.safetensors`, 2).stderr).toContain('end its name in .gguf');
 });

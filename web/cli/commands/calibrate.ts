@@ -2,7 +2,6 @@ import { basename } from 'node:path';
 import { type Command, usageError } from '../arguments.js';
 import { INPUT_FLAGS, openInputs } from '../inputs.js';
 import { saveOutput } from '../output.js';
-import { namedFormat } from '../quantize/flags.js';
 import { loadRun, TEXT_FLAGS, textOptions } from '../run/inputs.js';
 import { counted, withProgress } from '../terminal.js';
 
@@ -24,7 +23,7 @@ export const calibrate: Command<typeof flags> = {
   async run(files, values, signal) {
     const { output, text } = values;
     if (output === undefined) throw usageError('Name the output with -o, such as imatrix.gguf');
-    if (namedFormat({ output }) === 'safetensors')
+    if (/\.(safetensors|onnx)$/i.test(output))
       throw usageError('An importance matrix is GGUF, so end its name in .gguf');
     const [inputs, run] = await Promise.all([openInputs(files, values, [output], signal), loadRun()]);
     const options = { signal, workers: inputs.options.workers, ...(await textOptions(values, signal)) };

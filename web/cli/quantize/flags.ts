@@ -84,7 +84,7 @@ const OTHER_EXTENSIONS = [
   ...['npy', 'npz', 'mat', 'parquet', 'csv', 'tsv', 'json', 'zip', 'tar', 'gz', 'xz', 'zst', '7z'],
 ];
 
-export function namedFormat({ format, output = '' }: Pick<Given, 'format' | 'output'>): PlanFormat | undefined {
+function namedFormat({ format, output = '' }: Given): PlanFormat | undefined {
   const endsIn = (extension: string) => output.toLowerCase().endsWith(`.${extension}`);
   const [other, named] = [OTHER_EXTENSIONS.find(endsIn), FORMATS.find(endsIn)];
   if (other) {
