@@ -14,7 +14,7 @@ import { runOnce } from './once.js';
 import { reading } from './references.js';
 
 const WLLAMA = '3.8.1';
-const SIZES = { context: 512, windows: 8 };
+const SIZES = { context: 512, windows: 4 };
 const WARM_UP_TOKENS = 32;
 
 const times = (ratio) => `${ratio.toFixed(2)}×`;
