@@ -84,11 +84,18 @@ export async function llamaImportance(file, sizes, flags) {
   return readImportance(await written('imatrix.gguf', 'llama-imatrix', args));
 }
 
+/** The end of a longer output is lost every time. */
+const SENTENCES_A_RUN = 12;
+
 export async function llamaEmbeddings(file, sentences, flags) {
-  const separator = '<#sentence#>';
-  const input = ['-f', await textFile(sentences.join(separator)), '--no-escape', '--embd-separator', separator];
-  const args = ['-m', file, ...input, ...flags, '--embd-output-format', 'array'];
-  return JSON.parse(await printed(/(\[\[.*\]\])/s, 'llama-embedding', args));
+  const [separator, embeddings] = ['<#sentence#>', []];
+  for (let first = 0; first < sentences.length; first += SENTENCES_A_RUN) {
+    const text = await textFile(sentences.slice(first, first + SENTENCES_A_RUN).join(separator));
+    const args = ['-m', file, '-f', text, '--no-escape', '--embd-separator', separator, ...flags];
+    const output = await printed(/(\[\[.*\]\])/s, 'llama-embedding', [...args, '--embd-output-format', 'array']);
+    embeddings.push(...JSON.parse(output));
+  }
+  return embeddings;
 }
 
 export const dot = (a, b) => a.reduce((total, value, i) => total + value * b[i], 0);

@@ -16,8 +16,8 @@ const STAGES = {
   evaluates: { each: 0, besides: 7500 },
 };
 type Stages = Record<Exclude<keyof typeof STAGES, 'calibrates'>, boolean>;
-/** The first moments go to starting the workers. */
-const SETTLING_SECONDS = 2;
+/** The pace is taken over so long, or so much of the calibration. It starts once the workers are under way. */
+const TIMED = { seconds: 4, share: 0.3 };
 
 const REMOTE =
   'A calibration reads the weights a dozen times or more, and fetches them each time. Download the model to go faster.';
@@ -47,14 +47,15 @@ export async function calibrating(
   async function start(): Promise<Calibration> {
     if (about.files.some(({ path }) => path === undefined)) notices.warn([REMOTE]);
     const calibration = await withProgress('Calibrating', screen, (draw) => {
+      let from: { fraction: number; ms: number } | undefined;
       let isTold = false;
       function onProgress(progress: RunProgress): void {
-        const seconds = (progress.secondsLeft ?? 0) / (1 - progress.fraction);
-        if (isTold) draw?.(progress);
-        else if (seconds * progress.fraction > SETTLING_SECONDS) {
-          tell(`With calibration, this will take about ${formatTime(seconds * times)}.`);
-          isTold = true;
-        }
+        if (isTold) return void draw?.(progress);
+        if (progress.secondsLeft === undefined) return;
+        from ??= { fraction: progress.fraction, ms: performance.now() };
+        const [seconds, share] = [(performance.now() - from.ms) / 1000, progress.fraction - from.fraction];
+        isTold = share > 0 && (seconds > TIMED.seconds || share > TIMED.share);
+        if (isTold) tell(`With calibration, this will take about ${formatTime((seconds / share) * times)}.`);
       }
       return run.calibrate(model, { ...options, onProgress });
     });
