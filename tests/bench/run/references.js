@@ -44,7 +44,7 @@ const printed = async (pattern, program, args) =>
   cachedJson(`${program}.json`, await keyOf(args), () =>
     withScratch(async (folder) => {
       const [command, log] = [join(await llamaCpp(), 'bin', program), join(folder, 'log.txt')];
-      for (let attempt = 0; attempt < 10; attempt++) {
+      for (let attempt = 0; attempt < 40; attempt++) {
         const file = openSync(log, 'w');
         try {
           execFileSync(command, [...args, '-t', THREADS].map(String), { env, stdio: ['ignore', file, 'pipe'] });
@@ -84,17 +84,19 @@ export async function llamaImportance(file, sizes, flags) {
   return readImportance(await written('imatrix.gguf', 'llama-imatrix', args));
 }
 
-/** The end of a longer output is lost every time. */
-const SENTENCES_A_RUN = 12;
+/** llama.cpp's log loses the end of a longer output every time, and now and then garbles a short one. */
+const SENTENCES_A_RUN = 6;
+const WHOLE_ARRAY = /(\[\[(?:-?\d\.\d+(?:,|\],\[))+-?\d\.\d+\]\])/;
 
 export async function llamaEmbeddings(file, sentences, flags) {
   const [separator, embeddings] = ['<#sentence#>', []];
   for (let first = 0; first < sentences.length; first += SENTENCES_A_RUN) {
     const text = await textFile(sentences.slice(first, first + SENTENCES_A_RUN).join(separator));
     const args = ['-m', file, '-f', text, '--no-escape', '--embd-separator', separator, ...flags];
-    const output = await printed(/(\[\[.*\]\])/s, 'llama-embedding', [...args, '--embd-output-format', 'array']);
+    const output = await printed(WHOLE_ARRAY, 'llama-embedding', [...args, '--embd-output-format', 'array']);
     embeddings.push(...JSON.parse(output));
   }
+  assert.ok(embeddings.every((row) => Math.abs(dot(row, row) - 1) < 1e-4 && row.length === embeddings[0].length));
   return embeddings;
 }
 
