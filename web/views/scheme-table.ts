@@ -4,11 +4,12 @@ import { live } from 'lit/directives/live.js';
 import { repeat } from 'lit/directives/repeat.js';
 import { isMeasured, type Measured, type Outcome } from './compute/protocol.js';
 import type { Limits } from './compute/sources.js';
-import { numberField, scroller } from './controls.js';
+import { numberField } from './controls.js';
 import { common } from './messages/common.js';
 import type { Language } from './messages/language.js';
 import { brief, bytes, count, decimals, exact, percent } from './number-text.js';
 import { saveCsv } from './save.js';
+import { tableFrame } from './table-frame.js';
 import { seriesClass, swatch } from './theme.js';
 
 /** Of the imagined model, in billions of parameters. */
@@ -50,7 +51,7 @@ const COLUMNS = {
 
 export type ColumnName = keyof typeof COLUMNS;
 
-/** Every column, with those that matter most where a narrow screen shows them. */
+/** Every column, with those that matter most first. */
 export const COLUMN_NAMES: readonly ColumnName[] = [
   'bitsPerValue',
   'rmse',
@@ -64,6 +65,17 @@ export const COLUMN_NAMES: readonly ColumnName[] = [
   'memory',
   'saving',
 ];
+
+const MAIN: ColumnName = 'rmse';
+/** When a column gives way in a table that is too wide. */
+const FOLDS: Partial<Record<ColumnName, 'first' | 'last'>> = {
+  meanError: 'first',
+  clipped: 'first',
+  levels: 'first',
+  levelsUsed: 'first',
+  scale: 'first',
+  bitsPerValue: 'last',
+};
 
 export interface TableState {
   /** The scheme whose levels and details are shown. */
@@ -103,7 +115,7 @@ function heading({ language, state, change }: TableProps, name: ColumnName) {
   const [label, meaning] = common[language].columns[name];
   const order = state.sort === name ? (state.descending ? 'descending' : 'ascending') : undefined;
   const next = () => change({ sort: order === 'descending' ? undefined : name, descending: order === 'ascending' });
-  return html`<th scope="col" aria-sort=${order ?? nothing}>
+  return html`<th scope="col" class=${name === MAIN ? 'main' : nothing} data-fold=${FOLDS[name] ?? nothing} aria-sort=${order ?? nothing}>
     <button type="button" title=${meaning} @click=${next}>${label}</button>
   </th>`;
 }
@@ -115,7 +127,7 @@ function row({ language, slots, columns, state, change }: TableProps, outcome: O
   const cell = (measured: Measured, name: ColumnName) => {
     const value = cellOf(measured, name, state.billions);
     const shown = value === undefined ? '–' : (COLUMNS[name] as Column).show(value, measured, slot);
-    return html`<td data-column=${name}>${shown}</td>`;
+    return html`<td class=${name === MAIN ? 'main' : nothing} data-column=${name}>${shown}</td>`;
   };
   const fallback = isMeasured(outcome) && outcome.report.fallback;
   return html`<tr data-scheme=${outcome.scheme} class=${chosen ? 'chosen' : ''}>
@@ -158,7 +170,8 @@ export function schemeTable(props: TableProps) {
       </span>
       <span class="note">${t.note(brief(state.billions, 6), bytes(memory(16, state.billions)))}</span>
     </div>
-    ${scroller(
+    ${tableFrame(
+      language,
       t.title,
       html`<table>
         <thead><tr><th scope="col">${t.scheme}</th>${columns.map((name) => heading(props, name))}</tr></thead>

@@ -73,6 +73,6 @@ export const dashOf = (slot: number): number[] => DASHES[slot % DASHES.length] a
 
 /** A short line in the slot's colour and dash. */
 export const swatch = (slot: number) =>
-  html`<svg class="swatch ${seriesClass(slot)}" viewBox="0 0 22 8" aria-hidden="true">
+  html`<svg class="swatch ${seriesClass(slot)}" viewBox="0 0 22 8" preserveAspectRatio="xMinYMid slice" aria-hidden="true">
     <path d="M0 4h22" stroke-dasharray=${dashOf(slot).join(' ') || 'none'} />
   </svg>`;

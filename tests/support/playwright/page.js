@@ -98,6 +98,13 @@ export async function expectAccessible(page) {
   expect(violations.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`))).toEqual([]);
 }
 
+/** No table in sight is cut off, so each shows its first column beside its main figure. */
+export async function expectTablesFit(scope) {
+  const cut = (frames) => frames.filter((f) => f.scrollWidth > f.clientWidth).map((f) => f.getAttribute('aria-label'));
+  await expect(scope.locator('table .main:visible').first()).toBeVisible();
+  await expect.poll(() => scope.locator('.scroller:has(table)').evaluateAll(cut)).toEqual([]);
+}
+
 /** A file in the form that setInputFiles takes. */
 export const asFile = (name, buffer) => ({ name, mimeType: 'application/octet-stream', buffer });
 

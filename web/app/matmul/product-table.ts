@@ -1,16 +1,18 @@
 // Each scheme's product beside the f32 one.
-import { html } from 'lit';
+import { html, nothing } from 'lit';
 import type { Difference } from '../../views/compute/products.js';
-import { scroller } from '../../views/controls.js';
 import { common } from '../../views/messages/common.js';
 import type { Language } from '../../views/messages/language.js';
 import { brief, bytes, decimals, exact } from '../../views/number-text.js';
 import { saveCsv } from '../../views/save.js';
+import { tableFrame } from '../../views/table-frame.js';
 import { seriesClass, swatch } from '../../views/theme.js';
 import { matmulMessages } from './messages.js';
 import type { Products, Timing } from './service.js';
 
 const COLUMNS = ['bytes', 'sqnrDb', 'rmse', 'maxError', 'milliseconds', 'gops', 'speedUp', 'kernel'] as const;
+
+const MAIN = 'sqnrDb';
 
 type Row = Timing & Partial<Difference>;
 
@@ -46,7 +48,9 @@ export function productTable(language: Language, result: Products, slots: Readon
         ><span class="share">${decimals(figures.speedUp, 1)}×</span>`,
       kernel: row.integer ? t.integer : t.decoded,
     };
-    return COLUMNS.map((name) => html`<td data-column=${name}>${shown[name]}</td>`);
+    return COLUMNS.map(
+      (name) => html`<td class=${name === MAIN ? 'main' : nothing} data-column=${name}>${shown[name]}</td>`,
+    );
   };
   const line = (row: (typeof all)[number]) => {
     const slot = row === result.reference ? undefined : slots.get(row.scheme);
@@ -67,6 +71,9 @@ export function productTable(language: Language, result: Products, slots: Readon
     });
     saveCsv([['scheme', 'm', 'n', 'k', ...COLUMNS, 'error'], ...rows], 'quantscope-matmul');
   };
+  const heading = (name: (typeof COLUMNS)[number]) =>
+    html`<th scope="col" class=${name === MAIN ? 'main' : nothing} data-fold=${name === 'speedUp' ? 'last' : nothing}
+      title=${t.columns[name][1]}>${t.columns[name][0]}</th>`;
   const words = COLUMNS.map((name) => t.columns[name]);
   return html`<div class="card schemes">
     <div class="caption">
@@ -76,11 +83,12 @@ export function productTable(language: Language, result: Products, slots: Readon
       </span>
       <span class="note">${t.note}</span>
     </div>
-    ${scroller(
+    ${tableFrame(
+      language,
       t.title,
       html`<table>
         <thead><tr>
-          <th scope="col">${t.weights}</th>${words.map(([label, meaning]) => html`<th scope="col" title=${meaning}>${label}</th>`)}
+          <th scope="col">${t.weights}</th>${COLUMNS.map(heading)}
         </tr></thead>
         <tbody>${all.map(line)}</tbody>
       </table>`,

@@ -37,6 +37,8 @@ const en = {
     modelSize: 'Model size (billions)',
     fallback: (scheme: string) => `rows do not fit: measured as ${scheme}`,
     glossary: 'What the columns mean',
+    moreColumns: (count: number) => `More columns (${count})`,
+    fewerColumns: 'Fewer columns',
     save: 'Save the table as CSV',
   },
   columns: {
@@ -129,6 +131,8 @@ export const common = defineMessages(en, {
     modelSize: '参数量（十亿）',
     fallback: (scheme) => `行长不符，按 ${scheme} 测量`,
     glossary: '各列的含义',
+    moreColumns: (count) => `更多列（${count}）`,
+    fewerColumns: '收起多余的列',
     save: '将表格保存为 CSV',
   },
   columns: {

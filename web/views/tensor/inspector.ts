@@ -5,12 +5,13 @@ import { ref } from 'lit/directives/ref.js';
 import type { Inspection } from '../../core/chart-data/profile.js';
 import type { SchemeSeries } from '../charts/series.js';
 import type { Study } from '../compute/protocol.js';
-import { numberField, scroller } from '../controls.js';
+import { numberField } from '../controls.js';
 import { common } from '../messages/common.js';
 import type { Language } from '../messages/language.js';
 import { tensorMessages } from '../messages/tensor.js';
 import { asMatrix, brief, count, decimals, exact } from '../number-text.js';
 import { saveCsv } from '../save.js';
+import { tableFrame } from '../table-frame.js';
 
 export interface InspectorProps {
   language: Language;
@@ -74,6 +75,8 @@ export function inspector(props: InspectorProps) {
     (name) => name !== 'scale' || ownScales,
   );
   const flow = ['scaled', 'code', 'bits', 'decoded'];
+  const heading = (name: (typeof names)[number]) =>
+    html`<th scope="col" class=${name === 'error' ? 'main' : nothing} data-fold=${['value', 'code', 'decoded'].includes(name) ? 'last' : nothing}>${flow.includes(name) ? arrow : nothing}${t.columns[name]}</th>`;
   return html`<div class="card inspector">
     <div class="caption">
       <span class="title">${t.title(chosen.label)}</span>
@@ -83,17 +86,18 @@ export function inspector(props: InspectorProps) {
       </span>
       <span class="note">${t.grid(block.bits, brief(block.scale, 6), block.zeroPoint, brief(block.offset, 6))}</span>
     </div>
-    ${scroller(
+    ${tableFrame(
+      language,
       t.title(chosen.label),
       html`<table ${guard([block], () => ref((table) => table && queueMicrotask(() => revealChosen(table))))}>
-        <thead><tr>${names.map((name) => html`<th scope="col">${flow.includes(name) ? arrow : nothing}${t.columns[name]}</th>`)}</tr></thead>
+        <thead><tr>${names.map(heading)}</tr></thead>
         <tbody>
           ${steps.map(
             (step, i) => html`<tr class=${block.first + i === block.position ? 'chosen' : ''}>
               <th scope="row">${count(step.column)}</th><td>${exact(step.value)}</td>
               ${ownScales ? html`<td>${exact(step.scale)}</td>` : nothing}
               <td>${Math.abs(step.scaled) < 1e6 ? decimals(step.scaled, 3) : brief(step.scaled, 6)}</td><td>${decimals(step.code, 0)}</td><td><code>${step.bits}</code></td>
-              <td>${exact(step.decoded)}</td><td>${exact(step.error)}</td>
+              <td>${exact(step.decoded)}</td><td class="main">${exact(step.error)}</td>
             </tr>`,
           )}
         </tbody>
