@@ -1,5 +1,5 @@
 // `evaluate`: runs the original and its candidates side by side.
-import { QuantscopeError } from '../core/errors.js';
+import { QuantscopeError, wrongArgument } from '../core/errors.js';
 import { someOf } from '../models/limits.js';
 import { contentsOf } from '../models/tensors/contents.js';
 import { quantizedTypes } from '../models/tensors/dtypes.js';
@@ -17,15 +17,15 @@ import {
   settingNotices,
   withSettingsOf,
 } from './candidates.js';
-import { embeddingFigures, languageFigures, layersOf, perplexityOf, Tally } from './figures.js';
+import { embeddingFigures, embeddingPassages, languageFigures, languagePassages, layersOf, perplexityOf, Tally } from './figures.js';
 import { asJob, type Job, prepare } from './job.js';
 import type { Network } from './network.js';
 import type { Candidate, EvaluateOptions, Evaluation } from './types.js';
 import { type Windows, windowsFor } from './windows.js';
+import { TOKENS_TO_QUANTIZE } from './work.js';
 import { tokensIn } from './workers.js';
 
-/** Quantizing a model takes about as long as running so many tokens through it. */
-const TOKENS_TO_QUANTIZE = 1000;
+const EXTRA_KEYS = ['importance', 'calibration', 'passages'];
 
 interface Entrant {
   file: Model;
@@ -54,6 +54,8 @@ async function admit(
 }
 
 async function admitAll(source: Model, candidates: readonly unknown[], job: Job) {
+  const { passages = false } = job.given;
+  if (typeof passages !== 'boolean') throw wrongArgument('passages', 'true or false', passages);
   const original = { source, ...(await prepare(source, 'the original', job.signal, job.cleanUps)) };
   const text = await windowsFor(contentsOf(original.gguf), original.network, 'evaluation', job.given, job.signal);
   const admitted: (Entrant | Recipe)[] = [];
@@ -101,6 +103,9 @@ async function measure(
       bytes: file.tensors.reduce((sum, { byteLength }) => sum + byteLength, 0),
       ...(embeds ? embeddingFigures(tally, text) : languageFigures(ours, tally, text, firstScored)),
       layers: layersOf(tally, tokens),
+      ...(job.given.passages === true && {
+        passages: embeds ? embeddingPassages(tally, text) : languagePassages(ours, tally, text, firstScored),
+      }),
     };
   });
   return {
@@ -125,7 +130,7 @@ export async function evaluate(
   options?: EvaluateOptions,
 ): Promise<Evaluation> {
   const list: unknown[] = [candidates].flat();
-  return asJob([source, ...list.filter(isModel)], options, ['importance', 'calibration'], async (job) => {
+  return asJob([source, ...list.filter(isModel)], options, EXTRA_KEYS, async (job) => {
     const { original, text, admitted } = await admitAll(source, list, job);
     if (list.length === 0 && original.network.settings.pooling > 0) {
       throw new QuantscopeError(
@@ -158,7 +163,7 @@ export async function checkRunnable(
   const { original, text } = await asJob(
     [source, ...list.filter(isModel)],
     options,
-    ['importance', 'calibration'],
+    EXTRA_KEYS,
     (job) => admitAll(source, list, job),
   );
   return { kind: original.network.settings.pooling > 0 ? 'embedding' : 'language', tokens: tokensIn(text.windows) };

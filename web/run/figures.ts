@@ -1,6 +1,6 @@
 // From each position's and each window's figures to those of a candidate.
 import type { Compared } from './tasks.js';
-import type { CandidateResult, Change } from './types.js';
+import type { CandidateResult, Change, Piece } from './types.js';
 import type { Windows } from './windows.js';
 
 const MOST_CHANGES = 5;
@@ -96,6 +96,34 @@ export function embeddingFigures({ cosines }: Tally, { windows, sentences, decod
     changes: largestOf(cosines.map((cosine) => 1 - cosine)).map(changeAt),
   };
 }
+
+/** A character has at most so many bytes, and so at most so many tokens. */
+const MOST_JOINED = 4;
+
+export function languagePassages(original: Tally, other: Tally, { windows, decode }: Windows, firstScored: number) {
+  const scored = other.divergences.length / windows.length;
+  return windows.map((ids, window): Piece[] => {
+    /** Where the prediction of the token at this position is in the tallies. */
+    const placeOf = (position: number) => window * scored + position - 1 - firstScored;
+    const klAt = (position: number) => other.divergences[placeOf(position)] as number;
+    const pieces: Piece[] = [{ text: decode(ids.subarray(0, firstScored + 1)) }];
+    for (let start = firstScored + 1, end = start + 1; start < ids.length; start = end++) {
+      let worst = start;
+      const isCut = () => decode(ids.subarray(start, end)).endsWith('\ufffd');
+      for (; end < ids.length && end - start < MOST_JOINED && isCut(); end++) if (klAt(end) > klAt(worst)) worst = end;
+      const [originalTop, top] = [original, other].map(({ tops }) => tops[placeOf(worst)]) as [number, number];
+      pieces.push({
+        text: decode(ids.subarray(start, end)),
+        kl: klAt(worst),
+        ...(top !== originalTop && { originalTop: decode([originalTop]), top: decode([top]) }),
+      });
+    }
+    return pieces;
+  });
+}
+
+export const embeddingPassages = ({ cosines }: Tally, { windows, sentences, decode }: Windows): Piece[][] =>
+  windows.map((ids, window) => [{ text: sentences?.[window] ?? decode(ids), cosine: cosines[window] as number }]);
 
 /** Each token counts alike. Otherwise the few with huge hidden states would be all that the figure showed. */
 export const layersOf = ({ noise }: Tally, tokens: number): CandidateResult['layers'] =>

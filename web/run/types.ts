@@ -40,6 +40,22 @@ export interface EvaluateOptions extends RunOptions {
   /** For quantizing schemes and plans, as in `write`. */
   importance?: Importance;
   calibration?: Calibration;
+  /** Adds `passages` to each result. */
+  passages?: boolean;
+}
+
+/**
+ * A token with the figures of its prediction, or an embedding model's sentence. Tokens that share a character are one
+ * piece, which has the figures of the one that changed most.
+ */
+export interface Piece {
+  text: string;
+  /** Absent on the start of a window, which is not scored. */
+  kl?: number;
+  /** The tokens that the two models found likeliest here, if those differ. */
+  originalTop?: string;
+  top?: string;
+  cosine?: number;
 }
 
 /** A place in the text where a candidate is furthest from the original. */
@@ -77,6 +93,8 @@ export interface CandidateResult {
   layers: { sqnrDb: number | null }[];
   /** The worst first. */
   changes: Change[];
+  /** If they were asked for: the text that was run, with the pieces of each window or sentence in order. */
+  passages?: Piece[][];
 }
 
 /** Plain JSON. */

@@ -254,3 +254,24 @@ test('a notice names a setting that differs, and a text that repeats itself', as
   const options = { text: 'ab ab '.repeat(100), context: 32, windows: 4 };
   expect(await noticesOf(await openTiny('llama'), [], options)).toMatch(/only \d different tokens among 128/);
 });
+
+test('passages spell out the text with the figures of each token or sentence', async () => {
+  const [model, text] = [await openTiny('llama'), 'The quick brown fox jumps over the lazy dog, and runs far away.'];
+  const resultOf = async (...given) => (await evaluate(...given)).results[0];
+  const { passages, kl, sameTop, changes } = await resultOf(model, 'q4_0', { text, passages: true });
+  const [[lead, ...scored]] = passages;
+  expect([lead.kl, passages[0].map((piece) => piece.text).join('')]).toEqual([undefined, text]);
+  expect(mean(scored.map((piece) => piece.kl))).toEqual(near(kl));
+  expect(scored.filter(({ top }) => top === undefined).length / scored.length).toBe(sameTop);
+  expect(scored.find((piece) => piece.kl === changes[0].kl).text).toBe(changes[0].next);
+
+  const wide = await resultOf(model, 'q4_0', { text: `${text}你好世界`, passages: true });
+  expect(wide.passages[0].slice(-4).map((piece) => piece.text)).toEqual([...'你好世界']);
+  expect(Math.max(...wide.passages[0].slice(1).map((piece) => piece.kl))).toBe(wide.changes[0].kl);
+
+  const embedded = await resultOf(await openTiny('bert-cls'), 'q4_0', { text: 'One cat. Two dogs!', passages: true });
+  expect(embedded.passages.flat().map((piece) => piece.text)).toEqual(['One cat.', 'Two dogs!']);
+  expect(Math.min(...embedded.passages.flat().map((piece) => piece.cosine))).toBe(embedded.worstCosine);
+  expect(await resultOf(model, 'q4_0', { text })).not.toHaveProperty('passages');
+  await expect(evaluate(model, [], { passages: 1 })).rejects.toThrow('passages must be true or false');
+});
