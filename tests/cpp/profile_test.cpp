@@ -129,6 +129,15 @@ TEST_CASE("a profile's binned errors agree with every error", "[profile]") {
   CHECK(heat.errors == errors);
   CHECK(heat.magnitudes == magnitudes);
   CHECK(heat.widths == widths);
+  const auto cellOf = [&](std::size_t i) {
+    return i / shape.columns() / heat.rowStep * heat.columns + i % shape.columns() / heat.columnStep;
+  };
+  for (std::size_t cell = 0; cell < errors.size(); ++cell) {
+    const auto worstAt = static_cast<std::size_t>(heat.errorsAt.at(cell));
+    const auto largestAt = static_cast<std::size_t>(heat.magnitudesAt.at(cell));
+    REQUIRE((cellOf(worstAt) == cell && run.errors[worstAt] == errors[cell]));
+    REQUIRE((cellOf(largestAt) == cell && std::abs(values[largestAt]) == magnitudes[cell]));
+  }
 
   const std::vector<float> pairs = run.profile.errorsByValue();
   float worst = -1;

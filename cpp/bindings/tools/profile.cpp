@@ -46,6 +46,7 @@ val toJs(const HeatMap& heat) {
   setFloats(out, "errors", heat.errors);
   setFloats(out, "magnitudes", heat.magnitudes);
   setFloats(out, "widths", heat.widths);
+  out.set("errorsAt", toTypedArray(heat.errorsAt)).set("magnitudesAt", toTypedArray(heat.magnitudesAt));
   return out.as();
 }
 

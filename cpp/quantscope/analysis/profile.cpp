@@ -22,20 +22,23 @@ Profile::Profile(const Shape& shape, Range range, std::optional<Index> focus)
   heat_.columnStep = ceilDiv(columns_, HeatMap::kMostCells);
   heat_.rows = toSize(ceilDiv(rows, heat_.rowStep));
   heat_.columns = toSize(ceilDiv(columns_, heat_.columnStep));
-  heat_.errors.resize(heat_.rows * heat_.columns);
-  heat_.magnitudes.resize(heat_.errors.size());
+  // Below any real one, so that a cell's first run always gives it a position.
+  heat_.errors.resize(heat_.rows * heat_.columns, -1);
+  heat_.magnitudes = heat_.errors;
+  heat_.errorsAt.resize(heat_.errors.size());
+  heat_.magnitudesAt = heat_.errorsAt;
 }
 
-float Profile::observeRun(std::span<const float> values, const float* decoded, std::size_t cell) {
+float Profile::observeRun(std::span<const float> values, const float* decoded, Index first, std::size_t cell) {
   // Magnitudes sort as their bits do, and an integer maximum needs no branch.
   auto largest = std::uint32_t{0};
-  auto magnitude = std::bit_cast<std::uint32_t>(heat_.magnitudes[cell]);
+  auto magnitude = std::uint32_t{0};
   std::uint32_t* const counts = counts_.data();
   Worst* const worst = worst_.data();
   const double lowest = lowest_;
   const double binsPerUnit = binsPerUnit_;
-  for (const float value : values) {
-    const float error = std::abs(*decoded++ - value);
+  for (const float* next = decoded; const float value : values) {
+    const float error = std::abs(*next++ - value);
     const auto bits = std::bit_cast<std::uint32_t>(error);
     ++counts[bits >> 16];
     largest = std::max(largest, bits);
@@ -45,7 +48,17 @@ float Profile::observeRun(std::span<const float> values, const float* decoded, s
     Worst& inBin = worst[std::min<std::uint32_t>(bin, kValueBins - 1)];
     if (error > inBin.error) inBin = {value, error};
   }
-  heat_.magnitudes[cell] = std::bit_cast<float>(magnitude);
+  const auto keepLarger = [&](float found, float& kept, double& position, auto sizeAt) {
+    if (found <= kept) return;
+    std::size_t at = 0;
+    while (sizeAt(at) < found) ++at;
+    kept = found;
+    position = static_cast<double>(first + at);
+  };
+  keepLarger(std::bit_cast<float>(largest), heat_.errors[cell], heat_.errorsAt[cell],
+             [&](std::size_t i) { return std::abs(decoded[i] - values[i]); });
+  keepLarger(std::bit_cast<float>(magnitude), heat_.magnitudes[cell], heat_.magnitudesAt[cell],
+             [&](std::size_t i) { return std::abs(values[i]); });
   return std::bit_cast<float>(largest);
 }
 
@@ -60,8 +73,7 @@ void Profile::observe(const RoundTrip& trip) {
         toSize((trip.slab.first + i) / columns_ / heat_.rowStep * heat_.columns + column / heat_.columnStep);
     for (Index room = heat_.columnStep - column % heat_.columnStep; i < rowEnd; room = heat_.columnStep, ++cell) {
       const auto length = static_cast<std::size_t>(std::min<Index>(room, rowEnd - i));
-      const float error = observeRun(values.subspan(i, length), &trip.decoded[i], cell);
-      heat_.errors[cell] = std::max(heat_.errors[cell], error);
+      const float error = observeRun(values.subspan(i, length), &trip.decoded[i], trip.slab.first + i, cell);
       if (error > largest_) {
         largest_ = error;
         worstRun = i;

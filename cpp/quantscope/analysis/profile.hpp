@@ -18,6 +18,9 @@ struct HeatMap {
   std::vector<float> errors;
   std::vector<float> magnitudes;
   std::vector<float> widths;  ///< Empty unless the scheme is adaptive.
+  /// The flat position of each cell's largest error, and of its largest magnitude. They are doubles for JavaScript.
+  std::vector<double> errorsAt;
+  std::vector<double> magnitudesAt;
 };
 
 /// Where one scheme's absolute errors lie, in memory that does not grow with the tensor. Every view keeps the extremes.
@@ -44,8 +47,8 @@ class Profile final : public RoundTripObserver {
     float value = 0;
     float error = -1;
   };
-  /// Takes in values that all lie in one cell, and returns their largest error.
-  float observeRun(std::span<const float> values, const float* decoded, std::size_t cell);
+  /// Takes in values that all lie in one cell, from flat position `first` on, and returns their largest error.
+  float observeRun(std::span<const float> values, const float* decoded, Index first, std::size_t cell);
   void observeWidths(const RoundTrip& trip);
 
   Index size_;

@@ -11,6 +11,9 @@ export interface HeatMap {
   magnitudes: Float32Array;
   /** Empty unless the scheme is adaptive. */
   widths: Float32Array;
+  /** The flat position of each cell's largest error, and of its largest magnitude. */
+  errorsAt: Float64Array;
+  magnitudesAt: Float64Array;
 }
 
 /** Up to 32 neighbours of the value at flat `position`, starting at `first`, and that value's grid. */

@@ -138,3 +138,10 @@ export class Loader {
     this.#origin = this.#loaded = undefined;
   }
 }
+
+/** All the values of a source that is not read from a file. */
+export async function madeUpValues(source: KeyedSource): Promise<Float32Array> {
+  const { signal } = new AbortController();
+  const [values] = (await new Loader().load(source, signal)).pieces(signal) as Float32Array[];
+  return values as Float32Array;
+}

@@ -31,6 +31,8 @@ export interface KeyedSource {
   source: DataSource;
   origin: string;
   key: string;
+  /** Whether a convolution is taken as a matrix, with a row for each output. */
+  matrix?: boolean;
 }
 
 /** One scheme to apply. */

@@ -3,6 +3,7 @@
 import { loadToolsEngine } from '../../core/engine/tools-engine.js';
 import { QuantscopeError, toQuantscopeError } from '../../core/errors.js';
 import { canonicalScheme, formats } from '../../core/schemes.js';
+import { madeUpValues } from './loader.js';
 import type { Answer, KeyedSource, Trial } from './protocol.js';
 import { StudyRunner } from './study-runner.js';
 
@@ -34,6 +35,8 @@ export const service = {
       runners.get(channel)?.close();
       runners.delete(channel);
     }),
+
+  values: (source: KeyedSource) => answer(() => madeUpValues(source)),
 
   formats: () => answer(async () => formats(await loadToolsEngine())),
 
