@@ -15,7 +15,7 @@ export interface Generator extends Disturbance {
 export type DataSource =
   | { kind: 'lesson'; outlier: number }
   | ({ kind: 'generator' } & Generator)
-  | { kind: 'values'; values: Tensor }
+  | { kind: 'values'; values: Tensor; name?: string }
   | { kind: 'text'; text: string; tensor?: string }
   /** A file that comes with the site, whose address is neither shown nor put in a link. */
   | { kind: 'example'; url: string; tensor?: string }
