@@ -96,3 +96,44 @@ describe('curly and full-width marks', () => {
     '{\n“w”: [\n1,\n2,\n3,\n4\n]\n}',
   ])('are punctuation in %j', async (text) => expect((await read(text)).data).toEqual([1, 2, 3, 4]));
 });
+
+describe('numbers that are skipped', () => {
+  test.each([
+    ['1 .5 .25\n2 .125 .75\n3 1.5 2.5', [3, 2], [3, 3]],
+    ['id,a,b\n17,1.5,-2\n40,0.25,3.5', [2, 2], [2, 3]],
+    ['sep=;\n1;0,5\n2;0,25\n3;1,5', [3], [3, 2]],
+    ['0,1,2\n0.5,1.5,2.5\n0.25,1.25,2.25', [2, 3], [3, 3]],
+    ['a,1,2\nb,3,4\ntotal,4,6', [2, 2], [3, 2]],
+    ['[{"id": 7, "a": 0.5}, {"id": 9, "a": 1.5}]', [2], [2, 2]],
+  ])('in %j are kept as the notice says', async (text, without, kept) => {
+    const { shape, notices } = await read(text);
+    expect(shape).toEqual(without);
+    const [, line] = /put "(.*)" on the first line\.$/.exec(notices);
+    expect(await read(`${line}\n${text}`)).toMatchObject({ shape: kept, notices: expect.not.stringContaining(line) });
+  });
+});
+
+describe('a spreadsheet’s mark in place of a number', () => {
+  test.each([
+    ['#####\t1.5\t2\n3\t4\t5\n6\t7\t8', /row 1, column 1: "#####" is not a number\. Widen/],
+    ['1 2 3\n##### 4 5\n6 7 8', /row 2, column 1.*Widen/],
+    ['1,2,3\n4,5,6\n7,#####,#####', /row 3, column 2.*Widen/],
+    ['a,b\n1,2\n########,########', /row 3, column 1.*Widen/],
+    ['1.5,###\n2.5,###', /row 1, column 2.*Widen/],
+    ['#####,1.5\n#####,2.5\n4,3.5', /row 1, column 1.*Widen/],
+    ['1\n#####\n#####\n3', /row 2, column 1.*Widen/],
+    ['1.5,2,cat\n#####,4,dog\n5,6,emu', /row 2, column 1.*Widen/],
+    ['#NV;2,5\n#NV;3,5\n1,5;4,5', /row 1, column 1: "#NV"/],
+    ['1,5;2\n#¡VALOR!;3\n2,5;4', /row 2, column 1: "#¡VALOR!"/],
+  ])('in %j is an error', (text, message) => expectFailure(read(text), 'INVALID_FILE', message));
+
+  test.each([
+    '#####\n# run 2\n#####\n1\n2\n3\n4',
+    '##### Results #####\n1 2\n3 4\n##########',
+    '### step 100\n1 2\n3 4',
+    '### results\n1\n2\n3\n4',
+    'cat 1 2\n### 3 4',
+  ])('is not seen in the comments or labels of %j', async (text) =>
+    expect((await read(text)).data).toEqual([1, 2, 3, 4]),
+  );
+});

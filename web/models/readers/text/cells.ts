@@ -1,7 +1,7 @@
 // Reads a block of cells as numbers, all with the same decimal mark.
 import { inWords } from '../../../core/errors.js';
 import { type Grid, placeOf } from './grid.js';
-import { checkFits, type DecimalMark, faultAt, writtenNumber } from './numbers.js';
+import { checkFits, type DecimalMark, faultAt, isHashes, writtenNumber } from './numbers.js';
 
 interface Cell {
   text: string;
@@ -68,7 +68,10 @@ export function readCells(
     for (const column of columns) {
       const text = grid.cell(row, column);
       const value = writtenNumber(text, mark);
-      if (value === undefined) throw faultAt(placeOf(row, column), `${inWords(text)} is not a number`);
+      if (value === undefined) {
+        const advice = isHashes(text) ? '. Widen that column in the spreadsheet, and copy it again' : '';
+        throw faultAt(placeOf(row, column), `${inWords(text)} is not a number${advice}`);
+      }
       if (text.endsWith('%')) percent ??= `Read percentages as fractions: ${text} is ${value}.`;
       values[filled++] = checkFits(value, () => placeOf(row, column));
     }

@@ -2,7 +2,7 @@
 import { inWords } from '../../../core/errors.js';
 import { IndexList, listed } from './compact.js';
 import { EMPTY, NUMBER, placeOf, WORDS } from './grid.js';
-import { ELIDED, faultAt, isCounter, isElision, isWhole } from './numbers.js';
+import { ELIDED, faultAt, HOW_TO_KEEP, isCounter, isElision, isMissing, isWhole } from './numbers.js';
 import type { Block } from './rows.js';
 
 const ENDS_IN_VALUE = /[\s:=,;|][-+]?\d{0,20}\.\d{1,40}(e[-+]?\d+)?$|[,;|][-+]?\d+$/i;
@@ -42,7 +42,7 @@ function isIndex({ grid, body, header }: Block, column: number, others: Uint32Ar
 }
 
 /** A column with a fault in it is among those returned, so that reading its cells reports the fault. */
-export function findColumns(block: Block, notices: string[]): Uint32Array {
+export function findColumns(block: Block, keepsNumbers: boolean, notices: string[]): Uint32Array {
   const { grid, body, header } = block;
   const kinds = findKinds(block);
   const hasNumbers = (bits: number) => (bits & (1 << NUMBER)) !== 0;
@@ -54,6 +54,8 @@ export function findColumns(block: Block, notices: string[]): Uint32Array {
   const describe = (column: number) =>
     `${column + 1}${header?.name(column) ? ` (${inWords(header.name(column))})` : ''}`;
   const count = (kind: number) => body.filter((row) => grid.kind(row, first) === kind).length;
+  const isNamed = (row: number) =>
+    ![EMPTY, NUMBER].some((kind) => kind === grid.kind(row, first)) && !isMissing(grid.cell(row, first));
   const isLine = body.length === 1 && !header;
   const [columns, labels, empty] = [new IndexList(), new IndexList(), new IndexList()];
   for (let column = 0; column < kinds.length; column++) {
@@ -61,7 +63,7 @@ export function findColumns(block: Block, notices: string[]): Uint32Array {
     // Some labels are numbers, as "1990" is in a vocabulary, or start like them, as "7B" does.
     const isLabels =
       column === first && !isLine
-        ? count(NUMBER) * 2 < body.length - count(EMPTY)
+        ? count(NUMBER) * 2 < body.length - count(EMPTY) && body.some(isNamed)
         : !hasNumbers(bits) && (bits & (1 << WORDS)) !== 0;
     // One line of numbers has no labels or spacing in its middle.
     if (isLine && column > firstNumber && column < last) columns.push(column);
@@ -79,7 +81,7 @@ export function findColumns(block: Block, notices: string[]): Uint32Array {
   }
   if (empty.length > 0) notices.push(`Skipped the empty column ${listed(empty.view(), describe)}.`);
   const [index, others] = [columns.view()[0], columns.view().subarray(1)];
-  if (index === undefined || !isIndex(block, index, others, notices)) return columns.view();
-  notices.push(`Skipped column ${describe(index)}, which numbers the rows.`);
+  if (index === undefined || keepsNumbers || !isIndex(block, index, others, notices)) return columns.view();
+  notices.push(`Skipped column ${describe(index)}, which numbers the rows.`, HOW_TO_KEEP);
   return others;
 }

@@ -111,8 +111,8 @@ function sampleLines(text: string): string[] {
 }
 
 export function splitTable(text: string, notices: string[]): Table {
-  const [declaration = '', named] = /^"?sep=([^"\n])"?[,;\t]* *(?=\n)/i.exec(text) ?? [];
-  const body = text.slice(declaration.length);
+  const [declaration = '', blank = '', named] = /^(\n?)"?sep=([^"\n])"?[,;\t]* *(?=\n)/i.exec(text) ?? [];
+  const body = blank + text.slice(declaration.length);
   let separator = named ?? guessSeparator(sampleLines(body));
   if (!named && separator === ',') separator = settleCommas(body, notices);
   const grid = cut(body, separator, notices);

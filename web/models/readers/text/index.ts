@@ -40,7 +40,13 @@ function isVocabulary(text: string): boolean {
   return rows.length > 1 && rows.every(isVector) && words.length * 2 >= rows.length;
 }
 
-function read(name: string, whole: string): Reading {
+/** On the first line, or below one that sets the separator. */
+const KEEP_NUMBERS = /^("?sep=.{1,200}\n)?"?keep=numbers"?[,;\t]* *(?=\n)/i;
+
+function read(name: string, given: string): Reading {
+  const keepsNumbers = KEEP_NUMBERS.test(given);
+  // Its line stays, blank, so that messages count rows as the text does.
+  const whole = given.replace(KEEP_NUMBERS, '$1');
   const text = whole.slice(0, whole.length - (PROMPT.exec(whole.slice(-PROMPT_CHARS))?.[0].length ?? 0));
   const match = LITERAL_START.exec(text.slice(0, HEAD_CHARS));
   const before = text.slice(0, match?.index ?? 0).split('\n');
@@ -54,12 +60,12 @@ function read(name: string, whole: string): Reading {
     const lists = readListTable(name, text);
     if (lists) return lists;
     const notices: string[] = [];
-    const table = readTable(name, splitTable(text, notices));
+    const table = readTable(name, splitTable(text, notices), keepsNumbers);
     return { tensors: table.tensors, notices: [...notices, ...table.notices] };
   }
   const start = match.index + (match[1] as string).length;
   const { tree, list } = parseLiterals(text, start);
-  const reading = readNested(name, tree, tree.length(list) === 1 ? list + 1 : list);
+  const reading = readNested(name, tree, tree.length(list) === 1 ? list + 1 : list, keepsNumbers);
   const title = text.slice(0, start).trim();
   if (title) reading.notices.unshift(`Skipped the text before the numbers (${inWords(title)}).`);
   return reading;

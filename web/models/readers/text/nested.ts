@@ -73,13 +73,15 @@ function toTensor(tree: Tree, name: string, root: Uint32Array | number): Parsed 
 
 class Finder {
   readonly #tree: Tree;
+  readonly #keepsNumbers: boolean;
   readonly #tensors: Parsed[] = [];
   readonly #notices = new Set<string>();
   /** The names of what is skipped: only the first few, and how many there are. */
   readonly #skipped = { names: [] as string[], count: 0 };
 
-  constructor(tree: Tree) {
+  constructor(tree: Tree, keepsNumbers: boolean) {
     this.#tree = tree;
+    this.#keepsNumbers = keepsNumbers;
   }
 
   #add(tensor: Parsed): void {
@@ -113,7 +115,7 @@ class Finder {
 
   /** Rows with labels or a header follow the rules of a CSV file. */
   #table(name: string, grid: Grid, header?: Header): void {
-    const { tensors, notices } = readTable(name, { grid, header });
+    const { tensors, notices } = readTable(name, { grid, header }, this.#keepsNumbers);
     for (const tensor of tensors) this.#add(tensor);
     for (const notice of notices) this.#notices.add(notice);
   }
@@ -228,8 +230,8 @@ class Finder {
   }
 }
 
-export function readNested(name: string, tree: Tree, root: number): Reading {
-  const finder = new Finder(tree);
+export function readNested(name: string, tree: Tree, root: number, keepsNumbers: boolean): Reading {
+  const finder = new Finder(tree, keepsNumbers);
   finder.find(name, root, true);
   return finder.reading();
 }

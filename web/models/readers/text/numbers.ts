@@ -65,7 +65,14 @@ export function isCounter(places: Uint32Array, cellAt: (place: number) => string
   return start >= 0 && places.every((place, i) => cellAt(place) === `${start + i}`);
 }
 
-export const isMissing = (cell: string): boolean => /^(#?n\/?a|<na>|null|none|nil|[-?.]|#[A-Z/0]+[!?])$/i.test(cell);
+/** What a spreadsheet shows, and copies, where a column is too narrow for its number. */
+export const isHashes = (cell: string): boolean => /^#{3,}$/.test(cell);
+
+/** A spreadsheet's error, such as `#DIV/0!`, in any of its languages. */
+export const isSheetError = (cell: string): boolean => /^#([¡¿]?[\p{L}/0]+[!?]|N\/?[ABDV]|Н\/Д)$/iu.test(cell);
+
+export const isMissing = (cell: string): boolean =>
+  /^(n\/?a|<na>|null|none|nil|[-?.])$/i.test(cell) || isSheetError(cell) || isHashes(cell);
 
 const DATE_OR_TIME = /^\d{1,4}([-/.])\d{1,2}\1\d{2,4}|^\d{1,2}:\d\d/;
 
@@ -78,6 +85,9 @@ export function isWords(cell: string): boolean {
 export const ELIDED =
   'values were left out ("...") when this was printed. Print with numpy.set_printoptions(threshold=sys.maxsize) ' +
   "or torch.set_printoptions(profile='full'), or save a .npy file";
+
+/** The notice that goes with skipping any cells that hold numbers. */
+export const HOW_TO_KEEP = 'To keep the numbers that were skipped, put "keep=numbers" on the first line.';
 
 /** An error at a place in the text. The caller adds the file's name. */
 export const faultAt = (place: string, problem: string): QuantscopeError =>

@@ -1,7 +1,7 @@
 // Finds the rows of numbers in a table: below its titles and header, and above its footnotes.
 import { indicesWhere } from './compact.js';
 import { EMPTY, type Grid, NUMBER, WORDS } from './grid.js';
-import { isCounter, isMissing, isWhole } from './numbers.js';
+import { HOW_TO_KEEP, isCounter, isHashes, isSheetError, isWhole } from './numbers.js';
 
 export interface Block {
   grid: Grid;
@@ -17,13 +17,19 @@ export interface Header {
   name(column: number): string | undefined;
 }
 
+export interface RowSettings {
+  /** Whether a title's words are each a cell. */
+  spaced: boolean;
+  keepsNumbers: boolean;
+}
+
 const SURVEYED_ROWS = 1000;
 /** How many of the rows above a table are looked for again within it. */
 const REPEATED_ROWS = 100;
 
 function isComment(grid: Grid, row: number): boolean {
   const first = grid.cell(row, 0);
-  return /^(#|%|\/\/)/.test(first) && !isMissing(first);
+  return /^(#|%|\/\/)/.test(first) && !isSheetError(first);
 }
 
 /** Some row must hold a number. */
@@ -54,13 +60,15 @@ class RowFinder {
   readonly #numeric: Uint8Array;
   readonly #width: number;
   readonly #spaced: boolean;
+  readonly #keepsNumbers: boolean;
   readonly #notices: string[];
 
-  constructor(grid: Grid, numeric: Uint8Array, spaced: boolean, notices: string[]) {
+  constructor(grid: Grid, numeric: Uint8Array, { spaced, keepsNumbers }: RowSettings, notices: string[]) {
     this.#grid = grid;
     this.#numeric = numeric;
     this.#width = numeric.length;
     this.#spaced = spaced;
+    this.#keepsNumbers = keepsNumbers;
     this.#notices = notices;
   }
 
@@ -98,12 +106,13 @@ class RowFinder {
     if (this.#spaced && grid.width(row) === this.#width - 1) {
       return named && grid.every(row, (text, column) => text === `${column}`);
     }
-    if (cell(numeric.indexOf(1)) !== '0') return false;
+    if (this.#keepsNumbers || cell(numeric.indexOf(1)) !== '0') return false;
     const columns = indicesWhere(this.#width, (column) => numeric[column]);
     if (!isCounter(columns, cell)) return false;
     if (rest.some((other) => grid.find(other, (text, column) => numeric[column] && isWhole(text)) >= 0)) return false;
-    if (columns.length < 3) this.#notices.push(`Kept ${grid.describe(row)}, though it may only number the columns.`);
-    return columns.length >= 3;
+    const isSure = columns.length >= 3;
+    this.#notices.push(isSure ? HOW_TO_KEEP : `Kept ${grid.describe(row)}, though it may only number the columns.`);
+    return isSure;
   }
 
   #isDashes = (row: number): boolean => this.#grid.every(row, (cell) => cell === '' || cell === '-');
@@ -146,12 +155,25 @@ class RowFinder {
     return { width: grid.width(full), name: (column) => grid.cell(full, column) };
   }
 
+  /** Whether the hashes that start this row stand for a number, and are not a comment's mark or a banner's edge. */
+  #hidesNumber(row: number): boolean {
+    const grid = this.#grid;
+    if (!isHashes(grid.cell(row, 0))) return false;
+    if (grid.width(row) > 1) {
+      const holdsWords = (_: string, column: number) => this.#numeric[column] && grid.kind(row, column) === WORDS;
+      return grid.count(row, WORDS) < grid.width(row) - 1 && grid.find(row, holdsWords) < 0;
+    }
+    const isRemark = (near: number) =>
+      near >= 0 && near < grid.height && isComment(grid, near) && !grid.every(near, isHashes);
+    return this.#width === 1 && !isRemark(row - 1) && !isRemark(row + 1);
+  }
+
   find(all: Uint32Array): Block {
     const [grid, numeric] = [this.#grid, this.#numeric];
     // A label may start with "#", as the word pieces of a vocabulary do.
     const isLabelled = (row: number) =>
       !numeric[0] && grid.width(row) === this.#width && !grid.cell(row, 0).startsWith('# ');
-    const rows = all.filter((row) => !isComment(grid, row) || isLabelled(row));
+    const rows = all.filter((row) => !isComment(grid, row) || isLabelled(row) || this.#hidesNumber(row));
     if (rows.length === 0) return { grid, body: rows, numeric };
     const end = this.#findEnd(rows);
     const start = this.#findStart(rows, end);
@@ -168,6 +190,6 @@ class RowFinder {
   }
 }
 
-/** No row is blank, and some row holds a number. `spaced` tells that a title's words are each a cell. */
-export const findRows = (grid: Grid, rows: Uint32Array, spaced: boolean, notices: string[]): Block =>
-  new RowFinder(grid, surveyColumns(grid, rows), spaced, notices).find(rows);
+/** No row is blank, and some row holds a number. */
+export const findRows = (grid: Grid, rows: Uint32Array, settings: RowSettings, notices: string[]): Block =>
+  new RowFinder(grid, surveyColumns(grid, rows), settings, notices).find(rows);

@@ -5,7 +5,7 @@ import { findColumns } from './columns.js';
 import { listed } from './compact.js';
 import { SPACES } from './cut.js';
 import { type Grid, NUMBER, placeOf } from './grid.js';
-import { faultAt, type Reading } from './numbers.js';
+import { faultAt, HOW_TO_KEEP, type Reading } from './numbers.js';
 import { findRows, type Header, surveyColumns } from './rows.js';
 import { type Declared, declaredBlock } from './vocabulary.js';
 
@@ -30,31 +30,42 @@ function noNumbers(grid: Grid, rows: Uint32Array): Error {
   return faultAt(placeOf(row, column), `${inWords(grid.cell(row, column))} is not a number, and no other cell is`);
 }
 
-function findNumbers({ grid, separator, header, declared }: Table, rows: Uint32Array, notices: string[]) {
+function findNumbers(
+  { grid, separator, header, declared }: Table,
+  rows: Uint32Array,
+  keepsNumbers: boolean,
+  notices: string[],
+) {
   if (declared) return declaredBlock(grid, rows, declared, notices);
   const block = header
     ? { grid, body: rows, header, numeric: surveyColumns(grid, rows) }
-    : findRows(grid, rows, separator === SPACES, notices);
-  return { body: block.body, columns: findColumns(block, notices) };
+    : findRows(grid, rows, { spaced: separator === SPACES, keepsNumbers }, notices);
+  return { body: block.body, columns: findColumns(block, keepsNumbers, notices) };
 }
 
-/** One row or one column gives a vector. */
-export function readTable(name: string, table: Table): Reading {
+/** One row or one column gives a vector. With `keepsNumbers`, no numbers are taken for an index or a total. */
+export function readTable(name: string, table: Table, keepsNumbers: boolean): Reading {
   const { grid, separator, header, declared } = table;
   const all = grid.rows();
   const rows = all.filter((row) => header || !isBlank(grid, row));
   const notices: string[] = [];
   if (rows.length === 0) return { tensors: [], notices };
   if (!rows.some((row) => grid.count(row, NUMBER) > 0)) throw noNumbers(grid, rows);
-  let { body, columns } = findNumbers(table, rows, notices);
+  let { body, columns } = findNumbers(table, rows, keepsNumbers, notices);
   const [top, bottom] = [body[0], body.at(-1)];
   if (top === undefined || bottom === undefined || columns.length === 0) return { tensors: [], notices };
 
   let values = readCells(grid, body, columns, separator, notices);
-  if (!declared && top !== bottom && SUMMARY_NAME.test(grid.cell(bottom, grid.find(bottom, Boolean)))) {
+  if (
+    !declared &&
+    !keepsNumbers &&
+    top !== bottom &&
+    SUMMARY_NAME.test(grid.cell(bottom, grid.find(bottom, Boolean)))
+  ) {
     if (endsInSummary(values, columns, (column) => grid.cell(bottom, column))) {
       body = body.subarray(0, -1);
       values = values.subarray(0, -columns.length);
+      notices.push(HOW_TO_KEEP);
     } else notices.push(`Kept ${grid.describe(bottom)}, which is not the sum or the mean of the rows above it.`);
   }
   const blank = all.subarray(top, bottom).filter((row) => !header && isBlank(grid, row));
@@ -64,5 +75,6 @@ export function readTable(name: string, table: Table): Reading {
   const skipped = rows.filter((row) => !kept[row] && !declared);
   if (skipped.length > 0) notices.unshift(`Skipped ${listed(skipped, (row) => grid.describe(row))}.`);
   const shape = body.length === 1 || columns.length === 1 ? [values.length] : [body.length, columns.length];
-  return { tensors: [{ name, shape, values }], notices };
+  const said = notices.filter((notice) => notice !== HOW_TO_KEEP);
+  return { tensors: [{ name, shape, values }], notices: said.length < notices.length ? [...said, HOW_TO_KEEP] : said };
 }
