@@ -7,6 +7,7 @@ import {
   chart,
   expect,
   expectAccessible,
+  expectTablesFit,
   firstViewFiles,
   openFiles,
   pixelsOf,
@@ -124,6 +125,7 @@ test.describe('in a Chinese browser, dark and 360 px wide', () => {
         await expect(canvas).toHaveAttribute('aria-label', /\p{Script=Han}/u);
       }
       expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBeLessThanOrEqual(360);
+      await expectTablesFit(view(page));
       await expectAccessible(page);
     }
     await page.getByRole('button', { name: 'English' }).click();
@@ -169,4 +171,43 @@ test('without a worker the page computes on its own thread', async ({ page }) =>
   await expect(cell(page, 'int4', 'rmse')).toHaveText('0.114516');
   await tab(page, 'Tensor').click();
   await expect(cell(page, 'nf4', 'bitsPerValue')).toHaveText('4.50');
+});
+
+test('a tab that was opened offline loads once the connection is back', async ({ page, context }) => {
+  await visit(page, 'view=tensor&source=generator&rows=2&columns=32&schemes=int8');
+  await context.setOffline(true);
+  await tab(page, 'Matmul').click();
+  await expect(page.getByRole('alert')).toContainText('could not be loaded');
+  await context.setOffline(false);
+  await expect(cell(page, 'int8', 'sqnrDb')).toBeVisible();
+  await expect(page.getByRole('alert')).toHaveCount(0);
+
+  // Here the browser does not know that the connection is down, and it is the worker that misses some code.
+  await tab(page, 'Tensor').click();
+  await context.route(/\.js$/, (route) => route.abort());
+  await page.getByRole('button', { name: 'Example' }).click();
+  await expect(page.getByRole('alert')).toContainText('could not be loaded');
+  await context.unrouteAll();
+  await Promise.all([page.waitForEvent('load'), page.getByRole('button', { name: 'Reload the page' }).click()]);
+  await page.getByRole('button', { name: 'Example' }).click();
+  await expect(view(page).locator('.summary h2')).toContainText('encoder');
+});
+
+test('the language and the theme are kept for the next visit, and a link overrides them only for itself', async ({
+  page,
+}) => {
+  const expectLook = async (lang, scheme) => {
+    await expect(page.locator('html')).toHaveAttribute('lang', lang);
+    await expect(page.locator('html')).toHaveCSS('color-scheme', scheme);
+  };
+  await visit(page, 'view=model');
+  await page.getByRole('button', { name: 'Use the dark theme' }).click();
+  await page.getByRole('button', { name: '中文' }).click();
+  await visit(page, 'view=model&lang=en&theme=light');
+  await expectLook('en', 'light');
+  await visit(page, 'view=model');
+  await expectLook('zh-Hans', 'dark');
+  await page.getByRole('button', { name: '使用浅色主题' }).click();
+  await visit(page, 'view=model');
+  await expectLook('zh-Hans', 'light dark');
 });

@@ -1,8 +1,10 @@
-import { readFileSync, statSync, writeFileSync } from 'node:fs';
+import { execFile } from 'node:child_process';
+import { mkdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { promisify, stripVTControlCharacters } from 'node:util';
 import { load } from 'quantscope';
 import { open } from '../../dist/lib/models/readers/open.js';
-import { fromRoot } from '../support/folders.js';
+import { fromRoot, removeFolder, tempFolder } from '../support/folders.js';
 import {
   asSafetensors,
   cell,
@@ -10,6 +12,8 @@ import {
   download,
   dropFile,
   expect,
+  expectAccessible,
+  expectTablesFit,
   openFiles,
   pixelsOf,
   settled,
@@ -17,6 +21,7 @@ import {
   view,
   visit,
 } from '../support/playwright/page.js';
+import { noise } from '../support/random.js';
 
 const EXAMPLE = fromRoot('web/app/example/minilm.safetensors');
 const title = (page) => view(page).locator('.summary h2');
@@ -268,4 +273,151 @@ test('slow work leaves the page alive, and never replaces a newer result', async
   await expect(title(page)).toHaveText('Pasted values');
   await expect(cell(page, 'int4', 'rmse')).toHaveText(RMSE);
   expect(page.workers()).toHaveLength(1);
+});
+
+test('a heat-map cell opens its own largest error, in sight', async ({ page }) => {
+  // Cells are 4 × 4. Whole numbers are exact in int4 with a scale of 1, so only these two values err.
+  const data = new Float32Array(512 * 512).fill(1);
+  Object.assign(data, { 0: 7, [258 * 512 + 259]: 2.25, [41 * 512 + 42]: 3.5 });
+  await page.setViewportSize({ width: 390, height: 700 });
+  await visit(page, 'view=tensor&source=text&text=1&schemes=int4');
+  await openFiles(page, asSafetensors({ w: { shape: [512, 512], data } }));
+  const map = chart(view(page), 'heatmap');
+  await expect(map).toHaveAttribute('aria-label', /0\.5, is at row 41, column 42\./);
+  await map.evaluate((canvas) => canvas.scrollIntoView({ block: 'end' }));
+  // The middle of the pale ground, which is where row 258, column 259 is drawn.
+  const middle = () =>
+    map.evaluate((canvas) => {
+      const { data: pixels } = canvas.getContext('2d').getImageData(0, 0, canvas.width - 60, canvas.height);
+      const pale = [...Array(pixels.length / 4).keys()].filter(
+        (i) => pixels[4 * i] === 0xfc && pixels[4 * i + 2] === 0xec,
+      );
+      const [first, last, width] = [pale[0], pale.at(-1), canvas.width - 60];
+      return { x: ((first % width) + (last % width)) / 2 + 1, y: (first + last) / width / 2 + 1 };
+    });
+  await expect.poll(async () => (await middle()).x).toBeGreaterThan(100);
+  const position = await middle();
+  await map.hover({ position });
+  await expect(map).toHaveAttribute('title', 'Row 258, column 259: 0.25');
+  await expect(page.locator('.inspector .chosen')).not.toBeInViewport();
+  await map.click({ position });
+  await expect(page.locator('.inspector .chosen > *').first()).toHaveText('259');
+  await expect(page.locator('.inspector .chosen .main')).toHaveText('−0.250000');
+  await expect(page.locator('.inspector .chosen')).toBeInViewport();
+});
+
+test('a fallback is named everywhere, and each source’s code gives the table’s figures', async ({ page, context }) => {
+  await context.grantPermissions(['clipboard-read', 'clipboard-write']);
+  const folder = tempFolder();
+  mkdirSync(join(folder, 'node_modules'));
+  symlinkSync(fromRoot('.'), join(folder, 'node_modules', 'quantscope'), 'junction');
+  const expectCodeToRun = async (heading) => {
+    await expect(title(page)).toHaveText(heading);
+    await settled(page);
+    await page.evaluate(() => navigator.clipboard.writeText(''));
+    await button(page, 'Copy code').click();
+    const copied = () => page.evaluate(() => navigator.clipboard.readText());
+    await expect.poll(copied).toContain('console.table');
+    writeFileSync(join(folder, 'copied.mjs'), await copied());
+    const { stdout } = await promisify(execFile)(process.execPath, ['copied.mjs'], { cwd: folder });
+    const printed = stripVTControlCharacters(stdout)
+      .split('\n')
+      .filter((line) => line.includes("'"));
+    const figures = printed.map((line) => Number(line.split('│')[5]).toFixed(6));
+    expect(figures, heading).toHaveLength(2);
+    await expect(view(page).locator('td[data-column="rmse"]')).toHaveText(figures);
+  };
+
+  await visit(page, 'view=tensor&schemes=q4_k+int4:block=32+int99');
+  await expect(page.locator('.inspector .title')).toHaveText('Inside a block of q4_k → q5_0');
+  for (const name of ['histogram', 'heatmap', 'sorted', 'error', 'tradeoff']) {
+    await expect(page.locator(`[data-figure="${name}"]`)).toContainText('q4_k → q5_0');
+  }
+  await expectCodeToRun('encoder.layer.0.attention.output.dense.weight');
+  await button(page, 'Generate').click();
+  await expectCodeToRun('Generated values');
+  await button(page, 'Paste').click();
+  await page.getByLabel('Numbers, CSV or JSON').fill(`"a"\n${noise(96).join('\n')}`);
+  await button(page, 'Use these numbers').click();
+  await expectCodeToRun('Pasted values');
+  const file = asSafetensors({ conv: { shape: [4, 32, 3, 3], data: noise(1152) } });
+  writeFileSync(join(folder, file.name), file.buffer);
+  await openFiles(page, file);
+  await expectCodeToRun('conv');
+  removeFolder(folder);
+});
+
+test('a tensor is found by name, its model stays, and exports name it', async ({ page }) => {
+  const names = Array.from({ length: 300 }, (_, i) => `layers.${i >> 1}.${i % 2 ? 'MLP' : 'attn'}.weight`);
+  const tensors = names.map((name) => [name, { shape: [2, 2], data: Float32Array.from(VALUES) }]);
+  await visit(page, 'view=tensor&source=text&text=1&schemes=int4');
+  await openFiles(page, asSafetensors(Object.fromEntries(tensors)));
+  const search = page.getByRole('searchbox', { name: 'Search by name' });
+  await search.fill('conv');
+  await expect(page.getByText('No name matches')).toBeVisible();
+  await search.fill('mlp 47.');
+  await expect(page.locator('.matches button')).toHaveCount(2);
+  await search.press('Enter');
+  await expect(title(page)).toHaveText('layers.47.MLP.weight');
+  await page.getByRole('button', { name: 'layers.147.MLP' }).click();
+  await expect(title(page)).toHaveText('layers.147.MLP.weight');
+  await expectAccessible(page);
+
+  await button(page, 'Generate').click();
+  await expect(title(page)).toHaveText('Generated values');
+  await button(page, 'File').click();
+  await expect(title(page)).toHaveText('layers.147.MLP.weight');
+
+  for (const [label, ending] of [
+    ['Save the table as CSV', 'schemes.csv'],
+    ['Save the block as CSV', 'block.csv'],
+    ['Save “Where int4 errs” as PNG', 'heatmap.png'],
+  ]) {
+    const { name, bytes } = await download(page, button(page, label));
+    expect(name).toBe(`quantscope-layers.147.MLP.weight-${ending}`);
+    if (ending.endsWith('csv')) expect(String(bytes)).toMatch(/,tensor\r\n.*,layers\.147\.MLP\.weight\r\n/);
+  }
+});
+
+test('one click keeps pasted numbers that were skipped, and hashes are an error', async ({ page }) => {
+  const paste = async (text) => {
+    await page.getByLabel('Numbers, CSV or JSON').fill(text);
+    await button(page, 'Use these numbers').click();
+  };
+  const shape = page.locator('.summary dd').first();
+  await visit(page, 'view=tensor&source=text&text=1&schemes=int4');
+  await paste('1 .5 .2\n2 .1 .3\n3 .7 .9');
+  await expect(shape).toHaveText('3 × 2');
+  await button(page, 'Keep every number').click();
+  await expect(shape).toHaveText('3 × 3');
+  await expect(button(page, 'Keep every number')).toHaveCount(0);
+  await page.reload();
+  await expect(shape).toHaveText('3 × 3');
+
+  await paste('1\t2\n#####\t4\n5\t6');
+  await expect(page.getByRole('alert')).toContainText('row 2, column 1: "#####" is not a number');
+  await paste('size\n1,5\n2,5');
+  await button(page, 'Read commas as decimal marks').click();
+  await expect(shape).toHaveText('2');
+});
+
+test('at any width a scheme shows beside its RMSE, and every column can be reached', async ({ page }) => {
+  const scheme = 'uint4:block=32,scale=f16,fit=mse';
+  await page.setViewportSize({ width: 1280, height: 800 });
+  await visit(page, `view=tensor&source=generator&rows=4&columns=96&schemes=${scheme}+q4_k+int99`);
+  await expectTablesFit(view(page));
+  await expect(cell(page, scheme, 'saving')).toBeVisible();
+  await page.setViewportSize({ width: 390, height: 800 });
+  await expectTablesFit(view(page));
+  await expect(cell(page, scheme, 'saving')).toBeHidden();
+  await page.locator('.schemes').getByRole('button', { name: 'More columns' }).click();
+  await cell(page, scheme, 'saving').evaluate((td) => td.scrollIntoView({ block: 'center', inline: 'end' }));
+  const parts = [
+    page.locator(`tr[data-scheme="${scheme}"] th`),
+    cell(page, scheme, 'rmse'),
+    cell(page, scheme, 'saving'),
+  ];
+  const [name, main, last] = await Promise.all(parts.map((part) => part.boundingBox()));
+  const edges = [0, name.x, name.x + name.width, main.x + 1, main.x + main.width, last.x + last.width - 40, 390];
+  expect(edges).toEqual(edges.toSorted((a, b) => a - b));
 });

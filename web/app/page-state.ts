@@ -1,12 +1,12 @@
 // The page's whole state, and its link.
 import { LANGUAGES, type Language } from '../views/messages/language.js';
-import { readSource, writeSource } from './links/data-source.js';
 import { encodeLink, LINK_VERSION, LinkReader } from './links/parameters.js';
+import { readSharedTensor, writeSharedTensor } from './links/shared-tensor.js';
 import { TAB_NAMES, type TabName, type TabStates, tabOf } from './tabs/index.js';
 
 export interface PageState {
   view: TabName;
-  /** Unset, these follow the browser. */
+  /** Unset, these follow what was chosen on an earlier visit, or else the browser. */
   language?: Language;
   theme?: 'light' | 'dark';
   states: TabStates;
@@ -29,7 +29,7 @@ export function readPageState(hash: string, before?: PageState): { page: PageSta
   const link = new LinkReader(version ? '' : text);
   const view = link.choice('view', TAB_NAMES, 'learn');
   const states = { ...(before?.states ?? initialStates()), [view]: tabOf(view).read(link) };
-  if (tabOf(view).usesTensor) states.tensor = { ...states.tensor, source: readSource(link), focus: undefined };
+  if (tabOf(view).usesTensor) states.tensor = { ...states.tensor, ...readSharedTensor(link), focus: undefined };
   const language = link.choice('lang', LANGUAGES, undefined);
   const theme = link.choice('theme', ['light', 'dark'] as const, undefined);
   return {
@@ -40,6 +40,6 @@ export function readPageState(hash: string, before?: PageState): { page: PageSta
 
 export function hashOf({ view, language, theme, states }: PageState): string {
   const tab = tabOf(view);
-  const source = tab.usesTensor ? writeSource(states.tensor.source) : {};
-  return `#${encodeLink({ v: LINK_VERSION, view, ...source, ...tab.write(states[view]), lang: language, theme })}`;
+  const shared = tab.usesTensor ? writeSharedTensor(states.tensor) : {};
+  return `#${encodeLink({ v: LINK_VERSION, view, ...shared, ...tab.write(states[view]), lang: language, theme })}`;
 }

@@ -3,20 +3,24 @@
 import { html, nothing, render } from 'lit';
 import { guard } from 'lit/directives/guard.js';
 import type { Failure, FileSource } from '../views/compute/protocol.js';
-import { copyButton, dismissButton, failureBox } from '../views/controls.js';
+import { copyButton, dismissButton, failureBox, notLoaded } from '../views/controls.js';
 import { type Language, languageOf } from '../views/messages/language.js';
 import type { TensorState } from '../views/tensor/state.js';
 import { mount, type ViewClass } from '../views/view.js';
 import { compute } from './compute/client.js';
 import { watchDrops } from './drops.js';
+import { lazily } from './lazy.js';
 import { shellMessages } from './messages.js';
 import { hashOf, type PageState } from './page-state.js';
+import { keepPreference, readPreferences } from './preferences.js';
 import { Router } from './router.js';
 import { TAB_NAMES, type TabName, tabOf } from './tabs/index.js';
 import type { TabProps } from './tabs/types.js';
 
 const LOGO = html`<svg viewBox="0 0 24 24" aria-hidden="true"><path d="M2 20h5v-5.3h5V9.3h5V4h5" /></svg>`;
 const HALF_MOON = html`<svg viewBox="0 0 16 16" aria-hidden="true"><circle cx="8" cy="8" r="6.5" /><path d="M8 1.5a6.5 6.5 0 0 1 0 13z" /></svg>`;
+
+const loadEmbedDialog = lazily(() => import('./embed/dialog.js'));
 
 export class Shell {
   readonly #root: HTMLElement;
@@ -26,8 +30,11 @@ export class Shell {
   readonly #views = new Map<TabName, ViewClass<TabProps<unknown>> | undefined>();
   /** What each tab was last given, which is not changed while it is hidden. */
   readonly #given = new Map<TabName, TabProps<unknown>>();
-  #failure?: Failure;
-  #embedFailure?: Failure;
+  /** Tabs whose code could not be fetched. */
+  readonly #failed = new Set<TabName>();
+  /** Read once, so that Back can undo a choice that is made on this visit. */
+  readonly #preferred = readPreferences();
+  #embedFailed = false;
   #dropFailure?: Failure;
   #lastDrop?: Promise<FileSource>;
   #hovering = false;
@@ -36,6 +43,7 @@ export class Shell {
     this.#root = root;
     root.replaceChildren();
     this.#prefersDark.addEventListener('change', () => this.#draw());
+    addEventListener('online', () => this.#retry());
     const hover = (over: boolean) => {
       this.#hovering = over;
       this.#draw();
@@ -49,7 +57,11 @@ export class Shell {
   }
 
   get #language(): Language {
-    return this.#page.language ?? languageOf(navigator.language);
+    return this.#page.language ?? this.#preferred.language ?? languageOf(navigator.language);
+  }
+
+  get #theme(): PageState['theme'] {
+    return this.#page.theme ?? this.#preferred.theme;
   }
 
   #go(patch: Partial<PageState>, gesture?: string): void {
@@ -90,20 +102,28 @@ export class Shell {
   async #load(name: TabName): Promise<void> {
     this.#views.set(name, undefined);
     try {
-      this.#views.set(name, await tabOf(name).load());
-    } catch (error) {
-      this.#failure = { code: 'NETWORK', message: String(error) };
+      this.#views.set(name, await lazily(tabOf(name).load)());
+    } catch {
+      this.#failed.add(name);
     }
     this.#draw();
   }
 
+  /** Each tab that failed is loaded again when it is next drawn. */
+  #retry(): void {
+    for (const name of this.#failed) this.#views.delete(name);
+    this.#failed.clear();
+    this.#embedFailed = false;
+    this.#draw();
+  }
+
   async #embed(): Promise<void> {
-    this.#embedFailure = undefined;
+    this.#embedFailed = false;
     try {
-      const { openEmbedDialog } = await import('./embed/dialog.js');
+      const { openEmbedDialog } = await loadEmbedDialog();
       await openEmbedDialog(this.#language, this.#page);
-    } catch (error) {
-      this.#embedFailure = { code: 'NETWORK', message: String(error) };
+    } catch {
+      this.#embedFailed = true;
     }
     this.#draw();
   }
@@ -118,6 +138,7 @@ export class Shell {
         state: states[name],
         onChange: (state, gesture) => this.#go(this.#withState(name, state), gesture),
         tensor: states.tensor,
+        changeTensor: (patch) => this.#go(this.#withState('tensor', { ...this.#page.states.tensor, ...patch })),
         openTensor: this.#openTensor,
       });
     }
@@ -131,6 +152,7 @@ export class Shell {
       if (event.ctrlKey || event.metaKey || event.shiftKey) return;
       event.preventDefault();
       if (view !== this.#page.view) this.#go({ view });
+      if (this.#failed.size > 0) this.#retry();
     };
     return html`<nav aria-label=${shellMessages[this.#language].views}>
       ${TAB_NAMES.map(
@@ -145,8 +167,16 @@ export class Shell {
     const language = this.#language;
     const t = shellMessages[language];
     const other = language === 'en' ? 'zh' : 'en';
-    const dark = this.#page.theme ? this.#page.theme === 'dark' : this.#prefersDark.matches;
-    const theme = dark ? 'light' : 'dark';
+    const system = this.#prefersDark.matches ? 'dark' : 'light';
+    const theme = (this.#theme ?? system) === 'dark' ? 'light' : 'dark';
+    const switchLanguage = () => {
+      keepPreference('language', other);
+      this.#go({ language: other });
+    };
+    const switchTheme = () => {
+      keepPreference('theme', theme === system ? undefined : theme);
+      this.#go({ theme });
+    };
     const chooser = () => this.#root.querySelector<HTMLInputElement>('#chooser') as HTMLInputElement;
     const chosen = () => {
       const files = [...(chooser().files ?? [])];
@@ -160,8 +190,8 @@ export class Shell {
         <button type="button" aria-haspopup="dialog" @click=${() => this.#embed()}>${t.embed}</button>
       </div>
       <div class="settings">
-        <button type="button" lang=${other} @click=${() => this.#go({ language: other })}>${t.otherLanguage}</button>
-        <button type="button" aria-label=${t[theme]} title=${t[theme]} @click=${() => this.#go({ theme })}>${HALF_MOON}</button>
+        <button type="button" lang=${other} @click=${switchLanguage}>${t.otherLanguage}</button>
+        <button type="button" aria-label=${t[theme]} title=${t[theme]} @click=${switchTheme}>${HALF_MOON}</button>
       </div>`;
   }
 
@@ -180,7 +210,8 @@ export class Shell {
   }
 
   #draw(): void {
-    const { view, theme } = this.#page;
+    const { view } = this.#page;
+    const theme = this.#theme;
     const language = this.#language;
     const t = shellMessages[language];
     if (!this.#views.has(view)) void this.#load(view);
@@ -197,8 +228,8 @@ export class Shell {
     render(
       html`<header><h1>${LOGO}quantscope</h1>${this.#navigation()}${this.#actions()}</header>
         <main class="page-${view}">
-          ${this.#notice()}${this.#views.get(view) ? nothing : failureBox(language, this.#failure)}
-          ${failureBox(language, this.#embedFailure)}${failureBox(language, this.#dropFailure, dismissDrop)}
+          ${this.#notice()}${this.#failed.has(view) || this.#embedFailed ? notLoaded(language) : nothing}
+          ${failureBox(language, this.#dropFailure, dismissDrop)}
           ${TAB_NAMES.map((name) => this.#panel(name))}
           ${this.#hovering ? html`<div class="drop"><p>${t.drop}</p></div>` : nothing}
         </main>

@@ -17,7 +17,15 @@ import {
   settingNotices,
   withSettingsOf,
 } from './candidates.js';
-import { embeddingFigures, embeddingPassages, languageFigures, languagePassages, layersOf, perplexityOf, Tally } from './figures.js';
+import {
+  embeddingFigures,
+  embeddingPassages,
+  languageFigures,
+  languagePassages,
+  layersOf,
+  perplexityOf,
+  Tally,
+} from './figures.js';
 import { asJob, type Job, prepare } from './job.js';
 import type { Network } from './network.js';
 import type { Candidate, EvaluateOptions, Evaluation } from './types.js';
@@ -160,11 +168,8 @@ export async function checkRunnable(
   options?: EvaluateOptions,
 ): Promise<Pick<Evaluation, 'kind' | 'tokens'>> {
   const list: unknown[] = [candidates].flat();
-  const { original, text } = await asJob(
-    [source, ...list.filter(isModel)],
-    options,
-    EXTRA_KEYS,
-    (job) => admitAll(source, list, job),
+  const { original, text } = await asJob([source, ...list.filter(isModel)], options, EXTRA_KEYS, (job) =>
+    admitAll(source, list, job),
   );
   return { kind: original.network.settings.pooling > 0 ? 'embedding' : 'language', tokens: tokensIn(text.windows) };
 }

@@ -57,13 +57,20 @@ export function segmented<T>(label: string, choices: Choices<T>, value: T, chang
 export const toggle = (label: string, on: boolean, change: (on: boolean) => void) =>
   html`<label class="toggle"><input type="checkbox" .checked=${live(on)} @change=${() => change(!on)} />${label}</label>`;
 
+/** Safari lets a page write only during the click, so text that is not ready is promised. */
+function toClipboard(text: string | Promise<string>): Promise<void> {
+  if (typeof text === 'string') return navigator.clipboard.writeText(text);
+  const blob = text.then((ready) => new Blob([ready], { type: 'text/plain' }));
+  return navigator.clipboard.write([new ClipboardItem({ 'text/plain': blob })]);
+}
+
 /** Says for a moment whether the text reached the clipboard, which a browser may refuse. */
-export function copyButton(language: Language, label: string, text: () => string) {
+export function copyButton(language: Language, label: string, text: () => string | Promise<string>) {
   const t = common[language];
   const copy = async (event: Event) => {
     const status = (event.currentTarget as HTMLElement).nextElementSibling as HTMLElement;
     try {
-      await navigator.clipboard.writeText(text());
+      await toClipboard(text());
       status.textContent = t.copied;
     } catch {
       status.textContent = t.notCopied;
@@ -72,6 +79,15 @@ export function copyButton(language: Language, label: string, text: () => string
   };
   return html`<span class="copy"><button type="button" @click=${copy}>${label}</button><span role="status"></span></span>`;
 }
+
+/** How Chromium and Firefox, and Safari, word a failed import. */
+const FAILED_IMPORT = /dynamically imported module|Importing a module script failed/;
+
+/** For code that could not be fetched, which is no fault of the reader's input. A reload offline would lose the page. */
+export const notLoaded = (language: Language) =>
+  html`<div class="notice failure" role="alert"><p>${common[language].notLoaded}</p>
+    ${navigator.onLine ? html`<button type="button" @click=${() => location.reload()}>${common[language].reload}</button>` : nothing}
+  </div>`;
 
 /**
  * The cause, as the library words it, and what to do next. A message's later lines are models to choose from. With
@@ -84,6 +100,7 @@ export function failureBox(
   open?: (address: string) => void,
 ) {
   if (!failure) return nothing;
+  if (FAILED_IMPORT.test(failure.message)) return notLoaded(language);
   const t = common[language];
   const [message, ...choices] = failure.message.split('\n  ');
   const opens = (text: string) => open !== undefined && /^hf:\S+$/.test(text);

@@ -8,7 +8,7 @@ import { numberField } from './controls.js';
 import { common } from './messages/common.js';
 import type { Language } from './messages/language.js';
 import { brief, bytes, count, decimals, exact, percent } from './number-text.js';
-import { saveCsv } from './save.js';
+import { saveTable } from './save.js';
 import { tableFrame } from './table-frame.js';
 import { seriesClass, swatch } from './theme.js';
 
@@ -96,6 +96,8 @@ export interface TableProps {
   saving: boolean;
   /** Whether the model's size can be changed. */
   sizing: boolean;
+  /** The name that the CSV gives the tensor. */
+  tensor?: string;
 }
 
 const cellOf = (outcome: Outcome, name: ColumnName, billions: number) =>
@@ -158,7 +160,7 @@ export function schemeTable(props: TableProps) {
       isMeasured(outcome) ? outcome.report.fallback : '',
       outcome.report.error,
     ]);
-    saveCsv([['scheme', ...columns, 'fallback', 'error'], ...rows], 'quantscope-schemes');
+    saveTable([['scheme', ...columns, 'fallback', 'error'], ...rows], 'schemes', props.tensor);
   };
   // The form keeps this table's radio buttons apart from another's.
   return html`<form class="card schemes" @submit=${(event: Event) => event.preventDefault()}>

@@ -1,6 +1,7 @@
 // Where a product errs, and how well its shape fills a matrix unit.
 import { axis, chartOptions } from '../../views/charts/chart.js';
 import type { Figure } from '../../views/charts/figure.js';
+import { labelOf } from '../../views/charts/series.js';
 import type { Language } from '../../views/messages/language.js';
 import { brief, count, percent } from '../../views/number-text.js';
 import { colourOf, dashOf } from '../../views/theme.js';
@@ -19,8 +20,8 @@ export function channelErrors(language: Language, result: Products, slots: Reado
   const t = matmulMessages[language].channels;
   const series = result.products
     .filter((product): product is Product => product.error === undefined)
-    .map(({ scheme, byColumn, columnStep }) => ({
-      label: scheme,
+    .map(({ scheme, fallback, byColumn, columnStep }) => ({
+      label: labelOf(scheme, fallback),
       slot: slots.get(scheme) ?? 0,
       // A logarithmic axis has no place for an exact result.
       points: Array.from(byColumn, (y, i) => ({ x: i * columnStep, y })).filter(({ y }) => y > 0),

@@ -17,7 +17,7 @@ const en = {
   paths: { relaxed: 'Relaxed SIMD', simd: 'SIMD', scalar: 'Scalar' },
   form: {
     title: 'Activations',
-    note: 'Made-up inputs. The weights are whatever the Tensor view has open.',
+    note: 'Made-up inputs. The weights and the schemes are those of the Tensor tab.',
     batch: 'Rows (m)',
     spikes: 'Outlier columns',
     spikeSize: 'Outlier size',
@@ -81,7 +81,7 @@ export const matmulMessages = defineMessages(en, {
   paths: { relaxed: 'Relaxed SIMD', simd: 'SIMD', scalar: '标量' },
   form: {
     title: '激活值',
-    note: '随机生成的输入。权重是“张量”视图中当前打开的张量。',
+    note: '随机生成的输入。权重和方案与“张量”页相同。',
     batch: '行数（m）',
     spikes: '离群列数',
     spikeSize: '离群值大小',

@@ -4,7 +4,7 @@ import type { Difference } from '../../views/compute/products.js';
 import { common } from '../../views/messages/common.js';
 import type { Language } from '../../views/messages/language.js';
 import { brief, bytes, decimals, exact } from '../../views/number-text.js';
-import { saveCsv } from '../../views/save.js';
+import { saveTable } from '../../views/save.js';
 import { tableFrame } from '../../views/table-frame.js';
 import { seriesClass, swatch } from '../../views/theme.js';
 import { matmulMessages } from './messages.js';
@@ -29,7 +29,16 @@ function figuresOf({ m, n, k, reference, kernels }: Products, row: Row) {
 const duration = (milliseconds: number) =>
   milliseconds < 1 ? `${brief(1000 * milliseconds)} µs` : `${brief(milliseconds)} ms`;
 
-export function productTable(language: Language, result: Products, slots: ReadonlyMap<string, number>, tools: unknown) {
+export interface ProductTableProps {
+  language: Language;
+  result: Products;
+  slots: ReadonlyMap<string, number>;
+  /** The name that the CSV gives the tensor. */
+  tensor?: string;
+  tools: unknown;
+}
+
+export function productTable({ language, result, slots, tensor, tools }: ProductTableProps) {
   const t = matmulMessages[language].table;
   const all = [result.reference, ...result.products];
   const timed = all.filter((row) => 'milliseconds' in row);
@@ -54,8 +63,10 @@ export function productTable(language: Language, result: Products, slots: Readon
   };
   const line = (row: (typeof all)[number]) => {
     const slot = row === result.reference ? undefined : slots.get(row.scheme);
+    const fallback = 'fallback' in row && row.fallback;
     return html`<tr data-scheme=${slot === undefined ? 'reference' : row.scheme}>
-      <th scope="row">${slot === undefined ? t.reference : html`${swatch(slot)} <code>${row.scheme}</code>`}</th>
+      <th scope="row">${slot === undefined ? t.reference : html`${swatch(slot)} <code>${row.scheme}</code>`}
+        ${fallback ? html`<small>${common[language].table.fallback(fallback)}</small>` : nothing}</th>
       ${
         'milliseconds' in row
           ? cells(row, slot === undefined ? 'probe-bars' : seriesClass(slot))
@@ -67,9 +78,10 @@ export function productTable(language: Language, result: Products, slots: Readon
     const rows = all.map((row) => {
       const figures = 'milliseconds' in row ? figuresOf(result, row) : undefined;
       const error = 'error' in row ? row.error : '';
-      return [row.scheme, result.m, result.n, result.k, ...COLUMNS.map((name) => figures?.[name]), error];
+      const fallback = 'fallback' in row ? row.fallback : '';
+      return [row.scheme, result.m, result.n, result.k, ...COLUMNS.map((name) => figures?.[name]), error, fallback];
     });
-    saveCsv([['scheme', 'm', 'n', 'k', ...COLUMNS, 'error'], ...rows], 'quantscope-matmul');
+    saveTable([['scheme', 'm', 'n', 'k', ...COLUMNS, 'error', 'fallback'], ...rows], 'matmul', tensor);
   };
   const heading = (name: (typeof COLUMNS)[number]) =>
     html`<th scope="col" class=${name === MAIN ? 'main' : nothing} data-fold=${name === 'speedUp' ? 'last' : nothing}

@@ -27,6 +27,8 @@ const TIMING_MS = 70;
 
 export interface Timing {
   scheme: string;
+  /** What was used in its place, where the rows do not fit it. */
+  fallback?: string;
   /** Of the weights, as they are held for multiplying. */
   bytes: number;
   milliseconds: number;
@@ -36,9 +38,7 @@ export interface Timing {
 
 export type Product = Timing & Difference & { error?: undefined };
 
-export interface Products {
-  name?: string;
-  dtype?: string;
+export interface Products extends Pick<Loaded, 'info' | 'catalog'> {
   m: number;
   n: number;
   k: number;
@@ -93,7 +93,7 @@ async function activations(state: MatmulState, rows: number, columns: number, si
   return (await firstRows(await new Loader().load(keyed(source), signal), rows, columns, signal)).data;
 }
 
-async function multiply(source: KeyedSource, state: MatmulState): Promise<Products> {
+async function multiply(source: KeyedSource, schemes: readonly string[], state: MatmulState): Promise<Products> {
   running = new AbortController();
   const { signal } = running;
   const qs = await load();
@@ -109,10 +109,14 @@ async function multiply(source: KeyedSource, state: MatmulState): Promise<Produc
   const x = await activations(state, m, k, signal);
 
   async function run(scheme: string, out: Float32Array): Promise<Timing> {
-    const weights = qs.prepare(qs.quantize(w, scheme));
+    // One row is enough to tell whether the rows fit.
+    const [report] = qs.compare({ data: w.data.subarray(0, k), shape: [1, k] }, [scheme]);
+    const fallback = report?.error === undefined ? report?.fallback : undefined;
+    const weights = qs.prepare(qs.quantize(w, fallback ?? scheme));
     try {
       const integer = await hasIntegerKernel(weights.scheme, k);
-      return { scheme, integer, bytes: weights.byteLength, milliseconds: await time(qs, x, weights, out, signal) };
+      const milliseconds = await time(qs, x, weights, out, signal);
+      return { scheme, fallback, integer, bytes: weights.byteLength, milliseconds };
     } finally {
       weights.dispose();
     }
@@ -121,7 +125,7 @@ async function multiply(source: KeyedSource, state: MatmulState): Promise<Produc
   const [exact, rough] = [new Float32Array(m * n), new Float32Array(m * n)];
   const reference = await run('fp32', exact);
   const products: Products['products'] = [];
-  for (const scheme of state.schemes) {
+  for (const scheme of schemes) {
     const { value, failure } = await answer(async () => ({
       ...(await run(scheme, rough)),
       ...(await difference(exact, rough, n)),
@@ -130,8 +134,8 @@ async function multiply(source: KeyedSource, state: MatmulState): Promise<Produc
     products.push(failure ? { scheme, error: failure.message } : value);
   }
   return {
-    name: tensor.info?.name,
-    dtype: tensor.info?.dtype,
+    info: tensor.info,
+    catalog: tensor.catalog,
     m,
     n,
     k,

@@ -3,16 +3,12 @@ import type { Generator } from '../../views/compute/protocol.js';
 import { GENERATOR_LIMITS, type Limits } from '../../views/compute/sources.js';
 
 /** The made-up activations, whose rows are as long as the tensor's. */
-export interface Activations {
+export interface MatmulState {
   batch: number;
   inputs: Generator['distribution'];
   /** How many columns are larger than the rest, and how many times. */
   spikes: number;
   spikeSize: number;
-}
-
-export interface MatmulState extends Activations {
-  schemes: readonly string[];
 }
 
 export const MATMUL_LIMITS = {
@@ -22,7 +18,6 @@ export const MATMUL_LIMITS = {
 } satisfies Record<string, Limits>;
 
 export const INITIAL_MATMUL: MatmulState = {
-  schemes: ['int8', 'int8:axis=0', 'int4:block=32', 'q4_0'],
   batch: 32,
   inputs: 'normal',
   spikes: 0,

@@ -4,13 +4,14 @@ import type { Compute } from '../../views/compute/client.js';
 import { Latest } from '../../views/compute/latest.js';
 import type { DataSource } from '../../views/compute/protocol.js';
 import type { ViewService } from '../../views/compute/service.js';
-import { DISTRIBUTIONS, keyed } from '../../views/compute/sources.js';
+import { convolutionMatrix, DISTRIBUTIONS, keyed } from '../../views/compute/sources.js';
 import { failureBox, numberField, quantizedNotice, selectField, slider } from '../../views/controls.js';
 import { common } from '../../views/messages/common.js';
 import { tensorMessages } from '../../views/messages/tensor.js';
 import { count, percent, shapeText } from '../../views/number-text.js';
 import { SchemePicker } from '../../views/tensor/scheme-picker.js';
 import type { TensorState } from '../../views/tensor/state.js';
+import { heading, nameOf } from '../../views/tensor/summary.js';
 import { slotsOf } from '../../views/theme.js';
 import { View, type ViewProps } from '../../views/view.js';
 import type { LazyService } from '../lazy-service.js';
@@ -23,11 +24,12 @@ import { MATMUL_LIMITS, type MatmulState } from './state.js';
 
 export interface MatmulProps extends ViewProps<MatmulState> {
   compute: Compute<ViewService & { matmul: LazyService<MatmulService> }>;
-  tensor: { source: DataSource };
+  tensor: Pick<TensorState, 'source' | 'schemes'>;
+  changeTensor(patch: Partial<TensorState>): void;
   openTensor(patch: Partial<TensorState>): void;
 }
 
-type Result = Products & { source: DataSource };
+type Result = Products & { source: DataSource; key: string };
 
 /** Activations times one tensor, in each scheme: the error, the speed here, and the fill of a matrix unit. */
 export class MatmulView extends View<MatmulProps> {
@@ -40,10 +42,10 @@ export class MatmulView extends View<MatmulProps> {
 
   protected override update(): void {
     const { state, tensor } = this.props;
-    const source = keyed(tensor.source);
-    this.#products.ask(source.key + JSON.stringify(state), async () => {
-      const answer = await this.#compute((service) => service.matmul('multiply', source, state));
-      return answer.failure ? answer : { value: { ...answer.value, source: tensor.source } };
+    const source = keyed(tensor.source, true);
+    this.#products.ask(source.key + JSON.stringify([tensor.schemes, state]), async () => {
+      const answer = await this.#compute((service) => service.matmul('multiply', source, tensor.schemes, state));
+      return answer.failure ? answer : { value: { ...answer.value, source: tensor.source, key: source.key } };
     });
   }
 
@@ -59,8 +61,8 @@ export class MatmulView extends View<MatmulProps> {
 
   readonly #pickerProps = () => ({
     language: this.props.language,
-    schemes: this.props.state.schemes,
-    change: (schemes: readonly string[]) => this.#change({ schemes }),
+    schemes: this.props.tensor.schemes,
+    change: (schemes: readonly string[]) => this.props.changeTensor({ schemes }),
   });
 
   #form() {
@@ -86,8 +88,9 @@ export class MatmulView extends View<MatmulProps> {
   #results(result: Result) {
     const { language } = this.props;
     const t = matmulMessages[language];
-    const { m, n, k, rows, source } = result;
-    const names: Partial<Record<string, string>> = tensorMessages[language].source.names;
+    const { m, n, k, rows, source, info } = result;
+    const tensor = nameOf(source, result);
+    const { asMatrix } = tensorMessages[language].summary;
     const slots = slotsOf(result.products.map(({ scheme }) => scheme));
     const facts = {
       activations: shapeText([m, k]),
@@ -101,26 +104,30 @@ export class MatmulView extends View<MatmulProps> {
     const again = html`<button type="button" class="small" @click=${this.#again}>${t.again}</button>`;
     return html`<div class="summary">
         <p class="note">${t.lead}</p>
-        <h2>${names[source.kind] ?? result.name}</h2>
+        ${heading(language, source, result)}
         <dl>${(Object.keys(facts) as (keyof typeof facts)[]).map(fact)}</dl>
+        ${info && convolutionMatrix(info.shape) ? html`<p class="notice">${asMatrix(shapeText(info.shape), count(k))}</p>` : nothing}
         ${n < rows ? html`<p class="note">${t.cut(count(n), count(rows))}</p>` : nothing}
       </div>
-      ${quantizedNotice(language, result.dtype)}${productTable(language, result, slots, again)}
+      ${quantizedNotice(language, info?.dtype)}${productTable({ language, result, slots, tensor, tools: again })}
       <div class="pair">
-        ${figure(channelErrors(language, result, slots), { language, saving: true })}
-        ${figure(fillCurve(language, result), { language, saving: true })}
+        ${figure(channelErrors(language, result, slots), { language, saving: true, tensor })}
+        ${figure(fillCurve(language, result), { language, saving: true, tensor })}
       </div>`;
   }
 
   protected template() {
-    const { language } = this.props;
+    const { language, tensor } = this.props;
     const { value, failure, busy } = this.#products;
+    // The last figures may wait for their successors only if those are coming, and are of the same tensor.
+    const result = !failure && value?.key === keyed(tensor.source, true).key ? value : undefined;
+    const again = html`<div><button type="button" @click=${this.#again}>${matmulMessages[language].again}</button></div>`;
     return html`<div class="tensor sided" aria-busy=${busy}>
       <div class="side">${this.#form()}${this.#picker.render(this.#pickerProps)}</div>
       <div class="stack results">
         ${busy ? html`<div class="progress" role="progressbar" aria-label=${common[language].working}></div>` : nothing}
         ${failureBox(language, failure)}
-        ${value ? this.#results(value) : busy ? html`<div class="card blank"></div>` : nothing}
+        ${result ? this.#results(result) : busy ? html`<div class="card blank"></div>` : again}
       </div>
     </div>`;
   }

@@ -7,12 +7,11 @@ export const matmulTab: Tab<MatmulState> = {
   label: { en: 'Matmul', zh: '矩阵乘法' },
   usesTensor: true,
   read: (link) => ({
-    schemes: link.parsed('schemes', INITIAL_MATMUL.schemes, (text) => [...new Set(text.match(/\S+/g))]),
     batch: link.number('batch', MATMUL_LIMITS.batch, INITIAL_MATMUL.batch),
     inputs: link.choice('inputs', DISTRIBUTIONS, INITIAL_MATMUL.inputs),
     spikes: link.number('spikes', MATMUL_LIMITS.spikes, INITIAL_MATMUL.spikes),
     spikeSize: link.number('spikeSize', MATMUL_LIMITS.spikeSize, INITIAL_MATMUL.spikeSize),
   }),
-  write: (state) => ({ ...state, schemes: state.schemes.join(' ') }),
+  write: (state) => ({ ...state }),
   load: async () => (await import('../matmul/view.js')).MatmulView,
 };

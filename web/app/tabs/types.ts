@@ -11,6 +11,7 @@ export interface TabProps<State> extends ViewProps<State> {
   compute: Compute<PageService>;
   /** The Tensor tab's state, which holds the current tensor. */
   tensor: TensorState;
+  changeTensor(patch: Partial<TensorState>): void;
   /** Goes to the Tensor tab, with these changes to its state. */
   openTensor(patch: Partial<TensorState>): void;
 }
@@ -22,7 +23,7 @@ export interface Tab<State> {
   read(link: LinkReader): State;
   /** Nothing of a local file may be written. `v`, `view`, `lang` and `theme` are the shell's. */
   write(state: State): LinkValues;
-  /** Whether the view shows the current tensor, whose source the shell then adds to the link. */
+  /** Whether the view shows the current tensor, whose source and schemes the shell then adds to the link. */
   usesTensor?: boolean;
   /** The state after files are dropped on this tab. Without it, they open in the Tensor tab. */
   drop?(state: State, source: FileSource): State;

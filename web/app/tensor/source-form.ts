@@ -1,23 +1,28 @@
 // Choosing the numbers.
-import { html } from 'lit';
+import { html, nothing } from 'lit';
 import { live } from 'lit/directives/live.js';
 import type { DataSource, Generator } from '../../views/compute/protocol.js';
 import { DISTRIBUTIONS, GENERATOR_LIMITS, generated, OUTLIER_KINDS } from '../../views/compute/sources.js';
 import { numberField, segmented, selectField, valueOfEvent } from '../../views/controls.js';
-import { outlierSlider, type SourceChooser, type SourceProps, tensorList } from '../../views/tensor/source-controls.js';
+import { outlierSlider, type SourceChooser, type SourceProps } from '../../views/tensor/source-controls.js';
 import { EXAMPLE_LICENCE, exampleSource } from '../example/index.js';
 import { sourceMessages } from './messages.js';
 
 const KINDS = ['example', 'generator', 'text', 'files', 'url'] as const;
 type Kind = (typeof KINDS)[number];
 
-/** The data form. It remembers what was typed into each of its parts, so that a failure loses nothing. */
+/** First lines that the reader of text may ask for, in a notice or an error. */
+const FIRST_LINES = { keepNumbers: 'keep=numbers', decimalCommas: 'sep=;', separatingCommas: 'sep=,' };
+
+/** The data form. Each of its parts remembers what was typed and opened there, so that nothing is lost. */
 export class SourceForm implements SourceChooser {
   #kind: Kind = 'example';
   #seen?: DataSource;
   #generator = generated();
   #text = '';
   #url = '';
+  /** The last source of each kind that could be shown. */
+  readonly #opened = new Map<string, DataSource>();
   readonly #redraw: () => void;
 
   constructor(redraw: () => void) {
@@ -54,6 +59,20 @@ export class SourceForm implements SourceChooser {
       ${outlierSlider({ ...props, source: now })}`;
   }
 
+  /** A button for each other way of reading the pasted text that the reader has named. */
+  #readings({ language, result, failure, change }: SourceProps) {
+    const shown = result?.request.source;
+    const notices = shown?.kind === 'text' && shown.text === this.#text ? result?.catalog?.notices : undefined;
+    const said = failure?.message ?? notices?.join() ?? '';
+    const names = (Object.keys(FIRST_LINES) as (keyof typeof FIRST_LINES)[]).filter(
+      (name) => said.includes(`"${FIRST_LINES[name]}"`) && !this.#text.includes(FIRST_LINES[name]),
+    );
+    const t = sourceMessages[language];
+    const reread = (line: string) => change({ kind: 'text', text: `${line}\n${this.#text}` });
+    return html`${names.includes('keepNumbers') ? html`<p class="notice warning" role="status">${t.skipped}</p>` : nothing}
+      ${names.map((name) => html`<button type="button" @click=${() => reread(FIRST_LINES[name])}>${t.readings[name]}</button>`)}`;
+  }
+
   #part(props: SourceProps) {
     const { language, change } = props;
     const t = sourceMessages[language];
@@ -81,6 +100,7 @@ export class SourceForm implements SourceChooser {
               }}></textarea>
           </label>
           <button class="primary">${t.useText}</button>
+          ${this.#readings(props)}
         </form>`;
       case 'files':
         return html`<label class="dropzone">
@@ -101,19 +121,26 @@ export class SourceForm implements SourceChooser {
     }
   }
 
-  render(props: SourceProps, notice?: unknown) {
+  render(props: SourceProps, below: unknown) {
     this.#follow(props.source);
+    const shown = props.result?.request.source;
+    if (shown) this.#opened.set(shown.kind, shown);
     const t = sourceMessages[props.language];
     const show = (kind: Kind) => {
       this.#kind = kind;
-      if (kind === 'generator') props.change(this.#generator);
-      if (kind === 'example' && props.source.kind !== kind) props.change(exampleSource());
+      const source =
+        kind === 'generator' ? this.#generator : (this.#opened.get(kind) ?? (kind === 'example' && exampleSource()));
+      if (source && props.source.kind !== kind) {
+        // Text that was typed since stays in its field.
+        this.stayOn(source);
+        props.change(source);
+      }
       this.#redraw();
     };
     const kinds = KINDS.map((kind) => [kind, t.kinds[kind]] as const);
     return html`<div class="card stack tight">
       <h2 class="title">${t.title}</h2>
-      ${segmented(t.title, kinds, this.#kind, show)}${this.#part(props)}${notice}${tensorList(props)}
+      ${segmented(t.title, kinds, this.#kind, show)}${this.#part(props)}${below}
     </div>`;
   }
 }

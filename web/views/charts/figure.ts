@@ -96,12 +96,14 @@ export interface FigureSettings {
   saving: boolean;
   /** Controls that belong to this chart. */
   tools?: unknown;
+  /** The name that the PNG gives the tensor. */
+  tensor?: string;
 }
 
-export function figure(spec: Figure, { language, saving, tools }: FigureSettings) {
+export function figure(spec: Figure, { language, saving, tools, tensor }: FigureSettings) {
   const save = (event: Event) => {
     const canvas = (event.target as Element).closest('figure')?.querySelector('canvas');
-    if (canvas) savePng(canvas, spec);
+    if (canvas) savePng(canvas, spec, tensor);
   };
   return html`<figure class="card" data-figure=${spec.name}>
     <figcaption>

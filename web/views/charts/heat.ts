@@ -1,5 +1,5 @@
 // A tensor from above: one colour for each cell of its heat map.
-import type { ChartEvent } from 'chart.js';
+import type { ChartEvent, Scale } from 'chart.js';
 import type { HeatMap } from '../../core/chart-data/profile.js';
 import type { Study } from '../compute/protocol.js';
 import { common } from '../messages/common.js';
@@ -57,11 +57,33 @@ export interface HeatSettings {
   scale?: readonly [number, number];
   /** The flat position to mark. */
   mark?: number;
-  pick?(position: number): void;
+  /** Is given the position of the value that a clicked cell shows. */
+  pick?(position: number, canvas: HTMLCanvasElement): void;
 }
 
-function cellAt({ rowStep, columnStep, columns }: HeatMap, row: number, column: number): number {
-  return Math.floor(row / rowStep) * columns + Math.floor(column / columnStep);
+/** Cells can be a pixel wide, so the pointer stands for the largest within this many pixels. */
+const REACH = 2;
+
+/** The cells along one axis that are within reach of a pixel. */
+function cellsNear(scale: Scale | undefined, pixel: number | null, step: number): number[] {
+  const place = scale?.getValueForPixel(pixel ?? -1) ?? -1;
+  if (!scale || place < 0 || place >= scale.max) return [];
+  const side = Math.abs(scale.getPixelForValue(step) - scale.getPixelForValue(0));
+  const reach = Math.floor(REACH / side);
+  const near = Array.from({ length: 2 * reach + 1 }, (_, i) => Math.floor(place / step) - reach + i);
+  return near.filter((cell) => cell >= 0 && cell * step < scale.max);
+}
+
+function cellUnder(event: ChartEvent, { scales: { x, y } }: Chart, heat: HeatMap, layer: Layer): number | undefined {
+  const across = cellsNear(x, event.x, heat.columnStep);
+  const near = cellsNear(y, event.y, heat.rowStep).flatMap((row) => across.map((cell) => row * heat.columns + cell));
+  return near.sort((a, b) => (heat[layer][b] as number) - (heat[layer][a] as number))[0];
+}
+
+/** The rows or the columns that the cell at this index covers, such as "3–5". */
+function stretch(index: number, step: number, end: number): string {
+  const [first, last] = [index * step, Math.min(end, (index + 1) * step) - 1];
+  return first === last ? count(first) : `${count(first)}–${count(last)}`;
 }
 
 export function heatMap(language: Language, study: Study, drawn: SchemeSeries, settings: HeatSettings): Figure {
@@ -73,11 +95,15 @@ export function heatMap(language: Language, study: Study, drawn: SchemeSeries, s
   const largest = cells.reduce((most, cell) => Math.max(most, cell), 0);
   const [low, high] = settings.scale ?? [layer === 'widths' ? 2 : 0, largest];
   const peak = cells.indexOf(largest);
-  const placeOf = (event: ChartEvent, { scales: { x, y } }: Chart) => {
-    const column = Math.floor(x?.getValueForPixel(event.x ?? -1) ?? -1);
-    const row = Math.floor(y?.getValueForPixel(event.y ?? -1) ?? -1);
-    return row >= 0 && row < rows && column >= 0 && column < columns ? { row, column } : undefined;
-  };
+  const positionIn = (cell: number) => (layer === 'magnitudes' ? heat.magnitudesAt : heat.errorsAt)[cell] as number;
+  // A width belongs to a block, and not to one value.
+  const placeOf = (cell: number): [row: string, column: string] =>
+    layer === 'widths'
+      ? [
+          stretch(Math.floor(cell / heat.columns), heat.rowStep, rows),
+          stretch(cell % heat.columns, heat.columnStep, columns),
+        ]
+      : [count(Math.floor(positionIn(cell) / columns)), count(positionIn(cell) % columns)];
   const whole = (value: number) => (Number.isInteger(value) ? count(value) : '');
   return {
     name: 'heatmap',
@@ -86,12 +112,7 @@ export function heatMap(language: Language, study: Study, drawn: SchemeSeries, s
       heat.rowStep * heat.columnStep > 1 ? t.cells(count(heat.rowStep), count(heat.columnStep)) : t.values,
       pick ? t.click : '',
     ].join(''),
-    description: t.description(
-      t.titles[layer](drawn.label),
-      brief(largest),
-      count(Math.floor(peak / heat.columns) * heat.rowStep),
-      count((peak % heat.columns) * heat.columnStep),
-    ),
+    description: t.description(t.titles[layer](drawn.label), brief(largest), ...placeOf(peak)),
     inputs: [heat, layer, low, high, mark],
     config(palette) {
       const image = picture(palette, cells, heat.columns, low, high);
@@ -144,14 +165,13 @@ export function heatMap(language: Language, study: Study, drawn: SchemeSeries, s
             interaction: { mode: 'point' },
             plugins: { tooltip: { enabled: false }, heat: { paint } } as object,
             onHover(event, _, chart) {
-              const at = placeOf(event, chart);
-              const cell = at && brief(cells[cellAt(heat, at.row, at.column)] as number);
-              chart.canvas.title = at && cell ? t.tooltip(count(at.row), count(at.column), cell) : '';
-              chart.canvas.style.cursor = at && pick ? 'crosshair' : '';
+              const cell = cellUnder(event, chart, heat, layer);
+              chart.canvas.title = cell === undefined ? '' : t.tooltip(...placeOf(cell), brief(cells[cell] as number));
+              chart.canvas.style.cursor = cell !== undefined && pick ? 'crosshair' : '';
             },
             onClick(event, _, chart) {
-              const at = placeOf(event, chart);
-              if (at) pick?.(at.row * columns + at.column);
+              const cell = cellUnder(event, chart, heat, layer);
+              if (cell !== undefined) pick?.(positionIn(cell), chart.canvas);
             },
           },
         ),

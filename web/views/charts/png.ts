@@ -1,4 +1,4 @@
-import { saveBlob } from '../save.js';
+import { exportName, saveBlob } from '../save.js';
 import { colourOf, dashOf, paletteOf } from '../theme.js';
 import { canvasFont } from './chart.js';
 import type { Series } from './series.js';
@@ -14,17 +14,21 @@ interface Caption {
   legend?: readonly Series[];
 }
 
-/** Saves a chart on an opaque ground, with the title and legend that the page shows as text around it. */
-export function savePng(chart: HTMLCanvasElement, { name, title, legend = [] }: Caption): void {
+/**
+ * Saves a chart on an opaque ground, with the title and legend that the page shows as text around it.
+ * `tensor` is the name of what it is a chart of.
+ */
+export function savePng(chart: HTMLCanvasElement, { name, title, legend = [] }: Caption, tensor?: string): void {
   const palette = paletteOf(chart);
   const picture = document.createElement('canvas');
   const pen = picture.getContext('2d');
   if (!palette || !pen) return;
   const { clientWidth: width, clientHeight: height } = chart;
+  const top = TITLE + (tensor ? LINE : 0);
 
   pen.font = canvasFont(palette, 12);
   let x = 0;
-  let y = TITLE + height + LINE;
+  let y = top + height + LINE;
   const keys = legend.map((series) => {
     const length = KEY + pen.measureText(series.label).width;
     if (x > 0 && x + length > width) [x, y] = [0, y + LINE];
@@ -35,16 +39,17 @@ export function savePng(chart: HTMLCanvasElement, { name, title, legend = [] }: 
 
   const ratio = chart.width / width;
   picture.width = (width + 2 * MARGIN) * ratio;
-  picture.height = ((keys.length > 0 ? y : TITLE + height) + 2 * MARGIN) * ratio;
+  picture.height = ((keys.length > 0 ? y : top + height) + 2 * MARGIN) * ratio;
   pen.fillStyle = palette.surface;
   pen.fillRect(0, 0, picture.width, picture.height);
   pen.scale(ratio, ratio);
   pen.translate(MARGIN, MARGIN);
-  pen.drawImage(chart, 0, TITLE, width, height);
+  pen.drawImage(chart, 0, top, width, height);
   pen.fillStyle = palette.text;
   pen.font = `600 ${canvasFont(palette, 14)}`;
   pen.fillText(title, 0, 14, width);
   pen.font = canvasFont(palette, 12);
+  if (tensor) pen.fillText(tensor, 0, 14 + LINE, width);
   pen.lineWidth = 3;
   for (const key of keys) {
     pen.strokeStyle = colourOf(palette, key.slot);
@@ -52,5 +57,5 @@ export function savePng(chart: HTMLCanvasElement, { name, title, legend = [] }: 
     pen.stroke(new Path2D(`M${key.x} ${key.y - 4}h22`));
     pen.fillText(key.label, key.x + KEY, key.y);
   }
-  picture.toBlob((blob) => blob && saveBlob(blob, `quantscope-${name}.png`));
+  picture.toBlob((blob) => blob && saveBlob(blob, `${exportName(name, tensor)}.png`));
 }

@@ -6,7 +6,7 @@ import { QuantscopeError } from '../../core/errors.js';
 import type { Tensor } from '../../core/types.js';
 import type { Model, Source, TensorInfo } from '../../models/types/model.js';
 import type { Catalog, DataSource, KeyedSource } from './protocol.js';
-import { isConverted } from './sources.js';
+import { convolutionMatrix, isConverted } from './sources.js';
 
 /** A tensor of up to this many values is read once and kept. A larger one is read again for each pass. */
 const MOST_KEPT = 2 ** 27;
@@ -100,12 +100,14 @@ export class Loader {
   #origin?: Origin;
   #loaded?: Loaded;
 
-  async load({ source, origin: originKey, key }: KeyedSource, signal: AbortSignal): Promise<Loaded> {
+  async load({ source, origin: originKey, key, matrix }: KeyedSource, signal: AbortSignal): Promise<Loaded> {
     const engine = await loadToolsEngine();
     if (this.#loaded?.key === key) return this.#loaded;
     const origin = this.#origin?.key === originKey ? this.#origin : { key: originKey };
     try {
-      this.#loaded = { key, ...(await this.#read(engine, source, origin, signal)) };
+      const tensor = await this.#read(engine, source, origin, signal);
+      const shape = (matrix && tensor.info && convolutionMatrix(tensor.shape)) || tensor.shape;
+      this.#loaded = { key, ...tensor, shape };
     } catch (error) {
       if (origin !== this.#origin) origin.model?.close();
       throw error;

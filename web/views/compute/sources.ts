@@ -40,6 +40,22 @@ export function folderOf({ paths = [] }: FileSource): string | undefined {
   return paths.every((path) => path.startsWith(`${name}/`)) ? name : undefined;
 }
 
+/** The folder's name, or else each file's. */
+export function namesOf(source: FileSource): string[] {
+  const folder = folderOf(source);
+  return folder ? [folder] : source.files.map((file) => file.name);
+}
+
+/**
+ * A convolution's weights as the matrix that it multiplies by, with a row for each output. It is known by its last
+ * axis, which is a kernel's width and so is shorter than the rows of stacked matrices.
+ */
+export function convolutionMatrix([outputs = 0, ...rest]: readonly number[]): number[] | undefined {
+  const widest = rest.length > 2 ? 32 : 15;
+  if (outputs < 2 || rest.length < 2 || (rest.at(-1) as number) > widest) return undefined;
+  return [outputs, rest.reduce((product, side) => product * side)];
+}
+
 export const isConverted = (source: DataSource): boolean => 'convert' in source && source.convert === true;
 
 const ids = new WeakMap<object, number>();
@@ -76,10 +92,10 @@ function resolved(url: string): string {
 }
 
 /** The form in which a source goes to the service. */
-export function keyed(given: DataSource): KeyedSource {
+export function keyed(given: DataSource, matrix = false): KeyedSource {
   const source = given.kind === 'url' ? { ...given, url: resolved(given.url) } : given;
   const origin = `${source.kind} ${originOf(source)}${isConverted(source) ? ' as GGUF' : ''}`;
   const made = source.kind === 'generator' || source.kind === 'lesson';
   const detail = made ? source : source.kind === 'values' ? null : source.tensor;
-  return { source, origin, key: `${origin} ${JSON.stringify(detail)}` };
+  return { source, origin, matrix, key: `${origin} ${matrix} ${JSON.stringify(detail)}` };
 }

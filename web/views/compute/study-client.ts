@@ -7,6 +7,8 @@ import { keyed } from './sources.js';
 export interface Request {
   source: DataSource;
   trials: readonly Trial[];
+  /** Whether a convolution is taken as a matrix. */
+  matrix?: boolean;
 }
 
 export type Result = Study & { request: Request };
@@ -41,7 +43,7 @@ export class StudyClient {
   ask(request: Request): void {
     if (this.failure && request.source !== this.#asked) this.#latest.forget();
     this.#asked = request.source;
-    const source = keyed(request.source);
+    const source = keyed(request.source, request.matrix);
     this.#latest.ask(source.key + JSON.stringify(request.trials), async () => {
       const answer = await this.#compute((service) => service.study(this.#channel, source, request.trials));
       return answer.failure ? answer : { value: { ...answer.value, request } };

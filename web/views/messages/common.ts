@@ -29,6 +29,8 @@ const en = {
     INTERNAL: 'This is a fault in quantscope. Reload the page, and please report it.',
   } as Advice,
   openOne: 'Open the one that you want by itself: its files, its folder or its address.',
+  notLoaded: 'A part of the page could not be loaded. Check the connection.',
+  reload: 'Reload the page',
   otherAdvice: 'Correct the input and try again.',
   table: {
     title: 'What each scheme costs',
@@ -96,7 +98,7 @@ const en = {
     cells: (rows: string, columns: string) => `Each cell shows the largest of ${rows} × ${columns} values.`,
     click: ' Click to inspect.',
     description: (title: string, largest: string, row: string, column: string) =>
-      `Heat map: ${title}. The largest, ${largest}, is near row ${row}, column ${column}.`,
+      `Heat map: ${title}. The largest, ${largest}, is at row ${row}, column ${column}.`,
     tooltip: (row: string, column: string, value: string) => `Row ${row}, column ${column}: ${value}`,
   },
 };
@@ -123,6 +125,8 @@ export const common = defineMessages(en, {
     INTERNAL: '这是 quantscope 自身的错误。请刷新页面，并欢迎反馈。',
   },
   openOne: '请单独打开所需的那一个：它的文件、文件夹或地址。',
+  notLoaded: '页面的一部分未能加载。请检查网络。',
+  reload: '刷新页面',
   otherAdvice: '请修改输入后重试。',
   table: {
     title: '各方案的代价',
@@ -188,7 +192,7 @@ export const common = defineMessages(en, {
     cells: (rows, columns) => `每格显示 ${rows} × ${columns} 个值中的最大者。`,
     click: '点击可查看。',
     description: (title, largest, row, column) =>
-      `热力图：${title}。最大值 ${largest} 位于第 ${row} 行、第 ${column} 列附近。`,
+      `热力图：${title}。最大值 ${largest} 位于第 ${row} 行、第 ${column} 列。`,
     tooltip: (row, column, value) => `第 ${row} 行，第 ${column} 列：${value}`,
   },
 });

@@ -11,6 +11,9 @@ const en = {
       text: 'Pasted values',
     },
     tensor: (count: string) => `Tensor (${count})`,
+    search: 'Search by name',
+    matches: (found: number, most: number) =>
+      found === 0 ? 'No name matches.' : `Found: ${found}${found > most ? `. The first ${most} are shown.` : ''}`,
   },
   picker: {
     title: 'Schemes',
@@ -65,7 +68,12 @@ const en = {
     zeros: 'Zeros',
     nonFinite: 'NaN or infinite',
     empty: 'This tensor holds no values. Choose another.',
-    notices: (count: number) => `Notes on this file (${count})`,
+    notices: (count: number) => `Notes on this data (${count})`,
+    matrix: (shape: string) => `As a ${shape} matrix`,
+    asMatrix: (shape: string, row: string) =>
+      `${shape} looks like a convolution, so each output’s ${row} weights are taken as one row.`,
+    asStored: (shape: string, row: string) =>
+      `${shape} looks like a convolution. As stored, its rows hold only ${row} values, which cuts blocks short.`,
   },
   layer: 'Heat map layer',
   layers: { errors: 'Error', magnitudes: 'Values', widths: 'Widths' },
@@ -95,13 +103,23 @@ const en = {
       error: 'Error',
     },
   },
-  code: { title: 'The same in code', copy: 'Copy code', yours: 'x: a Float32Array, or { data, shape }' },
+  code: {
+    title: 'The same in code',
+    copy: 'Copy code',
+    shortened: 'The data is cut short here. “Copy code” gives all of it.',
+    beside: 'Run it in the folder that holds what you opened.',
+    fallback: (scheme: string, fallback: string) => `These rows do not fit ${scheme}, so ${fallback} takes its place.`,
+    keep: 'x is f32, so "keep" counts 32 bits here, whatever the file holds.',
+  },
 };
 
 export const tensorMessages = defineMessages(en, {
   source: {
     names: { lesson: '离群值一课的数据', generator: '生成的数据', values: '数据', text: '粘贴的数据' },
     tensor: (count) => `张量（${count}）`,
+    search: '按名称搜索',
+    matches: (found, most) =>
+      found === 0 ? '没有匹配的名称。' : `找到 ${found} 个${found > most ? `，只显示前 ${most} 个。` : ''}`,
   },
   picker: {
     title: '方案',
@@ -166,7 +184,10 @@ export const tensorMessages = defineMessages(en, {
     zeros: '零值',
     nonFinite: 'NaN 或无穷大',
     empty: '这个张量没有数值，请换一个。',
-    notices: (count) => `关于此文件的说明（${count}）`,
+    notices: (count) => `关于此数据的说明（${count}）`,
+    matrix: (shape) => `视为 ${shape} 的矩阵`,
+    asMatrix: (shape, row) => `${shape} 看起来是卷积，因此把每个输出的 ${row} 个权重视为一行。`,
+    asStored: (shape, row) => `${shape} 看起来是卷积。按存储的形状，每行只有 ${row} 个值，块会被截短。`,
   },
   layer: '热力图图层',
   layers: { errors: '误差', magnitudes: '数值', widths: '位宽' },
@@ -196,5 +217,12 @@ export const tensorMessages = defineMessages(en, {
       error: '误差',
     },
   },
-  code: { title: '对应的代码', copy: '复制代码', yours: 'x：Float32Array 或 { data, shape }' },
+  code: {
+    title: '对应的代码',
+    copy: '复制代码',
+    shortened: '这里省略了数据，“复制代码”会给出全部内容。',
+    beside: '请在所打开文件的所在目录中运行。',
+    fallback: (scheme, fallback) => `行长不适合 ${scheme}，因此改用 ${fallback}。`,
+    keep: 'x 是 f32，所以无论文件如何存储，"keep" 在这里都按 32 位计。',
+  },
 });

@@ -10,7 +10,7 @@ import { common } from '../messages/common.js';
 import type { Language } from '../messages/language.js';
 import { tensorMessages } from '../messages/tensor.js';
 import { asMatrix, brief, count, decimals, exact } from '../number-text.js';
-import { saveCsv } from '../save.js';
+import { saveTable } from '../save.js';
 import { tableFrame } from '../table-frame.js';
 
 export interface InspectorProps {
@@ -20,6 +20,8 @@ export interface InspectorProps {
   /** The position that was last asked for, which the block on screen may not have reached yet. */
   focus?: number;
   saving: boolean;
+  /** The name that the CSV gives the tensor. */
+  tensor?: string;
   /** Without a position, it asks for the largest error. Absent where the block cannot be changed. */
   pick?(position?: number): void;
 }
@@ -47,6 +49,12 @@ function revealChosen(table: Element): void {
   if (frame && row) requestAnimationFrame(() => frame.scrollTo({ top: row.offsetTop - frame.clientHeight / 2 }));
 }
 
+/** Scrolls the page no further than it takes to show the inspector of the view that holds this element. */
+export function revealInspector(within: Element): void {
+  const behavior = matchMedia('(prefers-reduced-motion: reduce)').matches ? 'auto' : 'smooth';
+  within.closest('.results')?.querySelector('.inspector')?.scrollIntoView({ block: 'nearest', behavior });
+}
+
 function navigation({ language, study, focus, pick }: InspectorProps, block: Inspection) {
   if (!pick) return nothing;
   const t = tensorMessages[language].inspector;
@@ -67,10 +75,16 @@ export function inspector(props: InspectorProps) {
   const block = chosen.outcome.inspection;
   if (!block) return nothing;
   const t = tensorMessages[language].inspector;
-  const steps = stepsOf(block, asMatrix(study.shape).columns);
+  const { columns } = asMatrix(study.shape);
+  const steps = stepsOf(block, columns);
   const ownScales = block.scales.some((scale) => scale !== block.scale);
   const arrow = html`<span class="arrow" aria-hidden="true">→</span>`;
-  const save = () => saveCsv([Object.keys(t.columns), ...steps.map(Object.values)], 'quantscope-block');
+  const save = () => {
+    const { scheme, report } = chosen.outcome;
+    const place = [Math.floor(block.first / columns), report.fallback ?? scheme];
+    const rows = steps.map((step) => [...Object.values(step), ...place]);
+    saveTable([[...Object.keys(t.columns), 'row', 'scheme'], ...rows], 'block', props.tensor);
+  };
   const names = (['column', 'value', 'scale', 'scaled', 'code', 'bits', 'decoded', 'error'] as const).filter(
     (name) => name !== 'scale' || ownScales,
   );

@@ -12,6 +12,8 @@ export interface TensorState extends TableState {
   layer: Layer;
   /** The flat position that is inspected. Without it, the largest error is. */
   focus?: number;
+  /** Whether a convolution is taken as a matrix, with a row for each output. */
+  matrix?: boolean;
 }
 
 export const INITIAL_TENSOR: Omit<TensorState, 'source'> = {

@@ -1,27 +1,36 @@
-// What the tensor is, and the code that repeats what the view did with it.
+// What the tensor is.
 import { html, nothing } from 'lit';
-import type { FileSource } from '../compute/protocol.js';
-import { folderOf, isConverted } from '../compute/sources.js';
+import type { DataSource } from '../compute/protocol.js';
+import { convolutionMatrix, isConverted, namesOf } from '../compute/sources.js';
 import type { Result } from '../compute/study-client.js';
-import { copyButton, scroller } from '../controls.js';
+import { toggle } from '../controls.js';
 import type { Language } from '../messages/language.js';
 import { tensorMessages } from '../messages/tensor.js';
 import { brief, count, percent, shapeText } from '../number-text.js';
 
-function namesOf(source: FileSource): string[] {
-  const folder = folderOf(source);
-  return folder ? [folder] : source.files.map((file) => file.name);
+type Named = Pick<Result, 'info' | 'catalog'>;
+
+/** Made-up values have no name, and nor has the one tensor of pasted text. */
+export function nameOf(source: DataSource, { info, catalog }: Named): string | undefined {
+  if (source.kind === 'values') return source.name;
+  return source.kind === 'text' && catalog?.tensors.length === 1 ? undefined : info?.name;
 }
 
-export function summary(language: Language, { request: { source }, shape, stats, info, catalog }: Result) {
-  const {
-    summary: t,
-    source: { names },
-  } = tensorMessages[language];
-  const named = source.kind in names && (catalog?.tensors.length ?? 0) < 2;
+/** The tensor's name, which breaks after its dots, or else its kind. */
+export function heading(language: Language, source: DataSource, tensor: Named) {
+  const kinds: Partial<Record<string, string>> = tensorMessages[language].source.names;
+  const parts = (nameOf(source, tensor) ?? kinds[source.kind] ?? '').split(/(?<=\.)/);
+  return html`<h2>${parts.map((part) => html`${part}<wbr />`)}</h2>`;
+}
+
+/** Without `reshape`, the reader cannot choose how a convolution is taken. */
+export function summary(language: Language, study: Result, reshape?: (matrix: boolean) => void) {
+  const { request, shape, stats, info, catalog } = study;
+  const { source } = request;
+  const t = tensorMessages[language].summary;
   const facts = [
     [t.shape, shapeText(shape)],
-    ...(info && !named ? [[t.dtype, info.dtype]] : []),
+    ...(info && source.kind !== 'text' ? [[t.dtype, info.dtype]] : []),
     [t.count, count(stats.count)],
     ...(['min', 'max', 'mean', 'std', 'kurtosis'] as const).map((key) => [t[key], brief(stats[key])]),
     [t.zeros, percent(stats.zeros / (stats.count || 1))],
@@ -29,50 +38,25 @@ export function summary(language: Language, { request: { source }, shape, stats,
   ];
   const view = isConverted(source) ? ' → GGUF' : '';
   const notices = catalog?.notices ?? [];
+  const matrix = info && convolutionMatrix(info.shape);
   return html`<div class="summary">
     ${source.kind === 'files' ? html`<p class="note">${namesOf(source).join(', ')}${view}</p>` : nothing}
     ${source.kind === 'url' ? html`<p class="note">${source.url}${view}</p>` : nothing}
-    <h2>${named ? names[source.kind as keyof typeof names] : info?.name}</h2>
+    ${heading(language, source, study)}
     <dl>${facts.map(([term, value]) => html`<div><dt>${term}</dt><dd>${value}</dd></div>`)}</dl>
+    ${
+      matrix
+        ? html`<div class="notice convolution">
+          <p>${(request.matrix ? t.asMatrix : t.asStored)(shapeText(info.shape), count(shape.at(-1) ?? 0))}</p>
+          ${reshape ? toggle(t.matrix(shapeText(matrix)), request.matrix ?? false, reshape) : nothing}
+        </div>`
+        : nothing
+    }
     ${
       notices.length > 0
         ? html`<details open><summary>${t.notices(notices.length)}</summary>
           <ul class="note" lang="en">${notices.map((notice) => html`<li>${notice}</li>`)}</ul></details>`
         : nothing
     }
-  </div>`;
-}
-
-function codeFor(language: Language, { request: { source, trials }, info }: Result, chosen: string): string {
-  const quote = JSON.stringify;
-  const paths = source.kind === 'files' ? namesOf(source) : [];
-  if (source.kind === 'url') paths.push(source.url);
-  const reading = info && paths.length > 0;
-  const opening = `await open(${quote(paths.length > 1 ? paths : paths[0])})`;
-  const converted = isConverted(source);
-  return [
-    'import { load } from "quantscope";',
-    ...(reading ? [`import { ${converted ? 'convert, ' : ''}open } from "quantscope/models";`] : []),
-    '',
-    'const qs = await load();',
-    ...(reading
-      ? [
-          `const model = ${converted ? `await convert(${opening}, "gguf")` : opening};`,
-          `const x = await model.read(${quote(info.name)});`,
-        ]
-      : [`// ${tensorMessages[language].code.yours}`]),
-    `const q = qs.quantize(x, ${quote(chosen)});`,
-    `const reports = qs.compare(x, ${quote(trials.map(({ scheme }) => scheme).join(' '))});`,
-  ].join('\n');
-}
-
-export function codePanel(language: Language, study: Result, chosen: string) {
-  const t = tensorMessages[language].code;
-  const code = codeFor(language, study, chosen);
-  return html`<div class="card code">
-    <div class="caption">
-      <span class="title">${t.title}</span><span class="tools">${copyButton(language, t.copy, () => code)}</span>
-    </div>
-    ${scroller(t.title, html`<pre><code>${code}</code></pre>`)}
   </div>`;
 }

@@ -5,8 +5,9 @@ import { type StudyProps, StudyView } from '../study-view.js';
 import { UNDO, type ViewProps } from '../view.js';
 import { panels } from './panels.js';
 import { SchemePicker } from './scheme-picker.js';
-import { outlierSlider, type SourceChooser, type SourceProps, tensorList } from './source-controls.js';
+import { outlierSlider, type SourceChooser, type SourceProps } from './source-controls.js';
 import { CONTROLS, type Control, PANELS, type Panel, type TensorState } from './state.js';
+import { TensorList } from './tensor-list.js';
 
 export interface TensorProps extends ViewProps<TensorState>, StudyProps {
   /** All of them, unless given. */
@@ -18,6 +19,7 @@ export interface TensorProps extends ViewProps<TensorState>, StudyProps {
 export class TensorView extends StudyView<TensorProps> {
   protected readonly form?: SourceChooser;
   readonly #picker = new SchemePicker(this.compute, this.redraw);
+  readonly #list = new TensorList(this.redraw);
   /** It outlasts the return to the last source that worked, until other data is asked for. */
   #failure?: { failure: Failure; shownWith: DataSource };
 
@@ -25,11 +27,11 @@ export class TensorView extends StudyView<TensorProps> {
     this.props.onChange({ ...this.props.state, ...patch }, gesture);
 
   protected override update(): void {
-    const { source, schemes, chosen, focus } = this.props.state;
+    const { source, schemes, chosen, focus, matrix } = this.props.state;
     if (this.#failure && this.#failure.shownWith !== source) this.#failure = undefined;
     const inspected = schemes.includes(chosen) ? chosen : schemes[0];
     const trials = schemes.map((scheme) => (scheme === inspected ? { scheme, focus } : { scheme }));
-    this.studies.ask({ source, trials });
+    this.studies.ask({ source, trials, matrix });
   }
 
   protected override settled(): void {
@@ -63,6 +65,7 @@ export class TensorView extends StudyView<TensorProps> {
       language,
       source: state.source,
       result,
+      failure: this.#failure?.failure,
       change: (to, gesture) => this.#change({ source: to, focus: gesture ? state.focus : undefined }, gesture),
     };
     const dismiss = () => {
@@ -77,14 +80,14 @@ export class TensorView extends StudyView<TensorProps> {
       ${
         sided
           ? html`<div class="side">
-            ${this.form?.render(source, failure) ?? nothing}
+            ${this.form?.render(source, [failure, this.#list.render(source)]) ?? nothing}
             ${this.#has('schemes') ? this.#picker.render(this.#pickerProps) : nothing}
           </div>`
           : nothing
       }
       <div class="stack results">
         ${this.progress()}
-        ${alone('outlier') ? outlierSlider(source) : nothing}${alone('tensor') ? tensorList(source) : nothing}
+        ${alone('outlier') ? outlierSlider(source) : nothing}${alone('tensor') ? this.#list.render(source) : nothing}
         ${this.form ? nothing : failure}${quantizedNotice(language, result?.info?.dtype)}
         ${
           result
@@ -94,6 +97,7 @@ export class TensorView extends StudyView<TensorProps> {
                 state,
                 panels: this.props.panels ?? PANELS,
                 controls,
+                compute: this.compute,
                 change: this.#change,
               })
             : busy
