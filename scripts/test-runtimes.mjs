@@ -4,7 +4,7 @@ import { main, runLocal } from './setup/process.mjs';
 import { llamaCpp } from './setup/references.mjs';
 
 await main(async () => {
-  await build(['wasm', 'lib']);
+  await build(['wasm', 'lib', 'element', 'site']);
   // Installed here, so that no test spends its time limit on a download.
   await llamaCpp();
   await runLocal('vitest', ['run', '--project', 'runtimes', ...process.argv.slice(2)]);

@@ -15,9 +15,10 @@ function creditCodebooks(folder) {
   appendFileSync(join(root, 'dist', folder, 'LICENSES.txt'), `\n## ggml's codebooks (MIT)\n\n${licence}`);
 }
 
-function creditTexts() {
+/** @param {string} folder */
+function creditTexts(folder) {
   const credits = readFileSync(join(root, 'web/run/text/bundled/CREDITS.md'), 'utf8');
-  appendFileSync(join(root, 'dist/lib/LICENSES.txt'), `\n${credits}`);
+  appendFileSync(join(root, 'dist', folder, 'LICENSES.txt'), `\n${credits}`);
 }
 
 /** @type {Record<string, () => Promise<unknown>>} */
@@ -30,7 +31,7 @@ const STEPS = {
     cpSync(join(root, 'web', 'core', 'wasm'), join(root, 'dist', 'lib', 'core', 'wasm'), { recursive: true });
     await inlineWorkers(join(root, 'dist', 'lib'));
     creditCodebooks('lib');
-    creditTexts();
+    creditTexts('lib');
   },
   async element() {
     await runLocal('vite', ['build', '--config', 'vite.element.config.ts']);
@@ -39,6 +40,7 @@ const STEPS = {
   async site() {
     await runLocal('vite', ['build']);
     creditCodebooks('site');
+    creditTexts('site');
   },
 };
 

@@ -7,7 +7,7 @@ import { root } from '../setup/process.mjs';
 import { wasmTree } from './cmake.mjs';
 
 /** Each binary, and the one whose types it has. */
-const BINARIES = { simd: 'simd', relaxed: 'simd', tools: 'tools', models: 'models', run: 'run' };
+const BINARIES = { simd: 'simd', relaxed: 'simd', tools: 'tools', models: 'models', run: 'run', cures: 'cures' };
 
 // Bundlers resolve this expression at build time, and there is no such file: the bytes are in the module.
 const WASM_URL = /new URL\(["']\w+\.wasm["'],\s*import\.meta\.url\)\.href/g;

@@ -28,7 +28,7 @@ const ORDERS = {
     ['cpp/bindings/'],
     ...within('cpp/quantscope', [
       ...[
-        'network/',
+        'network/ cures/',
         'rounding/',
         'analysis/',
         'matmul/',

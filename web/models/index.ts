@@ -17,5 +17,5 @@ export type * from './types/model.js';
 export type * from './types/plan.js';
 export { assign } from './writers/choices.js';
 export { runCommand } from './writers/run-command.js';
-export { checkWritable } from './writers/table.js';
+export { canStore, checkWritable } from './writers/table.js';
 export { type WriteOptions, write, writtenBytes } from './writers/write.js';

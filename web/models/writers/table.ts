@@ -16,6 +16,9 @@ export const FORMATS = Object.keys(WRITERS) as PlanFormat[];
 
 export const toFormat = (value: unknown): PlanFormat => toChoice(value, FORMATS, 'format');
 
+/** Whether a file of that format can hold a canonical scheme. */
+export const canStore = (format: PlanFormat, scheme: string): boolean => WRITERS[toFormat(format)].stores(scheme);
+
 /** Throws if the model cannot be written in that format, and otherwise gives the warnings to show. Reads nothing. */
 export function checkWritable(model: Model, format: PlanFormat): string[] {
   const warnings = [...WRITERS[toFormat(format)].checkSource(model), ...(contentsOf(model).warnings ?? [])];
