@@ -410,6 +410,9 @@ test('at any width a scheme shows beside its RMSE, and every column can be reach
   await page.setViewportSize({ width: 390, height: 800 });
   await expectTablesFit(view(page));
   await expect(cell(page, scheme, 'saving')).toBeHidden();
+  await expect(page.getByLabel('Scheme string')).toBeHidden();
+  await button(page, 'Add a scheme…').click();
+  await expect(page.getByLabel('Scheme string')).toBeVisible();
   await page.locator('.schemes').getByRole('button', { name: 'More columns' }).click();
   await cell(page, scheme, 'saving').evaluate((td) => td.scrollIntoView({ block: 'center', inline: 'end' }));
   const parts = [

@@ -70,7 +70,9 @@ export function copyButton(language: Language, label: string, text: () => string
   const copy = async (event: Event) => {
     const status = (event.currentTarget as HTMLElement).nextElementSibling as HTMLElement;
     try {
-      await toClipboard(text());
+      const given = text();
+      if (typeof given !== 'string') status.textContent = t.working;
+      await toClipboard(given);
       status.textContent = t.copied;
     } catch {
       status.textContent = t.notCopied;

@@ -65,7 +65,7 @@ class TableFrame extends AsyncDirective {
     this.#given = [language, label, table];
     const t = common[language].table;
     // It takes the focus, so that a keyboard can scroll it.
-    return html`<div class="scroller table" role="group" aria-label=${label} tabindex="0" ${ref(this.#watch)}>${table}</div>
+    return html`<div class="scroller ${this.#unfolded && this.#folded > 0 ? 'unfolded' : ''}" role="group" aria-label=${label} tabindex="0" ${ref(this.#watch)}>${table}</div>
       ${
         this.#folded > 0
           ? html`<button type="button" class="small unfold" @click=${this.#toggle}>

@@ -123,6 +123,7 @@ describe('a spreadsheet’s mark in place of a number', () => {
     ['#####,1.5\n#####,2.5\n4,3.5', /row 1, column 1.*Widen/],
     ['1\n#####\n#####\n3', /row 2, column 1.*Widen/],
     ['1.5,2,cat\n#####,4,dog\n5,6,emu', /row 2, column 1.*Widen/],
+    ['[1,\n#####,\n3]', /(row|line) 2.*#/],
     ['#NV;2,5\n#NV;3,5\n1,5;4,5', /row 1, column 1: "#NV"/],
     ['1,5;2\n#¡VALOR!;3\n2,5;4', /row 2, column 1: "#¡VALOR!"/],
   ])('in %j is an error', (text, message) => expectFailure(read(text), 'INVALID_FILE', message));

@@ -19,6 +19,7 @@ const en = {
     title: 'Schemes',
     remove: (scheme: string) => `Remove ${scheme}`,
     none: 'Add a scheme to see what it does to these values.',
+    build: 'Add a scheme…',
     format: 'Format',
     about: (format: FormatInfo) => format.summary,
     families: {
@@ -125,6 +126,7 @@ export const tensorMessages = defineMessages(en, {
     title: '方案',
     remove: (scheme) => `移除 ${scheme}`,
     none: '添加一个方案，看看它对这些数值的影响。',
+    build: '添加方案…',
     format: '格式',
     about: ({ family }) =>
       ({

@@ -40,6 +40,8 @@ const SETS = {
 export class SchemePicker {
   #formats: readonly FormatInfo[] = [];
   #asked = false;
+  /** A narrow view folds the form away, so that the results start sooner. */
+  #unfolded = false;
   #format = 'int4';
   /** Each part is `key=value`, or empty. */
   #parts: Partial<Record<Key | 'grouping', string>> = { grouping: 'block=64' };
@@ -145,6 +147,10 @@ export class SchemePicker {
       event.preventDefault();
       void this.#add(props);
     };
+    const unfold = () => {
+      this.#unfolded = !this.#unfolded;
+      this.#redraw();
+    };
     const remove = (scheme: string) => (event: Event) => {
       // The last button is about to go, and the focus must not go with it.
       if (scheme === schemes.at(-1)) (event.target as Element).closest('ul')?.focus();
@@ -158,17 +164,20 @@ export class SchemePicker {
             <button type="button" class="quiet" aria-label=${t.remove(scheme)} @click=${remove(scheme)}>×</button></li>`,
         )}
       </ul>
-      ${this.#builder(language)}
-      <form class="inline" @submit=${add}>
-        <label class="field"><span>${t.scheme}</span>
-          <input type="text" class="mono" required spellcheck="false" autocapitalize="off" .value=${live(this.#text)}
-            @input=${(event: Event) => {
-              this.#text = valueOfEvent(event);
-            }} />
-        </label>
-        <button class="primary">${t.add}</button>
-      </form>
-      ${failureBox(language, this.#failure)}
+      <button type="button" class="unfold-builder" aria-expanded=${this.#unfolded} @click=${unfold}>${t.build}</button>
+      <div class="stack tight builder">
+        ${this.#builder(language)}
+        <form class="inline" @submit=${add}>
+          <label class="field"><span>${t.scheme}</span>
+            <input type="text" class="mono" required spellcheck="false" autocapitalize="off" .value=${live(this.#text)}
+              @input=${(event: Event) => {
+                this.#text = valueOfEvent(event);
+              }} />
+          </label>
+          <button class="primary">${t.add}</button>
+        </form>
+        ${failureBox(language, this.#failure)}
+      </div>
       <div class="field" role="group" aria-label=${t.presets}><span aria-hidden="true">${t.presets}</span>
         <div class="buttons">
           ${(Object.keys(SETS) as (keyof typeof SETS)[]).map(

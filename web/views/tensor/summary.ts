@@ -16,11 +16,13 @@ export function nameOf(source: DataSource, { info, catalog }: Named): string | u
   return source.kind === 'text' && catalog?.tensors.length === 1 ? undefined : info?.name;
 }
 
-/** The tensor's name, which breaks after its dots, or else its kind. */
+/** A tensor's name, which breaks after its dots where it is too long for a line. */
+export const breakable = (name: string) => name.split(/(?<=\.)/).map((part) => html`${part}<wbr />`);
+
+/** The tensor's name, or else its kind. */
 export function heading(language: Language, source: DataSource, tensor: Named) {
   const kinds: Partial<Record<string, string>> = tensorMessages[language].source.names;
-  const parts = (nameOf(source, tensor) ?? kinds[source.kind] ?? '').split(/(?<=\.)/);
-  return html`<h2>${parts.map((part) => html`${part}<wbr />`)}</h2>`;
+  return html`<h2>${breakable(nameOf(source, tensor) ?? kinds[source.kind] ?? '')}</h2>`;
 }
 
 /** Without `reshape`, the reader cannot choose how a convolution is taken. */

@@ -9,6 +9,7 @@ import type { Language } from '../messages/language.js';
 import { tensorMessages } from '../messages/tensor.js';
 import { count, shapeText } from '../number-text.js';
 import type { SourceProps } from './source-controls.js';
+import { breakable } from './summary.js';
 
 /** A list this short needs no search. */
 const FEW = 12;
@@ -36,8 +37,8 @@ export class TensorList {
       if (matches[0]) open(matches[0].name);
     };
     const match = ({ name, shape }: TensorInfo) =>
-      html`<li><button type="button" aria-current=${name === shown} @click=${() => open(name)}>
-        ${name} <small>${shapeText(shape)}</small></button></li>`;
+      html`<li><button type="button" aria-label=${`${name} (${shapeText(shape)})`} aria-current=${name === shown} @click=${() => open(name)}>
+        ${breakable(name)} <small>${shapeText(shape)}</small></button></li>`;
     return html`<form class="field" @submit=${submit}>
       <input type="search" aria-label=${t.search} placeholder=${t.search} spellcheck="false" autocapitalize="off"
         .value=${live(this.#query)} @input=${type} />

@@ -40,13 +40,13 @@ function isVocabulary(text: string): boolean {
   return rows.length > 1 && rows.every(isVector) && words.length * 2 >= rows.length;
 }
 
-/** On the first line, or below one that sets the separator. */
-const KEEP_NUMBERS = /^("?sep=.{1,200}\n)?"?keep=numbers"?[,;\t]* *(?=\n)/i;
+/** A line of its own, which may come below a title or one that sets the separator. */
+const KEEP_NUMBERS = /^"?keep=numbers"?[,;\t]* *$/im;
 
 function read(name: string, given: string): Reading {
-  const keepsNumbers = KEEP_NUMBERS.test(given);
+  const keepsNumbers = KEEP_NUMBERS.test(given.slice(0, HEAD_CHARS));
   // Its line stays, blank, so that messages count rows as the text does.
-  const whole = given.replace(KEEP_NUMBERS, '$1');
+  const whole = keepsNumbers ? given.replace(KEEP_NUMBERS, '') : given;
   const text = whole.slice(0, whole.length - (PROMPT.exec(whole.slice(-PROMPT_CHARS))?.[0].length ?? 0));
   const match = LITERAL_START.exec(text.slice(0, HEAD_CHARS));
   const before = text.slice(0, match?.index ?? 0).split('\n');

@@ -4,7 +4,8 @@ import { MAX_NESTING, MAX_TEXT_NAMES, MAX_TEXT_ROWS } from '../../limits.js';
 import { ELIDED, faultAt, isElision, plainNumber } from './numbers.js';
 import { BOOLEAN, LIST, NULL, NUMBER, OBJECT, STRING, Tree, WORD } from './tree.js';
 
-const SPACE = /\s*(?:(?:#|\/\/).*\s*)?/y;
+/** Hashes that stand as an item are a spreadsheet's, in place of a number, and start no comment. */
+const SPACE = /\s*(?:(?:#(?!##+ *[,;\])])|\/\/).*\s*)?/y;
 const BARE = /[^\s,;:=()[\]{}"'#]+/y;
 const KEYWORD = /[a-z_]+\s*=/iy;
 /** Calls whose first argument is the data. */
