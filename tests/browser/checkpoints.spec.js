@@ -3,7 +3,15 @@ import { readFileSync } from 'node:fs';
 import { fromRoot } from '../support/folders.js';
 import { entry } from '../support/gguf.js';
 import { ggufFile } from '../support/models.js';
-import { button, listed, openModel, tinyGguf, withoutPicker } from '../support/playwright/model-view.js';
+import {
+  button,
+  listed,
+  openModel,
+  saveButton,
+  tinyGguf,
+  unfold,
+  withoutPicker,
+} from '../support/playwright/model-view.js';
 import {
   asFile,
   download,
@@ -29,6 +37,7 @@ test('every view says that a packed weight is already quantized', async ({ page 
   }
   await settled(page);
   await expect(view(page).locator('.summary dl').first()).toContainText('4,096');
+  await unfold(page);
   await expect(listed(page, 'int4.weight', 'values')).toHaveText(/64\D+64/);
   await expect(view(page).locator('.mix tbody tr')).toHaveCount(1);
   await expectAccessible(page);
@@ -37,7 +46,12 @@ test('every view says that a packed weight is already quantized', async ({ page 
 test('codes that cannot be decoded get a reason and no figures', async ({ page }) => {
   await visit(page, 'view=model');
   await openFiles(page, packed('model-optimizer', 'model.safetensors'));
-  await expect(view(page).getByText(/cannot be decoded.*config\.json/)).toBeVisible();
+  await expect(
+    view(page)
+      .getByText(/cannot be decoded.*config\.json/)
+      .first(),
+  ).toBeVisible();
+  await unfold(page);
   await settled(page);
   for (const column of ['bitsPerValue', 'sqnrDb']) {
     await expect(view(page).locator(`.totals [data-column="${column}"]`).first()).toHaveText('–');
@@ -52,9 +66,9 @@ test('the Model view passes on the warnings about a file that it writes', async 
   ]);
   await withoutPicker(page);
   await openModel(page, asFile('novel.gguf', file));
-  await expect(view(page).locator('.plan')).toContainText('does not know the architecture "novel"');
-  await download(page, view(page).locator('.totals tbody button').first());
-  await expect(view(page).locator('.toast')).toContainText(/NaN or infinity.*output_norm/);
+  await expect(view(page).locator('.step').last()).toContainText('does not know the architecture "novel"');
+  await download(page, saveButton(page));
+  await expect(view(page).locator('.saved')).toContainText(/NaN or infinity.*output_norm/);
 });
 
 // A page of its own, since the usual one fails on a request to another site. The route answers every such request.

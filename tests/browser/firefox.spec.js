@@ -1,8 +1,10 @@
 // Puppeteer drives this one: Playwright needs its own build of Firefox, or BiDi commands that the ESR lacks.
+import { join } from 'node:path';
 import { test } from '@playwright/test';
 import { launch } from 'puppeteer-core';
 import { firefoxPath } from '../../scripts/setup/firefox.mjs';
 import { fromRoot } from '../support/folders.js';
+import { calibratedFile, spikyLlama, writeFolder } from '../support/playwright/model-folder.js';
 import { countPixels, expect, hostSite } from '../support/playwright/page.js';
 
 /** These keep Firefox from contacting any host of its own accord. */
@@ -40,7 +42,33 @@ async function mainPath(page, url) {
   expect(await textOf('.tensor .summary h2')).toBe('encoder.layer.5.output.dense.weight[:48]');
 }
 
-test('the main path works in a stock Firefox', async () => {
+/** Gives the saved file's bytes. Firefox has no picker, so the file is the blob that the page offers for download. */
+async function modelPath(page, url, paths) {
+  const shows = (selector, text) =>
+    expect
+      .poll(() => page.evaluate((found) => document.querySelector(found)?.textContent, selector), { timeout: 90_000 })
+      .toMatch(text);
+  const press = (selector) => page.locator(`${selector}:enabled`).setTimeout(90_000).click();
+  await page.goto('about:blank');
+  await page.goto(`${url}#v=1&view=model&lang=en`);
+  await (await page.waitForSelector('.sources [multiple]')).uploadFile(...paths);
+  await press('.methods label:last-child input');
+  await shows('.plan dl', /Predicted KL/);
+  await press('.finishing button:first-child');
+  await shows('.verdict .finding', /expects the same next token \d/);
+  await page.evaluate(() => {
+    URL.createObjectURL = (blob) => {
+      window.offered = blob;
+      return '';
+    };
+    HTMLAnchorElement.prototype.click = () => {};
+  });
+  await press('.finishing .primary');
+  await shows('.saved code', /^llama-completion -m /);
+  return Buffer.from(await page.evaluate(async () => [...new Uint8Array(await window.offered.arrayBuffer())]));
+}
+
+test('the main paths work in a stock Firefox', async () => {
   test.setTimeout(300_000);
   const executablePath = await firefoxPath().catch((error) => {
     // A run that is meant to have Firefox must not pass without it.
@@ -55,6 +83,14 @@ test('the main path works in a stock Firefox', async () => {
     page.on('pageerror', (error) => errors.push(error.message));
     await page.setViewport({ width: 1400, height: 1100 });
     await mainPath(page, site.url);
+    const files = spikyLlama();
+    const folder = writeFolder(test.info().outputPath('spiky'), files);
+    const saved = await modelPath(
+      page,
+      site.url,
+      Object.keys(files).map((name) => join(folder, name)),
+    );
+    expect(saved.equals((await calibratedFile(files)).bytes)).toBe(true);
     expect(errors).toEqual([]);
   } finally {
     await browser.close();

@@ -8,11 +8,24 @@ import {
   chooseFolder,
   dropPaths,
   llamaWeights,
+  openAsDropped,
   POOLING,
   tinyLlama,
   writeFolder,
 } from '../support/playwright/model-folder.js';
-import { button, listed, names, plannedBytes, withoutPicker } from '../support/playwright/model-view.js';
+import {
+  alert,
+  button,
+  chooseScheme,
+  GGUF_SAMPLE,
+  heading,
+  importanceFor,
+  listed,
+  names,
+  plannedBytes,
+  unfold,
+  withoutPicker,
+} from '../support/playwright/model-view.js';
 import {
   asFile,
   cell,
@@ -25,25 +38,22 @@ import {
   view,
   visit,
 } from '../support/playwright/page.js';
-import { noise } from '../support/random.js';
 import { replyWith } from '../support/server.js';
 
 const QUERY = 'blk.0.attn_q.weight';
-const alert = (page) => view(page).getByRole('alert');
-const heading = (page) => view(page).locator('.summary h2');
 const save = (page) => download(page, button(page, /^Save GGUF/));
 const chooseGguf = (page) => page.getByRole('group', { name: 'Output format' }).getByText('GGUF').click();
 const folderOf = (name, files) => writeFolder(test.info().outputPath(name), files);
 
-/** The library's conversion of the same files. From a path, it would also record the folder's name. */
-async function converted(files) {
-  const toFile = ([path, contents]) =>
-    Object.assign(new File([contents], path.split('/').at(-1)), { webkitRelativePath: `folder/${path}` });
-  return convert(await open(Object.entries(files).map(toFile)), 'gguf');
+const converted = async (files) => convert(await openAsDropped(files), 'gguf');
+
+async function saveAsQ8(page) {
+  await chooseScheme(page, 'q8_0:fit=mse');
+  return save(page);
 }
 
 async function planned(model, options, importance) {
-  const analysis = await analyze(model, planSchemes('gguf'), { sample: true, importance });
+  const analysis = await analyze(model, planSchemes('gguf'), { sample: GGUF_SAMPLE, importance });
   return written(model, await plan(model, analysis, { format: 'gguf', ...options }), { importance });
 }
 
@@ -56,10 +66,7 @@ test('a chosen folder gives the library’s GGUF for a budget, a pin and an impo
   await chooseFolder(page, folderOf('Tiny2.5-0.1B', files));
   await expect(heading(page)).toHaveText('Tiny2.5-0.1B');
   await expect(listed(page, 'blk.0.attn_k.weight', 'notes')).toHaveText('pinned');
-  const matrix = ggufFile({
-    [`${QUERY}.in_sum2`]: { shape: [1, 64], data: noise(64).map((x) => x ** 4) },
-    [`${QUERY}.counts`]: { shape: [1, 1], data: Float32Array.of(1) },
-  });
+  const matrix = importanceFor(QUERY, 64);
   await page.getByLabel('Choose an importance matrix').setInputFiles(asFile('im.gguf', matrix));
   await expect(view(page).getByText('SQNR by importance')).toBeVisible();
 
@@ -69,12 +76,12 @@ test('a chosen folder gives the library’s GGUF for a budget, a pin and an impo
   expect(file.name).toBe('Tiny2.5-0.1B-plan.gguf');
   expect(file.bytes.length).toBe(await plannedBytes(page));
   expect(file.bytes.equals(await planned(await converted(files), options, importance))).toBe(true);
-  await expect(view(page).locator('.toast code')).toHaveText(/^llama-completion -m Tiny2\.5-0\.1B-plan\.gguf /);
+  await expect(view(page).locator('.saved code')).toHaveText(/^llama-completion -m Tiny2\.5-0\.1B-plan\.gguf /);
   expect(page.url()).not.toContain('Tiny');
   await expectAccessible(page);
   await page.setViewportSize({ width: 360, height: 740 });
   await page.getByRole('button', { name: '中文' }).click();
-  await expect(view(page).getByText('已按 GGUF 转换')).toBeVisible();
+  await expect(view(page).getByText('边读取边转换')).toBeVisible();
   await expect.poll(() => page.evaluate(() => document.documentElement.scrollWidth)).toBeLessThanOrEqual(360);
 });
 
@@ -83,9 +90,9 @@ test('a dropped folder brings its subfolders, however many files it has, but not
   const many = (folder, length) => Object.fromEntries(Array.from({ length }, (_, i) => [`${folder}${i}.md`, '']));
   await visit(page, 'view=model&format=gguf');
   await dropPaths(page, folderOf('embedder', { ...files, ...many('note-', 250), ...many('.git/objects/', 10_001) }));
-  const file = await download(page, button(page, 'Save the model as q8_0:fit=mse'));
+  const file = await saveAsQ8(page);
   expect(file.bytes.equals(await written(await converted(files), 'q8_0:fit=mse', { format: 'gguf' }))).toBe(true);
-  await expect(view(page).locator('.toast code')).toHaveText(/^llama-embedding -m embedder-q8_0-fit-mse\.gguf /);
+  await expect(view(page).locator('.saved code')).toHaveText(/^llama-embedding -m embedder-q8_0-fit-mse\.gguf /);
 
   await dropPaths(page, folderOf('empty', {}));
   await expect(page.getByRole('alert')).toContainText('holds no files');
@@ -98,17 +105,21 @@ test('the output decides which tensors are shown, here and in the Tensor view', 
   writeFolder(join(site.folder, 'served'), tinyLlama());
   await visit(page, 'view=model&source=url&url=served/model.safetensors');
   await expect(button(page, /^Save safetensors/)).toBeEnabled();
+  await unfold(page);
+  await expect(listed(page, 'model.norm.weight', 'scheme')).toBeVisible();
   const figures = () => view(page).locator('tbody th, td, dd').allTextContents();
   const before = await figures();
   await chooseGguf(page);
   await expect(button(page, /^Save GGUF/)).toBeEnabled();
-  await expect(view(page).locator('.results')).not.toContainText('q_proj');
+  await expect(view(page).locator('.steps')).not.toContainText('q_proj');
   await page.goBack();
   await expect(button(page, /^Save safetensors/)).toBeEnabled();
-  expect(await figures()).toEqual(before);
+  await expect.poll(figures).toEqual(before);
 
   await page.goForward();
-  await page.getByRole('radio', { name: 'q8_0:fit=mse' }).check();
+  await chooseScheme(page, 'q8_0:fit=mse');
+  await page.getByLabel('Measure every value').check();
+  await settled(page);
   await expect(listed(page, QUERY, 'scheme')).toHaveText('q8_0:fit=mse');
   const sqnr = await listed(page, QUERY, 'sqnrDb').textContent();
   await names(page).getByRole('button', { name: QUERY }).click();
@@ -128,7 +139,7 @@ test('a packed weight is still called quantized once it is converted', async ({ 
   await visit(page, 'view=model&format=gguf');
   await chooseFolder(page, folderOf('fp8', { ...tinyLlama(), 'model.safetensors': weights }));
   await expect(alert(page)).toContainText('already quantized');
-  await settled(page);
+  await unfold(page);
   await names(page).getByRole('button', { name: QUERY }).click();
   await expect(view(page).getByText('already quantized (F8_E4M3)')).toBeVisible();
 });
@@ -140,9 +151,10 @@ test('chosen files convert if the config and the tokenizer are among them', asyn
   await openFiles(page, chosen.slice(0, 2));
   await expect(alert(page)).toContainText("needs the model's tokenizer");
   await openFiles(page, chosen);
-  const file = await download(page, button(page, 'Save the model as q8_0:fit=mse'));
+  await expect(button(page, /^Save GGUF/)).toBeEnabled();
+  const file = await saveAsQ8(page);
   expect(file.bytes.equals(await written(await converted(files), 'q8_0:fit=mse', { format: 'gguf' }))).toBe(true);
-  await expect(view(page).locator('.results')).not.toContainText('tokenizer.json');
+  await expect(view(page).locator('.step').first()).not.toContainText('tokenizer.json');
 });
 
 test('a folder of links says to drop the links, which works', async ({ page }) => {
@@ -153,7 +165,7 @@ test('a folder of links says to drop the links, which works', async ({ page }) =
   await dropPaths(page, snapshot);
   await expect(page.getByRole('alert')).toContainText('Drop the links themselves');
   await dropPaths(page, ...Object.keys(files).map((name) => join(snapshot, name)));
-  const file = await download(page, button(page, 'Save the model as q8_0:fit=mse'));
+  const file = await saveAsQ8(page);
   expect(file.bytes.equals(await written(await converted(files), 'q8_0:fit=mse', { format: 'gguf' }))).toBe(true);
   await expect(page.getByRole('alert')).toHaveCount(0);
 });
@@ -164,19 +176,19 @@ test('a refusal gives its reason as text, and a conversion its notices', async (
   await expect(alert(page)).toContainText(/<img src=x>.*convert_hf_to_gguf\.py/s);
   await expect(page.locator('img')).toHaveCount(0);
   await settled(page);
-  await expect(button(page, /^Save safetensors/)).toBeDisabled();
+  await expect(button(page, 'GGUF')).toHaveCount(0);
+  await expect(page.getByRole('radio', { name: 'Calibrated' })).toBeDisabled();
+  await expect(button(page, 'Check')).toBeDisabled();
   await expectAccessible(page);
-  await button(page, 'Write safetensors instead').click();
   await download(page, button(page, /^Save safetensors/));
-  await expect(alert(page)).toHaveCount(0);
-  await expect(view(page).locator('.toast')).toHaveText(/^\s*Saved novel-plan\.safetensors\.\s*×\s*$/);
+  await expect(view(page).locator('.saved')).toContainText(/Saved novel-plan\.safetensors.*quantscope\/models/s);
 
-  await chooseGguf(page);
+  await unfold(page, 'another');
   await chooseFolder(
     page,
     folderOf('spaced', { ...tinyLlama(), 'tokenizer_config.json': '{"add_prefix_space":true}' }),
   );
-  await expect(view(page).locator('.summary').first()).toContainText('puts a space before a text');
+  await expect(view(page).locator('.step').first()).toContainText('puts a space before a text');
 });
 
 test('a folder with several models lists them, and says how to open one', async ({ page }) => {
@@ -188,7 +200,7 @@ test('a folder with several models lists them, and says how to open one', async 
 });
 
 // A page of its own, since the usual one fails on a request to another site. The route answers every such request.
-for (const address of ['hf:owner/chatty', 'https://huggingface.co/owner/chatty']) {
+for (const address of ['owner/chatty', 'hf:owner/chatty', 'https://huggingface.co/owner/chatty']) {
   test(`${address} converts, and its second copy of the weights is not fetched`, async ({ context, site }) => {
     const files = { ...tinyLlama(), 'chat_template.jinja': '{{ messages }}', 'pytorch_model.bin': 'unread' };
     const fetched = [];
@@ -204,10 +216,12 @@ for (const address of ['hf:owner/chatty', 'https://huggingface.co/owner/chatty']
       const headers = { ...reply.headers, 'Access-Control-Allow-Origin': '*', 'Access-Control-Expose-Headers': '*' };
       return route.fulfill({ ...reply, headers });
     });
-    await page.goto(`${site.url}#v=1&view=model&format=gguf&source=url&url=${address}`);
+    await page.goto(`${site.url}#v=1&view=model`);
+    await view(page).getByRole('textbox').fill(address);
+    await page.keyboard.press('Enter');
     const saved = await open((await save(page)).bytes);
     expect(saved.metadata['tokenizer.chat_template']).toBe('{{ messages }}');
-    await expect(view(page).locator('.toast code')).toHaveText('llama-cli -m chatty-plan.gguf');
+    await expect(view(page).locator('.saved code')).toHaveText('llama-cli -m chatty-Q4_K_M.gguf');
     expect(fetched).not.toContain('pytorch_model.bin');
   });
 }

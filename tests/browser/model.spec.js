@@ -1,20 +1,29 @@
-import { truncateSync, writeFileSync } from 'node:fs';
+import { statSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { analyze, exportPlan, open, parseAnalysis, plan, planSchemes, readImportance } from 'quantscope/models';
+import { analyze, assign, exportPlan, open, parseAnalysis, plan, planSchemes, readImportance } from 'quantscope/models';
 import { written } from '../support/model-io.js';
-import { ggufFile, safetensorsFile } from '../support/models.js';
+import { safetensorsFile } from '../support/models.js';
+import { dropOn } from '../support/playwright/model-folder.js';
 import {
+  alert,
   button,
+  chooseScheme,
+  GGUF_SAMPLE,
+  heading,
+  importanceFor,
   listed,
   names,
   openModel,
   pickedBytes,
+  pickedNames,
   plannedBytes,
   SPIKY,
+  saveButton,
   serveLarge,
   setBudget,
   tenThousandTensors,
   tinyGguf,
+  unfold,
   withoutPicker,
   withPicker,
 } from '../support/playwright/model-view.js';
@@ -25,23 +34,25 @@ import {
   download,
   expect,
   expectAccessible,
+  expectTablesFit,
   openFiles,
   settled,
   test,
   view,
   visit,
 } from '../support/playwright/page.js';
-import { noise } from '../support/random.js';
 import { rawSafetensors } from '../support/safetensors.js';
 
 const TINY = tinyGguf();
-const alert = (page) => view(page).getByRole('alert');
-const heading = (page) => view(page).locator('.summary h2');
+const ADDRESS = 'Or a Hugging Face name, or an address';
 
 /** What the library makes of a file. */
 async function expected({ buffer }, options, importance) {
   const model = await open(buffer);
-  const analysis = await analyze(model, planSchemes(options.format), { sample: true, importance });
+  const analysis = await analyze(model, planSchemes(options.format), {
+    sample: options.format !== 'gguf' || GGUF_SAMPLE,
+    importance,
+  });
   const chosen = await plan(model, analysis, options);
   return { model, analysis, plan: chosen, bytes: await written(model, chosen, { importance }) };
 }
@@ -50,8 +61,9 @@ test('a budget and a pin give the library’s plan, file, report and export', as
   await withoutPicker(page);
   await openModel(page, TINY);
   await expect(view(page).getByText('only a proxy for quality')).toBeVisible();
-  await expect(view(page).getByText('the limit is 2 GB')).toBeVisible();
+  await expect(view(page).locator('table, [data-figure]')).toHaveCount(0);
   await setBudget(page, 0.06);
+  await unfold(page);
   await page.getByLabel('Tensor names').fill('*.attn_q.*');
   await button(page, 'Pin').click();
   await settled(page);
@@ -81,32 +93,89 @@ test('a budget and a pin give the library’s plan, file, report and export', as
   await expect(view(page).locator('pre')).toHaveText(exported.command);
 });
 
-test('where the browser has a picker the file streams to it, with an importance matrix too', async ({ page }) => {
+test('one scheme keeps the pins, and an importance matrix is used or stops the save', async ({ page }) => {
   await withPicker(page);
-  await openModel(page, TINY, 'budget=50000');
-  await expect(view(page).getByText('straight to your disk')).toBeVisible();
-  await button(page, 'Save the model as q4_k:fit=mse').click();
+  await openModel(page, TINY, 'budget=50000&pins=q8_0+*.attn_q.*');
+  await chooseScheme(page, 'q4_k:fit=mse');
+  await expect(view(page).locator('.shaping')).toContainText('Your pins hold, for 3 tensors');
+  await saveButton(page).click();
   await expect(view(page).getByText('Saved tiny-q4_k-fit-mse.gguf')).toBeVisible();
-  expect(await pickedBytes(page)).toEqual(await written(await open(TINY.buffer), 'q4_k:fit=mse', { format: 'gguf' }));
+  const model = await open(TINY.buffer);
+  const pinned = await assign(model, 'q4_k:fit=mse', { pin: { '*.attn_q.*': 'q8_0' } });
+  expect((await pickedBytes(page)).equals(await written(model, pinned, { format: 'gguf' }))).toBe(true);
+  await button(page, 'Remove the pin *.attn_q.*').click();
+  await setBudget(page, 0.05);
 
-  const chooser = page.getByLabel('Choose an importance matrix');
-  await chooser.setInputFiles(asFile('notes.dat', Buffer.from('not a matrix')));
-  await expect(alert(page)).toContainText('from the analysis before');
-  const matrix = ggufFile({
-    [`${SPIKY}.in_sum2`]: { shape: [1, 256], data: noise(256).map((x) => x ** 4) },
-    [`${SPIKY}.counts`]: { shape: [1, 1], data: Float32Array.of(1) },
-  });
-  await chooser.setInputFiles(asFile('im.gguf', matrix));
-  await expect(view(page).getByText('SQNR by importance')).toBeVisible();
-  await button(page, /^Save GGUF/).click();
+  const box = view(page).locator('.measuring');
+  for (const [contents, words] of [
+    [Buffer.from('not a matrix'), 'not an importance matrix'],
+    [importanceFor('other.weight', 256), "none of this model's tensors"],
+    [importanceFor(SPIKY, 64), 'is for another model'],
+  ]) {
+    await page.getByLabel('Choose an importance matrix').setInputFiles(asFile('wrong.dat', contents));
+    await expect(box.getByRole('alert')).toContainText(words);
+    await expect(saveButton(page)).toBeDisabled();
+  }
+  await expect(view(page).getByText('Nothing can be saved with this importance matrix')).toBeVisible();
+
+  const [matrix, path] = [importanceFor(SPIKY, 256), test.info().outputPath('im.gguf')];
+  writeFileSync(path, matrix);
+  await dropOn(heading(page), path);
+  await expect(alert(page).first()).toContainText('im.gguf is an importance matrix, not a model');
+  await dropOn(box.locator('.dropzone'), path);
+  await expect(view(page).locator('.shaping')).toHaveText('The importance matrix im.gguf guides the file.');
+  await expect(heading(page)).toHaveText('tiny.gguf');
+  await saveButton(page).click();
   await expect(view(page).getByText('Saved tiny-plan.gguf')).toBeVisible();
-  const want = await expected(
-    TINY,
-    { format: 'gguf', maxBytes: 50_000 },
-    await readImportance(new File([matrix], 'im.gguf')),
-  );
+  const importance = await readImportance(new File([matrix], 'im.gguf'));
+  const want = await expected(TINY, { format: 'gguf', maxBytes: 50_000 }, importance);
   expect((await pickedBytes(page)).equals(want.bytes)).toBe(true);
   expect(page.url()).not.toMatch(/tiny|im\.gguf/);
+});
+
+test('a size that is typed just before Save is the one saved, and no older notice stays', async ({ page }) => {
+  await withoutPicker(page);
+  await openModel(page, TINY);
+  const model = await open(TINY.buffer);
+  const analysis = await analyze(model, planSchemes('gguf'), { sample: GGUF_SAMPLE });
+  const sizeOf = async (maxBytes) => (await plan(model, analysis, { format: 'gguf', maxBytes })).bytes;
+  for (const [turn, megabytes] of [0.05, 0.07, 0.06, 0.09, 0.045, 0.08].entries()) {
+    await page.getByLabel('In MB').fill(String(megabytes));
+    // A slow click gives the page time to move things between its press and its release.
+    const [file] = await Promise.all([
+      page.waitForEvent('download'),
+      saveButton(page).click({ delay: 100 * (turn % 2) }),
+    ]);
+    expect(statSync(await file.path()).size).toBe(await sizeOf(Math.round(megabytes * 1e6)));
+    await expect(view(page).locator('.saved')).toBeVisible();
+  }
+  await button(page, /^Q5_K_M/).click();
+  await expect(view(page).locator('.saved')).toHaveCount(0);
+  const file = await download(page, saveButton(page));
+  expect([file.name, file.bytes.length]).toEqual(['tiny-Q5_K_M.gguf', await sizeOf('Q5_K_M')]);
+  await expect(page).toHaveURL(/mix=Q5_K_M/);
+});
+
+test('only schemes that the file can hold are offered or used', async ({ page }) => {
+  await openModel(page, TINY, 'schemes=int8+int4');
+  const card = view(page).locator('.candidates');
+  await expect(card.getByRole('alert')).toContainText('a GGUF file cannot hold them: int8, int4.');
+  const ticked = () => card.locator('label:has(:checked)').allTextContents();
+  expect(await ticked()).toEqual(planSchemes('gguf'));
+  await expect(saveButton(page)).toBeEnabled();
+  await card.getByLabel('fp16').uncheck();
+  for (const [typed, words] of [
+    ['nf4', 'cannot hold them: nf4.'],
+    ['q9', 'q9'],
+  ]) {
+    await card.getByLabel('Another scheme').fill(typed);
+    await page.keyboard.press('Enter');
+    await expect(card.getByRole('alert')).toContainText(words);
+  }
+  await card.getByLabel('Another scheme').fill('Q4_0');
+  await page.keyboard.press('Enter');
+  await expect.poll(ticked).toEqual([...planSchemes('gguf').slice(0, -1), 'q4_0']);
+  await expect(alert(page)).toHaveCount(0);
 });
 
 test('without a picker, a file beyond the limit is refused before it starts', async ({ page, site }) => {
@@ -120,8 +189,11 @@ test('without a picker, a file beyond the limit is refused before it starts', as
   await openFiles(page, path);
   await expect(alert(page)).toContainText('cannot save more than 2 GB');
   await expect(button(page, 'Save safetensors (5.37 GB)')).toBeDisabled();
-  await expect(button(page, 'Save the model as fp16')).toBeDisabled();
-  await expect(button(page, 'Save the model as int4')).toBeEnabled();
+  await button(page, 'Remove the pin *').click();
+  await chooseScheme(page, 'fp16');
+  await expect(button(page, 'Save safetensors (2.68 GB)')).toBeDisabled();
+  await chooseScheme(page, 'int4');
+  await expect(saveButton(page)).toBeEnabled();
 });
 
 test('the slider works by keyboard, a drag ends on its last budget, and Back undoes it', async ({ page }) => {
@@ -150,7 +222,7 @@ test('the slider works by keyboard, a drag ends on its last budget, and Back und
 
 test('the worst tensor leads the list and the map, and opens in the Tensor view', async ({ page }) => {
   await openModel(page, TINY);
-  await page.getByRole('radio', { name: 'q8_0:fit=mse' }).check();
+  await chooseScheme(page, 'q8_0:fit=mse');
   const worst = view(page).locator('.worst tbody tr').first();
   await expect(worst).toContainText(SPIKY);
   await expect(chart(view(page), 'layers')).toHaveAttribute('aria-label', new RegExp(`Lowest: ${SPIKY}`));
@@ -185,7 +257,11 @@ test('the list comes before the figures, can be cancelled and resumed, and marks
   await expect(view(page).getByText('Worst tensors: the plan, estimated')).toBeVisible();
   await page.getByLabel('Measure every value').check();
   await expect(listed(page, 'c.weight', 'sqnrDb')).toHaveText(/^\d/);
-  await expect(view(page).locator('.results')).not.toContainText(/≈|estimated/);
+  await expect(
+    view(page)
+      .locator('.plan, .totals, .worst, .listing')
+      .filter({ hasText: /≈|estimated/ }),
+  ).toHaveCount(0);
 });
 
 test('a save can be cancelled, and a slow model never replaces a newer one', async ({ page }) => {
@@ -196,7 +272,7 @@ test('a save can be cancelled, and a slow model never replaces a newer one', asy
   await button(page, /^Save GGUF/).click();
   await button(page, 'Cancel').click();
   await expect(view(page).getByText('Stopped. Nothing was saved.')).toBeVisible();
-  expect(await pickedBytes(page)).toHaveLength(0);
+  expect(await pickedNames(page)).toEqual([]);
 
   await page.getByLabel('Measure every value').check();
   await expect(page.getByRole('progressbar', { name: 'Measuring' })).toBeVisible();
@@ -211,9 +287,10 @@ test('a save can be cancelled, and a slow model never replaces a newer one', asy
 test('a link restores the view, and a damaged or local one says so', async ({ page, site }) => {
   writeFileSync(join(site.folder, 'tiny.gguf'), TINY.buffer);
   await visit(page, 'view=model');
-  await page.getByLabel('Or the address of a model').fill('tiny.gguf');
+  await page.getByLabel(ADDRESS).fill('tiny.gguf');
   await page.keyboard.press('Enter');
   await setBudget(page, 0.07);
+  await unfold(page);
   await page.getByLabel('Tensor names').fill('token*');
   await page.keyboard.press('Enter');
   await page.getByLabel('Search names').fill('ATTN blk.1');
@@ -228,28 +305,38 @@ test('a link restores the view, and a damaged or local one says so', async ({ pa
   expect(await figures()).toEqual(before);
 
   await visit(page, 'view=model&source=example&budget=-1&pins=q8_0&format=onnx&sort=constructor');
-  await expect(page.getByRole('alert')).toContainText('(format, budget, pins, sort)');
+  await expect(page.getByRole('alert')).toContainText(['(budget, pins, sort)', 'cannot be saved as onnx']);
+  await unfold(page);
   await expect(names(page)).toHaveCount(4);
+  await visit(page, 'view=model&source=url&url=tiny.gguf&mix=Q9_K_M');
+  await expect(alert(page)).toContainText('Q9_K_M');
+  await expect(saveButton(page)).toBeDisabled();
   await visit(page, 'view=model&source=local');
   await expect(page.getByRole('alert')).toContainText('local data');
 });
 
-test('errors say what to do, and keep the work', async ({ page }) => {
+test('on a phone errors are in sight beside their cause, say what to do, and keep the work', async ({ page }) => {
+  await page.setViewportSize({ width: 390, height: 700 });
   await openModel(page, TINY, 'budget=60000');
   const bytes = await plannedBytes(page);
+  await unfold(page);
+  await button(page, 'Plan as JSON').scrollIntoViewIfNeeded();
   await openFiles(page, asFile('cut.gguf', TINY.buffer.subarray(0, 100)));
   await expect(alert(page)).toContainText(/cut\.gguf.*Check that the file is complete/s);
-  await page.getByLabel('Or the address of a model').fill('missing.gguf');
+  await expect(alert(page)).toBeInViewport({ ratio: 1 });
+  await unfold(page, 'another');
+  await page.getByLabel(ADDRESS).fill('missing.gguf');
   await page.keyboard.press('Enter');
   await expect(alert(page)).toContainText('missing.gguf');
-  await expect(page.getByLabel('Or the address of a model')).toHaveValue('missing.gguf');
+  await expect(page.getByLabel(ADDRESS)).toHaveValue('missing.gguf');
   await expect(heading(page)).toHaveText('tiny.gguf');
   await expect(page).toHaveURL(/budget=60000/);
   await button(page, 'Dismiss').click();
 
   await page.getByLabel('Tensor names').fill('nothing');
   await page.keyboard.press('Enter');
-  await expect(alert(page)).toContainText(/matches no tensor.*Remove or correct the pin/s);
+  await expect(view(page).locator('.pins').getByRole('alert')).toContainText(/matches no tensor.*correct the pin/s);
+  await expect(alert(page)).toBeInViewport({ ratio: 1 });
   await expect(button(page, /^Save GGUF/)).toBeDisabled();
   expect(await plannedBytes(page)).toBe(bytes);
   await button(page, 'Remove the pin nothing').click();
@@ -272,15 +359,19 @@ test('GGUF output says that it needs a config, a quantized source is warned of, 
   await withoutPicker(page);
   await openModel(page, file, 'format=gguf&budget=1500');
   await expect(alert(page)).toContainText(/needs the model's config\.json.*whole folder/);
-  await expect(button(page, /^Save safetensors/)).toBeDisabled();
+  await unfold(page);
   await expect(names(page)).toHaveText([name, 'broken', 'empty']);
   await expect(listed(page, 'broken', 'notes')).toHaveText('NaN or infinity');
   await expect(page.locator('img')).toHaveCount(0);
   const csv = await download(page, button(page, 'Save the list of tensors as CSV'));
   expect(String(csv.bytes)).toContain(`"'${name}",[8 64],F32,2048`);
-  await button(page, 'Write safetensors instead').click();
+  await button(page, 'safetensors').click();
+  await expect(alert(page)).toHaveCount(0);
   const saved = await download(page, button(page, /^Save safetensors/));
   expect(saved.bytes).toEqual((await expected(file, { format: 'safetensors', maxBytes: 1500 })).bytes);
+  await chooseScheme(page, 'q8_0:fit=mse');
+  await expect(alert(page)).toContainText(/"broken".*NaN.*Pin that tensor to keep/s);
+  await expect(saveButton(page)).toBeDisabled();
 
   await openFiles(page, asFile('q.gguf', await written(await open(TINY.buffer), 'q8_0', { format: 'gguf' })));
   await expect(alert(page)).toContainText('already quantized');
@@ -316,15 +407,31 @@ test('of 10,000 tensors few are in the document, and the keyboard reaches them a
   expect(figures[0]).toBeLessThan(figures.at(-1));
 });
 
-test('it passes axe, and fits 360 px in dark Chinese', async ({ page }) => {
+test('it passes axe, and its tables fit 1280 px, and 360 px in dark Chinese', async ({ page }) => {
+  await page.setViewportSize({ width: 1280, height: 800 });
   await visit(page, 'view=model');
   await expectAccessible(page);
-  await openModel(page, TINY);
+  await openModel(page, TINY, 'format=safetensors&chosen=int4:flat=32,scale=f16');
+  const clipped = () =>
+    view(page)
+      .locator('.scheme:visible, .main:visible, td[data-column="notes"]:visible')
+      .evaluateAll((cells) =>
+        cells.filter((each) => each.scrollWidth > each.clientWidth).map((each) => each.textContent),
+      );
+  await expectTablesFit(view(page));
+  await expect(view(page).locator('.unfold')).toHaveCount(0);
+  expect(await clipped()).toEqual([]);
   await expectAccessible(page);
   await page.setViewportSize({ width: 360, height: 740 });
   await page.getByRole('button', { name: 'Use the dark theme' }).click();
   await page.getByRole('button', { name: '中文' }).click();
   await expect(chart(view(page), 'plan')).toHaveAttribute('aria-label', /各层位数/);
   await expect.poll(() => page.evaluate(() => document.documentElement.scrollWidth)).toBeLessThanOrEqual(360);
+  await expectTablesFit(view(page));
+  for (const table of ['.totals', '.mix', '.worst', '.listing']) {
+    for (const column of ['.scheme', '.main'])
+      await expect(view(page).locator(`${table} tbody ${column}`).first()).toBeVisible();
+  }
+  expect(await clipped()).toEqual([]);
   await expectAccessible(page);
 });

@@ -7,7 +7,10 @@ async function sourceOf({ files, items }: DataTransfer): Promise<FileSource> {
   return (await import('./folders.js')).droppedFolder(entries);
 }
 
-/** Takes files and folders that are dropped anywhere on the page. `hovering` says whether some are being held over it. */
+/** The event at the place of a drop. A box that takes the files for itself prevents its default. */
+export type DropEvent = CustomEvent<Promise<FileSource>>;
+
+/** Takes files and folders that are dropped anywhere on the page, unless a box there takes them. `hovering` says whether some are being held over it. */
 export function watchDrops(hovering: (over: boolean) => void, dropped: (source: Promise<FileSource>) => void): void {
   const withFiles = (handle: (event: DragEvent) => void) => (event: DragEvent) => {
     if (!event.dataTransfer?.types.includes('Files')) return;
@@ -36,7 +39,12 @@ export function watchDrops(hovering: (over: boolean) => void, dropped: (source: 
     'drop',
     withFiles((event) => {
       move(0);
-      if (event.dataTransfer?.files.length) dropped(sourceOf(event.dataTransfer));
+      if (!event.dataTransfer?.files.length) return;
+      const detail = sourceOf(event.dataTransfer);
+      const offer: DropEvent = new CustomEvent('files-dropped', { detail, bubbles: true, cancelable: true });
+      if (event.target?.dispatchEvent(offer) !== false) dropped(detail);
+      // The page reports a folder that cannot be listed, wherever it fell.
+      else detail.catch(() => dropped(detail));
     }),
   );
 }

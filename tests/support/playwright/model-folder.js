@@ -1,7 +1,13 @@
 // Tiny Hugging Face folders, and the ways that a person brings one to the page.
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { analyze, convert, open, plan, planSchemes } from 'quantscope/models';
+import { calibrate } from 'quantscope/run';
+import { bytesOf } from '../bytes.js';
+import { HF_MODELS, hfFiles, hfTensors } from '../hf-models.js';
+import { written } from '../model-io.js';
 import { safetensorsFile } from '../models.js';
+import { GGUF_SAMPLE } from './model-view.js';
 import { view } from './page.js';
 
 const WIDTH = 64;
@@ -66,10 +72,46 @@ export function writeFolder(folder, files) {
 export const chooseFolder = (page, folder) => view(page).locator('input[webkitdirectory]').setInputFiles(folder);
 
 /** A script cannot put a folder into a DataTransfer, so the browser itself makes this drop. */
-export async function dropPaths(page, ...files) {
+async function dropAt(page, point, files) {
   const session = await page.context().newCDPSession(page);
   const data = { items: [], files, dragOperationsMask: 1 };
   for (const type of ['dragEnter', 'dragOver', 'drop']) {
-    await session.send('Input.dispatchDragEvent', { type, x: 200, y: 300, data });
+    await session.send('Input.dispatchDragEvent', { type, ...point, data });
   }
+}
+
+export const dropPaths = (page, ...files) => dropAt(page, { x: 200, y: 300 }, files);
+
+export async function dropOn(box, ...files) {
+  await box.scrollIntoViewIfNeeded();
+  const { x, y, width, height } = await box.boundingBox();
+  await dropAt(box.page(), { x: x + width / 2, y: y + height / 2 }, files);
+}
+
+/** The library's view of the same files. From a path, it would also record the folder's name. */
+export function openAsDropped(files) {
+  const toFile = ([path, contents]) =>
+    Object.assign(new File([contents], path.split('/').at(-1)), { webkitRelativePath: `folder/${path}` });
+  return open(Object.entries(files).map(toFile));
+}
+
+/** The input channel of `spikyLlama`'s second feed-forward part that is 40 times the others. */
+export const SPIKY_CHANNEL = 5;
+
+/** A Llama that can be run, with a short context, so that calibrating it is quick. */
+export function spikyLlama(config = {}) {
+  const model = { config: { ...HF_MODELS.mistral.config, max_position_embeddings: 128, ...config }, dtype: 'F32' };
+  const gains = Float32Array.from({ length: 64 }, (_, channel) => (channel === SPIKY_CHANNEL ? 40 : 1));
+  const spike = (row) =>
+    row[0] === 'model.layers.1.post_attention_layernorm.weight' ? row.with(3, bytesOf(gains)) : row;
+  return hfFiles(model, hfTensors(model).map(spike));
+}
+
+/** What the library makes of these files with a calibration, at the size of Q4_K_M. */
+export async function calibratedFile(files) {
+  const model = await convert(await openAsDropped(files), 'gguf');
+  const calibration = await calibrate(model);
+  const analysis = await analyze(model, planSchemes('gguf'), { calibration, sample: GGUF_SAMPLE });
+  const chosen = await plan(model, analysis, { format: 'gguf', maxBytes: 'Q4_K_M' });
+  return { model, plan: chosen, bytes: await written(model, chosen, { calibration }) };
 }

@@ -10,6 +10,9 @@ export const button = (page, name) => view(page).getByRole('button', { name, exa
 export const names = (page) => view(page).locator('.listing tbody th');
 export const listed = (page, name, column) =>
   view(page).locator(`.listing tr:has([title="${name}"]) [data-column="${column}"]`);
+export const alert = (page) => view(page).getByRole('alert');
+export const heading = (page) => view(page).locator('.summary h2');
+export const saveButton = (page) => view(page).locator('.finishing .primary');
 export const plannedBytes = async (page) => Number(await view(page).locator('.plan data').getAttribute('value'));
 
 /** Every sixteenth value of this tensor is large, which no block format takes well. */
@@ -31,10 +34,35 @@ export function tenThousandTensors() {
   return asSafetensors(tensors, 'many.safetensors');
 }
 
+/** Opens one of the parts that are folded away: `experts`, `compare`, `activations` or `another`. */
+export async function unfold(page, part = 'experts') {
+  const fold = view(page).locator(`[data-part="${part}"]`);
+  if ((await fold.getAttribute('open')) === null) await fold.locator('> summary').click();
+  return fold;
+}
+
+/** Chooses one scheme for the whole model. */
+export async function chooseScheme(page, scheme) {
+  await (await unfold(page)).getByRole('radio', { name: scheme, exact: true }).check();
+  await settled(page);
+}
+
+/** What the page samples for GGUF output, as the command line does for a mix. */
+export const GGUF_SAMPLE = { rows: 32 };
+
+export const importanceFor = (name, columns) =>
+  ggufFile(
+    {
+      [`${name}.in_sum2`]: { shape: [1, columns], data: noise(columns).map((x) => x ** 4) },
+      [`${name}.counts`]: { shape: [1, 1], data: Float32Array.of(1) },
+    },
+    [entry.string('general.type', 'imatrix')],
+  );
+
 export async function openModel(page, file, parameters = '') {
   await visit(page, `view=model${parameters && `&${parameters}`}`);
   await openFiles(page, file);
-  await expect(view(page).locator('.summary h2')).toHaveText(file.name);
+  await expect(heading(page)).toHaveText(file.name);
   await settled(page);
 }
 
@@ -56,6 +84,10 @@ export const withPicker = (page) =>
       return window.picked;
     };
   });
+
+/** The names in the picker's folder. */
+export const pickedNames = (page) =>
+  page.evaluate(async () => Array.fromAsync((await navigator.storage.getDirectory()).keys()));
 
 export const pickedBytes = async (page) =>
   Buffer.from(

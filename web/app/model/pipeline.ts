@@ -1,10 +1,22 @@
 // Brings the service to the view's state: opens the model, analyses it, and plans. Each step waits for the one before.
-import type { PlanFormat } from '../../models/index.js';
 import { Latest } from '../../views/compute/latest.js';
 import type { Answer } from '../../views/compute/protocol.js';
 import { keyed } from '../../views/compute/sources.js';
 import type { LazyService } from '../lazy-service.js';
-import type { AnalysisRequest, AnalysisSummary, ModelSummary, OpenRequest, PlanSummary } from './protocol.js';
+import {
+  type AnalysisRequest,
+  type AnalysisSummary,
+  type Choice,
+  type Comparison,
+  keyOf,
+  type ModelSummary,
+  type Observation,
+  type OpenRequest,
+  type PlanSummary,
+  type Progress,
+  type Prospects,
+  type Task,
+} from './protocol.js';
 import type { ModelService } from './service/index.js';
 import type { ModelSource, ModelState } from './state.js';
 
@@ -12,41 +24,49 @@ const WATCH_MS = 200;
 
 export type ModelCalls = LazyService<ModelService>;
 
-/** Calls `look` again and again until the work ends. Asking, unlike being told, cannot flood a busy page. */
-export async function watch<T>(work: Promise<T>, look: () => Promise<void>): Promise<T> {
-  const ended = work.then(() => true);
-  while (!(await Promise.race([ended, new Promise((resolve) => setTimeout(resolve, WATCH_MS))]))) await look();
-  return work;
-}
+/** What stands between the state and a file. */
+export type Obstacle = 'measuring' | 'importance' | 'analysis' | 'pins' | 'size';
 
-function toOpen(source: ModelSource, format?: PlanFormat): [key: string, request: OpenRequest] {
-  const request = { source: keyed(source), gguf: format === 'gguf' };
-  return [`${request.gguf} ${request.source.key}`, request];
+function toOpen(source: ModelSource, format?: string): [key: string, request: OpenRequest] {
+  const request = { source: keyed(source), format };
+  return [`${format} ${request.source.key}`, request];
 }
 
 export class Pipeline {
+  readonly #next = (): void => {
+    if (!this.#state) return;
+    this.#ask(this.#state);
+    this.changed();
+  };
+
   readonly opening = new Latest<ModelSummary>(
     () => {
       // A request that was waiting may have reached another model than it was meant for.
       this.planning.forget();
-      this.#advance();
+      this.#next();
     },
-    () => void this.#service('stop', 'open'),
+    () => this.stop('open'),
   );
-  readonly analysing = new Latest<AnalysisSummary>(
-    () => this.#advance(),
-    () => void this.#service('stop', 'analyze'),
-  );
-  readonly planning = new Latest<PlanSummary>(() => this.#advance());
+  readonly probing = new Latest<Prospects>(this.#next);
+  readonly weighing = new Latest<void>(this.#next);
+  readonly analysing = new Latest<AnalysisSummary>(this.#next, () => this.stop('analyze'));
+  readonly planning = new Latest<PlanSummary>(this.#next);
+  readonly comparing = new Latest<Comparison>(this.#next, () => this.stop('compare'));
+  readonly observing = new Latest<Observation>(this.#next, () => this.stop('observe'));
+  /** Of the tasks that are under way. */
+  readonly progress = new Map<Task, Progress | undefined>();
 
-  readonly #service: ModelCalls;
-  readonly #changed: () => void;
+  readonly service: ModelCalls;
+  readonly changed: () => void;
   #state?: ModelState;
   #partial?: AnalysisSummary;
+  /** Set once the analysis that the state asks for is there. */
+  #choice?: Choice;
+  #comparisonKey?: string;
 
   constructor(service: ModelCalls, changed: () => void) {
-    this.#service = service;
-    this.#changed = changed;
+    this.service = service;
+    this.changed = changed;
   }
 
   /** It may be the model before, while the state's is being opened or has failed. */
@@ -57,6 +77,20 @@ export class Pipeline {
   /** Whether the open model is the one that this state asks for. */
   holds({ source, format }: ModelState): boolean {
     return source !== undefined && this.opening.value?.key === toOpen(source, format)[0];
+  }
+
+  /** Undefined unless the model can be run. */
+  get prospects(): Prospects | undefined {
+    return this.ofThisSource(this.probing.value);
+  }
+
+  /** A calibration goes by the names and the order of rows that a runtime has, which safetensors does not keep. */
+  get canCalibrate(): boolean {
+    return this.prospects !== undefined && this.opened?.format !== 'safetensors';
+  }
+
+  get isCalibrated(): boolean {
+    return this.#state?.calibrated === true && this.canCalibrate;
   }
 
   /** The analysis that is under way, or was stopped. */
@@ -73,22 +107,40 @@ export class Pipeline {
     return this.#ofThisModel(this.planning.value);
   }
 
+  get comparison(): Comparison | undefined {
+    return this.comparing.value?.key === this.#comparisonKey ? this.ofThisSource(this.comparing.value) : undefined;
+  }
+
   get busy(): boolean {
-    return this.opening.busy || this.analysing.busy || this.planning.busy;
+    const { opening, probing, weighing, analysing, planning, comparing, observing } = this;
+    return [opening, probing, weighing, analysing, planning, comparing, observing].some(({ busy }) => busy);
   }
 
-  /** What can be written, whatever was asked for. */
-  get format(): PlanFormat {
-    const outputs = this.opened?.outputs ?? [];
-    return outputs.find((format) => format === this.#state?.format) ?? outputs[0] ?? 'safetensors';
+  /** The importance matrix, unless a calibration takes its place. */
+  get importance(): File | undefined {
+    return this.isCalibrated ? undefined : this.#state?.importance;
   }
 
-  get schemes(): readonly string[] {
-    return this.#state?.schemes ?? this.opened?.ladders[this.format] ?? [];
+  get obstacle(): Obstacle | undefined {
+    if (this.importance && this.weighing.failure) return 'importance';
+    if (!this.#choice) return this.analysing.failure ? 'analysis' : 'measuring';
+    // The service plans again before it writes, so a click that comes with a new size need not wait.
+    if (this.planning.busy) return undefined;
+    if (this.planning.failure) return this.#choice.pins.length > 0 ? 'pins' : 'size';
+    return this.planned?.refusal && 'size';
+  }
+
+  /** The file that the state asks for, if it can be made. */
+  get choice(): Choice | undefined {
+    return this.obstacle ? undefined : this.#choice;
   }
 
   #ofThisModel<T extends { model: number }>(value: T | undefined): T | undefined {
     return value?.model === this.opened?.id ? value : undefined;
+  }
+
+  ofThisSource<T extends { origin: number }>(value: T | undefined): T | undefined {
+    return value?.origin === this.opened?.origin ? value : undefined;
   }
 
   follow(state: ModelState): void {
@@ -96,50 +148,95 @@ export class Pipeline {
       // The service keeps the model, so that Forward finds its analysis.
       this.opening.value = undefined;
       this.opening.forget();
-      void this.#service('stop', 'open');
-      void this.#service('stop', 'analyze').then(() => this.analysing.forget());
+      void this.service('stop', 'open', 'analyze', 'check', 'observe').then(() => this.analysing.forget());
     }
     this.#state = state;
-    this.#advance();
+    this.#next();
   }
 
-  retry(step: 'opening' | 'analysing'): void {
+  retry(step: 'analysing' | 'comparing'): void {
     this[step].forget();
-    this.#advance();
+    this.#next();
+  }
+
+  observe(): void {
+    this.observing.forget();
+    this.observing.ask('', () => this.track('observe', this.service('observe')));
+    this.changed();
+  }
+
+  stop(task: Task): void {
+    void this.service('stop', task);
   }
 
   close(): void {
     this.#state = undefined;
-    void this.#service('close');
+    void this.service('close');
   }
 
-  #advance(): void {
-    if (!this.#state) return;
-    this.#ask(this.#state);
-    this.#changed();
+  /** Keeps the task's progress until its work ends. Asking, unlike being told, cannot flood a busy page. */
+  async track<T>(task: Task, work: Promise<T>, look?: () => Promise<void>): Promise<T> {
+    const ended = work.then(() => true);
+    while (!(await Promise.race([ended, new Promise((resolve) => setTimeout(resolve, WATCH_MS))]))) {
+      this.progress.set(task, (await this.service('progress', task)).value);
+      await look?.();
+      this.changed();
+    }
+    this.progress.delete(task);
+    return work;
   }
 
-  #ask({ source, format: output, exact, importance, budget, pins }: ModelState): void {
+  #ask(state: ModelState): void {
+    const { source, pins, chosen, mix, budget } = state;
+    this.#choice = undefined;
     if (!source) return;
-    const [wanted, opening] = toOpen(source, output);
-    this.opening.ask(wanted, () => this.#service('open', wanted, opening));
-    const { opened, schemes, format } = this;
+    const [wanted, opening] = toOpen(source, state.format);
+    this.opening.ask(wanted, () => this.service('open', wanted, opening));
+    const { opened } = this;
     if (this.opening.busy || opened?.key !== wanted) return;
 
-    const weights = importance && keyed({ kind: 'files', files: [importance] }).key;
-    const key = JSON.stringify([opened.id, schemes, exact, weights]);
-    this.analysing.ask(key, () => this.#analyse(key, { schemes, exact, importance }));
+    this.probing.ask(`${opened.origin}`, () => this.service('prospects'));
+    this.#askComparison(state, opened);
+    const key = this.#askAnalysis(state, opened);
     if (!this.findings) return;
 
-    const request = { format, budget, pins };
-    this.planning.ask(JSON.stringify([this.findings.id, request]), () => this.#service('plan', request));
+    const choice = { analysis: this.findings.key, format: opened.format, pins, chosen, mix, budget };
+    this.planning.ask(keyOf(choice), () => this.service('plan', choice));
+    if (choice.analysis === key && !this.analysing.busy) this.#choice = choice;
+  }
+
+  #askComparison({ other, exact }: ModelState, { origin }: ModelSummary): void {
+    const { source, key: name } = other ? keyed(other) : { source: undefined, key: undefined };
+    const key = JSON.stringify([origin, name, exact]);
+    this.#comparisonKey = key;
+    if (source) {
+      this.comparing.ask(key, () => this.track('compare', this.service('compare', key, source as ModelSource, exact)));
+    } else {
+      if (this.comparing.busy) this.stop('compare');
+      this.comparing.forget();
+    }
+  }
+
+  /** Gives the key of the analysis, unless something must be known before it can be asked for. */
+  #askAnalysis({ calibrated, exact, schemes }: ModelState, { id, format, ladder }: ModelSummary): string | undefined {
+    if (calibrated && this.probing.busy) return undefined;
+    const { importance } = this;
+    const weights = importance && keyed({ kind: 'files', files: [importance] }).key;
+    if (importance) {
+      this.weighing.ask(`${id} ${weights}`, () => this.service('weigh', importance, format));
+      if (this.weighing.busy || this.weighing.failure) return undefined;
+    }
+    const guide = this.isCalibrated ? 'calibration' : importance && 'importance';
+    const request: AnalysisRequest = { schemes: schemes ?? ladder, exact, format, guide };
+    const key = JSON.stringify([id, request, weights]);
+    this.analysing.ask(key, () => this.#analyse(key, request));
+    return key;
   }
 
   #analyse(key: string, request: AnalysisRequest): Promise<Answer<AnalysisSummary>> {
     this.#partial = undefined;
-    return watch(this.#service('analyze', key, request), async () => {
-      this.#partial = (await this.#service('analysisSoFar')).value;
-      this.#changed();
+    return this.track('analyze', this.service('analyze', key, request), async () => {
+      this.#partial = (await this.service('analysisSoFar')).value;
     });
   }
 }

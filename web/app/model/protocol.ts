@@ -1,9 +1,20 @@
 // What the Model view gets from its side of the service. Figures for each tensor are in typed arrays, in the model's
 // order, because those reach the main thread at almost no cost.
 import type { FormatInfo } from '../../core/index.js';
-import type { KeepReason, PlanFormat, TensorInfo, Total } from '../../models/index.js';
+import type { Diff, Flag, KeepReason, Mix, PlanFormat, TensorInfo, Total } from '../../models/index.js';
+import type { Evaluation } from '../../run/index.js';
 import type { Failure, KeyedSource } from '../../views/compute/protocol.js';
-import type { Pin } from './state.js';
+import type { Pin, Size } from './state.js';
+
+/** The kinds of long work. One of each may be under way. */
+export type Task = 'open' | 'analyze' | 'check' | 'save' | 'compare' | 'observe';
+
+export interface Progress {
+  stage: 'calibrating' | 'measuring' | 'writing' | 'running' | 'comparing';
+  /** Of the whole task. */
+  fraction: number;
+  secondsLeft?: number;
+}
 
 export interface ListedTensor extends TensorInfo {
   values: number;
@@ -31,35 +42,54 @@ export interface Grid {
   omitted: number;
 }
 
-export interface OpenRequest {
-  source: KeyedSource;
-  /** Whether the output is to be GGUF, for which any other model is converted. */
-  gguf: boolean;
+/** What a layer map is drawn on. The grid's cells hold positions in `tensors`. */
+export interface Layout {
+  tensors: readonly { name: string }[];
+  grid: Grid;
 }
 
-/** A model and its conversion are two models, each with its own id, analyses and plan. */
-export interface ModelSummary {
+export interface OpenRequest {
+  source: KeyedSource;
+  /** As in the state. */
+  format?: string;
+}
+
+/** A model and its conversion are two models, each with its own id and analyses. */
+export interface ModelSummary extends Layout {
   id: number;
+  /** The id of the model as it was opened. */
+  origin: number;
   /** Of the request that it answers. */
   key: string;
   /** The name of its file, folder or repository. */
   name: string;
+  architecture?: string;
   converted: boolean;
-  /** Why it is not converted, though GGUF was asked for. */
-  refusal?: Failure;
   tensors: ListedTensor[];
-  grid: Grid;
   values: number;
-  bytes: number;
   /** Before any conversion, which unpacks weights and leaves out tied ones. */
   sourceBytes: number;
-  /** The formats that it can be written in, the usual one first. */
+  sourceTypes: string[];
+  /** The formats that it can be written in, with conversion or without. */
   outputs: readonly PlanFormat[];
+  /** The one that it will be written in, whatever was asked for. */
+  format: PlanFormat;
+  /** Why GGUF is not among the outputs. */
+  refusal?: Failure;
   quantized: boolean;
   notices: readonly string[];
-  ladders: Record<PlanFormat, string[]>;
+  /** The schemes that plans for the format usually choose from. */
+  ladder: string[];
   /** What `formats()` gives. */
   formatTable: readonly FormatInfo[];
+}
+
+/** Of a model that can be run. */
+export interface Prospects {
+  origin: number;
+  kind: Evaluation['kind'];
+  /** Estimates for this device. `calibrate` includes the analysis that follows it. */
+  seconds: Record<'quickWrite' | 'calibrate' | 'write' | 'evaluate' | 'observe', number>;
 }
 
 /** The table's row for a scheme, which is a format's name with any keys after a colon. */
@@ -84,55 +114,77 @@ export const MARKS = { estimate: 1, outliers: 2, 'non-finite': 4 };
 export interface AnalysisRequest {
   schemes: readonly string[];
   exact: boolean;
-  importance?: File;
+  format: PlanFormat;
+  /** By the importance matrix that was read last, or by a calibration. */
+  guide?: 'importance' | 'calibration';
 }
 
 export interface AnalysisSummary {
-  id: number;
+  /** Of the request that it answers. */
+  key: string;
   model: number;
   schemes: readonly string[];
+  /** Those that were asked for, but that the format cannot store. */
+  unstorable: readonly string[];
   /** One for each scheme. */
   assignments: Assignment[];
   /** The sum of each tensor's MARKS. */
   marks: Uint8Array;
   tensorsDone: number;
-  fraction: number;
   estimate: boolean;
   /** Empty until every tensor is done. */
   totals: Total[];
 }
 
-export interface PlanRequest {
+/** All that decides the file. */
+export interface Choice extends Size {
+  /** Its key. */
+  analysis: string;
   format: PlanFormat;
-  budget?: number;
   pins: readonly Pin[];
 }
 
-export interface PlanSummary {
-  id: number;
+export const keyOf = (choice: Choice): string => JSON.stringify(choice);
+
+/** What there is to choose from. */
+export interface Sizes {
+  range: { min: number; max: number };
+  /** llama.cpp's, as far as the schemes and pins can meet them. */
+  mixes: { name: Mix; bytes: number }[];
+  /** With a calibration, the predicted loss at rising sizes. */
+  curve: { bytes: number; loss: number }[];
+}
+
+export interface PlanSummary extends Sizes {
   model: number;
-  format: PlanFormat;
   /** As asked for, which may be outside the range. */
   budget: number;
+  /** Whichever of these the plan follows. */
+  chosen?: string;
+  mix?: string;
+  /** Why the scheme or the mix that was asked for cannot be had. The plan is then for the usual size. */
+  refusal?: Failure;
   bytes: number;
-  range: { min: number; max: number };
   error: number;
   estimate: boolean;
   weighted: boolean;
+  /** With a calibration: the KL divergence, or for an embedding model 1 − cosine. */
+  predicted?: number;
   assignment: Assignment;
   pinned: Uint8Array;
-  /** Largest share first. */
-  mix: { scheme: string; tensors: number; bytes: number }[];
+  /** Largest first. */
+  shares: { scheme: string; tensors: number; bytes: number }[];
   notices: string[];
   /** For llama-quantize. */
   command?: string;
 }
 
+/** The most bytes of a file that a browser is asked to hold. Some fail beyond this. */
+export const MOST_HELD = 2e9;
+
 export interface SaveRequest {
+  choice: Choice;
   name: string;
-  format: PlanFormat;
-  /** One for the whole model, in place of the plan. */
-  scheme?: string;
   /** Without it, the file is gathered in a blob. */
   target?: FileSystemFileHandle;
 }
@@ -140,9 +192,45 @@ export interface SaveRequest {
 export interface Saved {
   /** Unless it went to a target. */
   file?: Blob;
+  bytes: number;
   notices: string[];
-  /** What runs it in llama.cpp. */
+  /** What runs it. */
   command?: string;
+}
+
+export interface Checked {
+  origin: number;
+  /** Of the choice. */
+  key: string;
+  /** Without it, the bundled one was run. */
+  text?: string;
+  format: PlanFormat;
+  bytes: number;
+  /** The scheme or the mix, if there was one. */
+  label?: string;
+  calibrated: boolean;
+  predicted?: number;
+  evaluation: Evaluation;
+}
+
+/** A second model against the one that was opened, whose tensors the layout has. */
+export interface Comparison extends Layout {
+  key: string;
+  origin: number;
+  name: string;
+  diff: Diff;
+}
+
+/** What the matrices of the model, as GGUF, are multiplied by. */
+export interface Observation extends Layout {
+  origin: number;
+  tokens: number;
+  /** Safetensors. Each tensor has a row for each of some tokens, and then each channel's least and greatest value. */
+  file: File;
+  sampledRows: number;
+  /** For each tensor that has an input: that input's name in the file, and any outliers among its channels. */
+  inputs: ({ name: string; outliers?: Extract<Flag, { kind: 'outliers' }> } | undefined)[];
+  notices: string[];
 }
 
 export type ExportName = 'analysis.json' | 'analysis.csv' | 'plan.json' | 'tensor-types.txt';

@@ -1,12 +1,14 @@
 // A figure for each tensor, laid out by layer and kind.
 import type { ChartEvent } from 'chart.js';
+import { html, nothing } from 'lit';
 import { axis, type Chart, canvasFont, chartOptions, type Painter } from '../../../views/charts/chart.js';
-import type { Figure } from '../../../views/charts/figure.js';
+import { type Figure, figure } from '../../../views/charts/figure.js';
 import { heatColour } from '../../../views/charts/heat.js';
+import type { Language } from '../../../views/messages/language.js';
 import { brief, decimals } from '../../../views/number-text.js';
 import type { Palette } from '../../../views/theme.js';
 import { modelMessages } from '../messages.js';
-import type { Assignment, GridCell } from '../protocol.js';
+import type { Assignment, GridCell, Layout } from '../protocol.js';
 import { type PanelProps, type Shown, schemeAt, sqnrAt } from './common.js';
 
 const KEY_WIDTH = 64;
@@ -22,21 +24,25 @@ const painter: Painter = {
 };
 
 interface Measure {
-  /** Not finite where there is nothing to show. A cell shows the lowest of its tensors. */
+  /** Not finite where there is nothing to show. A cell shows the lowest of its tensors, or with `highest` the highest. */
   at(index: number): number;
   say(index: number): string;
   /** For the ends of the colour scale. */
   unit(value: number): string;
   /** Whether the strongest colour is the lowest value's. */
   lowIsStrong: boolean;
+  highest?: true;
+  /** For a click on a cell. */
+  open(index: number): void;
 }
 
 type Spot = GridCell & { tensor: number; value: number };
 
-function spotsOf(cells: readonly GridCell[], { at }: Measure): Spot[] {
+function spotsOf(cells: readonly GridCell[], { at, highest }: Measure): Spot[] {
+  const sign = highest ? -1 : 1;
   return cells.map((cell) => {
-    const tensor = cell.tensors.reduce((lowest, index) =>
-      at(index) < at(lowest) || Number.isNaN(at(lowest)) ? index : lowest,
+    const tensor = cell.tensors.reduce((shown, index) =>
+      sign * at(index) < sign * at(shown) || Number.isNaN(at(shown)) ? index : shown,
     );
     return { ...cell, tensor, value: at(tensor) };
   });
@@ -76,11 +82,7 @@ function shortened(kind: string, pixels: number): string {
 
 type Words = Pick<Figure, 'name' | 'title' | 'inputs'> & { note: string };
 
-function layerMap(
-  { language, opened: { grid, tensors }, inspect }: PanelProps,
-  measure: Measure,
-  words: Words,
-): Figure {
+function toFigure(language: Language, { grid, tensors }: Layout, measure: Measure, words: Words): Figure {
   const t = modelMessages[language].maps;
   const spots = spotsOf(grid.cells, measure);
   const known = spots.filter(({ value }) => Number.isFinite(value)).sort((a, b) => a.value - b.value);
@@ -128,7 +130,7 @@ function layerMap(
           },
           onClick(event, _, chart) {
             const spot = spotAt(event, chart);
-            if (spot) inspect(spot.tensor);
+            if (spot) measure.open(spot.tensor);
           },
         }),
       };
@@ -136,7 +138,15 @@ function layerMap(
   };
 }
 
-export function errorMap(props: PanelProps, shown: Shown): Figure {
+export function layerMap(language: Language, layout: Layout, measure: Measure, words: Words) {
+  const rows = layout.grid.kinds.length;
+  if (rows === 0) return nothing;
+  return html`<div class="map" .style=${`--qs-chart-height: ${Math.max(150, 50 + 19 * rows)}px`}>
+    ${figure(toFigure(language, layout, measure, words), { language, saving: true })}
+  </div>`;
+}
+
+export function errorMap(props: PanelProps, shown: Shown) {
   const t = modelMessages[props.language];
   const { assignment } = shown;
   const measure: Measure = {
@@ -144,8 +154,9 @@ export function errorMap(props: PanelProps, shown: Shown): Figure {
     say: (index) => `${schemeAt(assignment, index)} ${sqnrAt(shown, index)}`,
     unit: (db) => `${shown.estimate ? '≈' : ''}${decimals(db, 0)} dB`,
     lowIsStrong: true,
+    open: props.inspect,
   };
-  return layerMap(props, measure, {
+  return layerMap(props.language, props.opened, measure, {
     name: 'layers',
     title: t.maps.errors(t.subject(shown.scheme, false)),
     note: t.maps.errorsNote(shown.estimate),
@@ -153,7 +164,7 @@ export function errorMap(props: PanelProps, shown: Shown): Figure {
   });
 }
 
-export function bitsMap(props: PanelProps, assignment: Assignment): Figure {
+export function bitsMap(props: PanelProps, assignment: Assignment) {
   const t = modelMessages[props.language].maps;
   const bitsAt = (index: number) =>
     (8 * (assignment.bytes[index] as number)) / (props.opened.tensors[index]?.values ?? 0);
@@ -161,5 +172,5 @@ export function bitsMap(props: PanelProps, assignment: Assignment): Figure {
   const unit = (bits: number) => t.bits(`${brief(bits, 2)}${bits === MOST_BITS ? '+' : ''}`);
   const say = (index: number) => `${schemeAt(assignment, index)}, ${t.bits(brief(bitsAt(index)))}`;
   const words = { name: 'plan', title: t.plan, note: t.planNote, inputs: [assignment] };
-  return layerMap(props, { at, say, unit, lowIsStrong: false }, words);
+  return layerMap(props.language, props.opened, { at, say, unit, lowIsStrong: false, open: props.inspect }, words);
 }

@@ -2,13 +2,13 @@
 import { html, nothing } from 'lit';
 import { live } from 'lit/directives/live.js';
 import type { Total } from '../../../models/index.js';
-import { scroller } from '../../../views/controls.js';
 import { common } from '../../../views/messages/common.js';
-import { bytes, count, decimals } from '../../../views/number-text.js';
+import { bytes, count, decimals, percent } from '../../../views/number-text.js';
 import { type Cell, saveCsv } from '../../../views/save.js';
-import { slotsOf, swatch } from '../../../views/theme.js';
+import { tableFrame } from '../../../views/table-frame.js';
 import { modelMessages } from '../messages.js';
-import { type AnalysisSummary, nameFor } from '../protocol.js';
+import { type AnalysisSummary, nameFor, type PlanSummary } from '../protocol.js';
+import { NO_SIZE } from '../state.js';
 import { decibels, isEstimate, type PanelProps, type Shown, schemeAt, schemeLabel, sqnrAt } from './common.js';
 
 const WORST = 8;
@@ -18,8 +18,14 @@ export const csvButton = ({ language, opened }: PanelProps, title: string, name:
   html`<button type="button" class="small" aria-label=${modelMessages[language].saveCsv(title)}
     @click=${() => saveCsv(rows(), nameFor(opened.name, name))}>CSV</button>`;
 
-export const headings = (labels: readonly string[]) =>
-  html`<thead><tr>${labels.map((label) => html`<th scope="col">${label}</th>`)}</tr></thead>`;
+/** `main` is the place of the column that always shows beside the first. */
+export const headings = (labels: readonly string[], main: number) =>
+  html`<thead><tr>${labels.map((label, at) => html`<th scope="col" class=${at === main ? 'main' : nothing}>${label}</th>`)}</tr></thead>`;
+
+/** A row's heading, which opens its tensor. */
+export const nameCell = (name: string, open: () => void) => html`<th scope="row">
+  <button type="button" class="name" title=${name} @click=${open}><bdi>${name || '""'}</bdi></button>
+</th>`;
 
 /** The positions of the lowest few figures, lowest first. */
 function lowest(figures: Float64Array): number[] {
@@ -50,10 +56,8 @@ export function worstTensors(props: PanelProps, shown: Shown) {
     ]),
   ];
   const row = ({ index, name }: (typeof worst)[number]) => html`<tr>
-    <th scope="row">
-      <button type="button" class="name" title=${name} @click=${() => inspect(index)}><bdi>${name || '""'}</bdi></button>
-    </th>
-    <td>${schemeLabel(language, schemeAt(assignment, index))}</td><td>${sqnrAt(shown, index)}</td>
+    ${nameCell(name, () => inspect(index))}
+    <td class="scheme">${schemeLabel(language, schemeAt(assignment, index))}</td><td class="main">${sqnrAt(shown, index)}</td>
   </tr>`;
   return html`<div class="card worst">
     <div class="caption">
@@ -62,30 +66,40 @@ export function worstTensors(props: PanelProps, shown: Shown) {
     </div>
     ${
       worst.length > 0
-        ? scroller(
+        ? tableFrame(
+            language,
             title,
-            html`<table>${headings([list.columns.name, list.columns.scheme, 'SQNR'])}<tbody>${worst.map(row)}</tbody></table>`,
+            html`<table class="named">${headings([list.columns.name, list.columns.scheme, 'SQNR'], 2)}<tbody>${worst.map(row)}</tbody></table>`,
           )
         : nothing
     }
   </div>`;
 }
 
-export interface TotalActions {
-  canSave(total: Total): boolean;
-  save(total: Total): void;
+export function sharesTable(props: PanelProps, { shares }: PlanSummary) {
+  const { language } = props;
+  const t = modelMessages[language].shares;
+  const all = shares.reduce((sum, part) => sum + part.bytes, 0) || 1;
+  const rows = () => [['scheme', 'tensors', 'bytes'], ...shares.map((part) => [part.scheme, part.tensors, part.bytes])];
+  const row = (part: PlanSummary['shares'][number]) => html`<tr>
+    <th scope="row" class="scheme">${schemeLabel(language, part.scheme)}</th>
+    <td>${count(part.tensors)}</td><td class="main">${bytes(part.bytes)}</td>
+    <td><span class="bar"><i .style=${`width: ${(100 * part.bytes) / all}%`}></i></span
+      ><span class="share">${percent(part.bytes / all)}</span></td>
+  </tr>`;
+  return html`<div class="card mix">
+    <div class="caption">
+      <h3 class="title">${t.title}</h3><span class="tools">${csvButton(props, t.title, 'mix', rows)}</span>
+    </div>
+    ${tableFrame(language, t.title, html`<table>${headings(t.columns, 2)}<tbody>${shares.map(row)}</tbody></table>`)}
+  </div>`;
 }
 
 const SAVED = ['scheme', 'bytes', 'bitsPerValue', 'sqnrDb', 'rmse', 'maxError', 'fallbacks', 'unfit', 'worst'] as const;
 
-export function totalsTable(
-  props: PanelProps,
-  { totals, schemes, estimate }: AnalysisSummary,
-  { canSave, save }: TotalActions,
-) {
+export function totalsTable(props: PanelProps, { totals, estimate }: AnalysisSummary) {
   const { language, shown, change } = props;
   const t = modelMessages[language].totals;
-  const slots = slotsOf(schemes);
   const rows = () => [
     [...SAVED, 'estimate'],
     ...totals.map((total) => [...SAVED.map((key) => total[key]), String(total.estimate === true)]),
@@ -94,32 +108,28 @@ export function totalsTable(
     const { scheme } = total;
     const chosen = scheme === shown?.scheme;
     return html`<tr data-scheme=${scheme} class=${chosen ? 'chosen' : ''}>
-      <th scope="row">
+      <th scope="row" class="scheme">
         <label>
-          <input type="radio" name="total" .checked=${live(chosen)} @change=${() => change({ chosen: scheme })} />
-          ${swatch(slots.get(scheme) ?? 0)}<code>${scheme}</code>
+          <input type="radio" name="total" .checked=${live(chosen)} @change=${() => change({ ...NO_SIZE, chosen: scheme })} />
+          <code>${scheme}</code>
         </label>
       </th>
       <td data-column="bytes">${bytes(total.bytes)}</td>
       <td data-column="bitsPerValue">${total.bitsPerValue > 0 ? decimals(total.bitsPerValue, 2) : '–'}</td>
-      <td data-column="sqnrDb">${total.quantized > 0 ? decibels(total.sqnrDb, total.estimate) : '–'}</td>
+      <td data-column="sqnrDb" class="main">${total.quantized > 0 ? decibels(total.sqnrDb, total.estimate) : '–'}</td>
       <td data-column="fallbacks">${count(total.fallbacks)}</td>
       <td data-column="unfit">${count(total.unfit)}</td>
-      <td>
-        <button type="button" class="small" aria-label=${t.saveAs(scheme)} ?disabled=${!canSave(total)}
-          @click=${() => save(total)}>${t.save}</button>
-      </td>
     </tr>`;
   };
   const { bitsPerValue, sqnrDb } = common[language].columns;
   const columns = [t.size, [bitsPerValue[0], t.bits], sqnrDb, t.fallbacks, t.unfit];
-  const labels = [common[language].table.scheme, ...columns.map(([label = '']) => label), t.file];
+  const labels = [common[language].table.scheme, ...columns.map(([label = '']) => label)];
   return html`<div class="card schemes totals">
     <div class="caption">
       <h3 class="title">${t.title}</h3><span class="tools">${csvButton(props, t.title, 'schemes', rows)}</span>
       <span class="note">${t.note} ${estimate ? modelMessages[language].estimates : ''}</span>
     </div>
-    ${scroller(t.title, html`<table>${headings(labels)}<tbody>${totals.map(row)}</tbody></table>`)}
+    ${tableFrame(language, t.title, html`<table>${headings(labels, 3)}<tbody>${totals.map(row)}</tbody></table>`)}
     <details>
       <summary>${common[language].table.glossary}</summary>
       <dl class="glossary">${columns.map(([label, meaning]) => html`<div><dt>${label}</dt><dd>${meaning}</dd></div>`)}</dl>

@@ -6,6 +6,7 @@ import { valueOfEvent } from '../../../views/controls.js';
 import { common } from '../../../views/messages/common.js';
 import { bytes, count, shapeText } from '../../../views/number-text.js';
 import { saveCsv } from '../../../views/save.js';
+import { tableFrame } from '../../../views/table-frame.js';
 import { View } from '../../../views/view.js';
 import { modelMessages } from '../messages.js';
 import { type ListedTensor, MARKS, nameFor } from '../protocol.js';
@@ -16,6 +17,8 @@ import { isEstimate, type PanelProps, schemeAt, schemeLabel, sqnrAt } from './co
 const ROW_HEIGHT = 32;
 const ROWS_IN_SIGHT = 14;
 const SPARE_ROWS = 8;
+
+const FOLDS: Partial<Record<ListColumn, string>> = { dtype: 'first', stored: 'first', scheme: 'last' };
 
 const MOVES: Record<string, number> = {
   ArrowDown: 1,
@@ -75,10 +78,15 @@ export class TensorList extends View<PanelProps> {
     this.#scroller?.scrollTo({ top: 0 });
   }
 
-  readonly #scrolled = (event: Event): void => {
-    this.#scroller = event.currentTarget as HTMLElement;
-    this.#top = Math.floor(this.#scroller.scrollTop / ROW_HEIGHT);
-    this.redraw();
+  /** The table's frame scrolls, and that event does not bubble. */
+  readonly #scrolled = {
+    capture: true,
+    handleEvent: ({ target }: Event): void => {
+      if (!(target instanceof HTMLElement && target.matches('.scroller'))) return;
+      this.#scroller = target;
+      this.#top = Math.floor(target.scrollTop / ROW_HEIGHT);
+      this.redraw();
+    },
   };
 
   readonly #pressed = (event: KeyboardEvent): void => {
@@ -116,9 +124,9 @@ export class TensorList extends View<PanelProps> {
       <td data-column="values">${shapeText(shape)}</td>
       <td data-column="dtype" title=${dtype}>${dtype}</td>
       <td data-column="stored">${bytes(byteLength)}</td>
-      <td data-column="scheme" title=${scheme || nothing}>${scheme ? schemeLabel(language, scheme) : '…'}</td>
+      <td data-column="scheme" class="scheme" title=${scheme || nothing}>${scheme ? schemeLabel(language, scheme) : '…'}</td>
       <td data-column="bytes">${scheme ? bytes(shown.assignment.bytes[index] as number) : '…'}</td>
-      <td data-column="sqnrDb">${scheme ? sqnrAt(shown, index) : '…'}</td>
+      <td data-column="sqnrDb" class="main">${scheme ? sqnrAt(shown, index) : '…'}</td>
       <td data-column="notes" class="note" title=${notes || nothing}>${notes}</td>
     </tr>`;
   }
@@ -128,7 +136,8 @@ export class TensorList extends View<PanelProps> {
     const step = state.sort === column ? Number(state.descending === true) + 1 : 0;
     const next = () => change({ sort: step === 2 ? undefined : column, descending: step === 1 });
     const meaning = column === 'sqnrDb' ? common[language].columns.sqnrDb[1] : nothing;
-    return html`<th scope="col" data-column=${column} aria-sort=${[nothing, 'ascending', 'descending'][step]}>
+    return html`<th scope="col" data-column=${column} class=${column === 'sqnrDb' ? 'main' : nothing}
+      data-fold=${FOLDS[column] ?? nothing} aria-sort=${[nothing, 'ascending', 'descending'][step]}>
       <button type="button" title=${meaning} @click=${next}>${modelMessages[language].list.columns[column]}</button>
     </th>`;
   }
@@ -156,7 +165,19 @@ export class TensorList extends View<PanelProps> {
     const stop = this.#active >= first && this.#active < end ? this.#active : this.#top;
     const gap = (rows: number) =>
       html`<tr class="gap" aria-hidden="true" .style=${`height: ${rows * ROW_HEIGHT}px`}></tr>`;
-    return html`<div class="card listing">
+    const table = html`<table aria-rowcount=${total + 1}>
+      <thead>
+        <tr aria-rowindex="1">
+          ${LIST_COLUMNS.map((column) => this.#heading(column))}<th scope="col" data-column="notes">${t.notes}</th>
+        </tr>
+      </thead>
+      <tbody @keydown=${this.#pressed}>
+        ${gap(first)}
+        ${repeat(this.#order.slice(first, end), String, (index, i) => this.#row(index, first + i, stop))}
+        ${gap(total - end)}
+      </tbody>
+    </table>`;
+    return html`<div class="card listing" @scroll=${this.#scrolled}>
       <div class="caption">
         <h3 class="title">${shown ? t.titleFor(subject(shown.scheme, shown.estimate)) : t.title}</h3>
         <span class="tools">
@@ -166,20 +187,7 @@ export class TensorList extends View<PanelProps> {
         </span>
         <span class="note"><span role="status">${t.found(count(total), count(opened.tensors.length))}</span> ${t.note}</span>
       </div>
-      <div class="scroller" role="group" aria-label=${t.title} @scroll=${this.#scrolled}>
-        <table aria-rowcount=${total + 1}>
-          <thead>
-            <tr aria-rowindex="1">
-              ${LIST_COLUMNS.map((column) => this.#heading(column))}<th scope="col" data-column="notes">${t.notes}</th>
-            </tr>
-          </thead>
-          <tbody @keydown=${this.#pressed}>
-            ${gap(first)}
-            ${repeat(this.#order.slice(first, end), String, (index, i) => this.#row(index, first + i, stop))}
-            ${gap(total - end)}
-          </tbody>
-        </table>
-      </div>
+      ${tableFrame(language, t.title, table)}
     </div>`;
   }
 }

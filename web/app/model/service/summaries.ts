@@ -1,27 +1,17 @@
 // Boils a model, an analysis and a plan down to what the view shows.
 
-import { type Model, outline, type Plan, planSchemes, type TensorAnalysis } from '../../../models/index.js';
+import { type Model, outline, type Plan, type TensorAnalysis } from '../../../models/index.js';
 import {
   type AnalysisSummary,
   type Assignment,
   type ListedTensor,
   MARKS,
-  type ModelSummary,
   type PlanSummary,
   UNFIT,
 } from '../protocol.js';
-import type { ModelSource } from '../state.js';
 import { gridOf } from './grid.js';
-import { modelName } from './names.js';
 
-const bytesOf = ({ tensors }: Model) => tensors.reduce((sum, { byteLength }) => sum + byteLength, 0);
-
-/** `model` is `original`, or its conversion. */
-export function summariseModel(
-  source: ModelSource,
-  original: Model,
-  model: Model,
-): Omit<ModelSummary, 'id' | 'key' | 'formatTable'> {
+export function summariseModel(model: Model) {
   const { files, formats, values: allValues, quantized, tensors: outlined } = outline(model);
   const tensors = model.tensors.map((tensor, index): ListedTensor => {
     const values = tensor.shape.reduce((product, size) => product * size, 1);
@@ -29,19 +19,8 @@ export function summariseModel(
   });
   const { compare } = new Intl.Collator('en', { numeric: true });
   for (const [rank, tensor] of tensors.toSorted((a, b) => compare(a.name, b.name)).entries()) tensor.rank = rank;
-  return {
-    name: modelName(source, files[0]?.name),
-    converted: model !== original,
-    tensors,
-    grid: gridOf(tensors, outlined),
-    values: allValues ?? 0,
-    bytes: bytesOf(model),
-    sourceBytes: bytesOf(original),
-    outputs: formats,
-    quantized,
-    notices: model === original ? model.notices : [...original.notices, ...model.notices],
-    ladders: { gguf: planSchemes('gguf'), safetensors: planSchemes('safetensors') },
-  };
+  const grid = gridOf(tensors, outlined);
+  return { file: files[0]?.name, formats, about: { tensors, grid, values: allValues ?? 0, quantized } };
 }
 
 const blank = (length: number): Assignment => ({
@@ -59,13 +38,12 @@ function assign(to: Assignment, index: number, scheme: string, bytes: number, sq
 }
 
 export const emptyAnalysis = (
-  id: number,
-  { id: model, tensors }: Pick<ModelSummary, 'id' | 'tensors'>,
-  schemes: readonly string[],
+  about: Pick<AnalysisSummary, 'key' | 'model' | 'schemes' | 'unstorable'>,
+  tensors: number,
 ): AnalysisSummary => ({
-  ...{ id, model, schemes, tensorsDone: 0, fraction: 0, estimate: false, totals: [] },
-  assignments: schemes.map(() => blank(tensors.length)),
-  marks: new Uint8Array(tensors.length),
+  ...{ ...about, tensorsDone: 0, estimate: false, totals: [] },
+  assignments: about.schemes.map(() => blank(tensors)),
+  marks: new Uint8Array(tensors),
 });
 
 export function addTensor(findings: AnalysisSummary, index: number, tensor: TensorAnalysis): void {
@@ -84,20 +62,16 @@ export function addTensor(findings: AnalysisSummary, index: number, tensor: Tens
 export function summarisePlan(
   { tensors }: Plan,
   listed: readonly ListedTensor[],
-): Pick<PlanSummary, 'assignment' | 'pinned' | 'mix'> {
+): Pick<PlanSummary, 'assignment' | 'shares'> {
   const assignment = blank(tensors.length);
-  const mix = new Map<string, PlanSummary['mix'][number]>();
+  const shares = new Map<string, PlanSummary['shares'][number]>();
   for (const [index, { scheme, bytes, sqnrDb, reason }] of tensors.entries()) {
     const unmeasured = reason === 'pinned' && scheme !== 'keep' && sqnrDb === null;
     assign(assignment, index, scheme, bytes, unmeasured ? Number.NaN : sqnrDb);
     // A packed weight's other parts are written only with it, and their bytes count as its own.
     if (listed[index]?.kept === 'scale') continue;
-    const before = mix.get(scheme) ?? { tensors: 0, bytes: 0 };
-    mix.set(scheme, { scheme, tensors: before.tensors + 1, bytes: before.bytes + bytes });
+    const before = shares.get(scheme) ?? { tensors: 0, bytes: 0 };
+    shares.set(scheme, { scheme, tensors: before.tensors + 1, bytes: before.bytes + bytes });
   }
-  return {
-    assignment,
-    pinned: Uint8Array.from(tensors, ({ reason }) => Number(reason === 'pinned')),
-    mix: [...mix.values()].sort((a, b) => b.bytes - a.bytes),
-  };
+  return { assignment, shares: [...shares.values()].sort((a, b) => b.bytes - a.bytes) };
 }
