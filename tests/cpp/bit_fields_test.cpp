@@ -79,3 +79,13 @@ TEST_CASE("Each operation takes its operand from the column's own group") {
   CHECK_THROWS_WITH(applied(Operation::add, {0, -1, 0, 0}), Catch::Contains("Column 1"));
   CHECK_THROWS_WITH(applied(Operation::add, {0}), Catch::Contains("1 group indices"));
 }
+
+TEST_CASE("Rows of codes are spread to whole bytes, with an offset that wraps round") {
+  // Two rows of three codes: 1 2 3, and 15 8 0.
+  const Bytes codes{0x21, 0xf3, 0x08};
+  CHECK(spreadRows({Order::lowFirst, 4, 3, 2}, codes, 2, 0) == Bytes{0x21, 0x03, 0x8f, 0x00});
+  CHECK(spreadRows({Order::lowFirst, 4, 3, 3}, codes, 2, 8) == Bytes{0xa9, 0x0b, 0x00, 0x07, 0x08, 0x00});
+  CHECK(spreadRows({Order::lowFirst, 8, 1, 2}, codes, 3, 128) == Bytes{0xa1, 0x00, 0x73, 0x00, 0x88, 0x00});
+  CHECK_THROWS(spreadRows({Order::lowFirst, 4, 3, 2}, codes, 3, 0));
+  CHECK_THROWS(spreadRows({Order::lowFirst, 4, 3, 1}, codes, 2, 0));
+}

@@ -24,6 +24,12 @@ export const MAX_VIEW_GROWTH = 64;
 export const MAX_VIEW_BYTES = 2 ** 30;
 /** Of the stored bytes of a tensor that is not row-major, which are held in one array while it is read. */
 export const MAX_STRIDED_BYTES = 2 ** 32 - 1;
+/** In all the messages of an ONNX file. A node takes about ten. */
+export const MAX_ONNX_FIELDS = 4_000_000;
+/** Of one name or note in an ONNX file. */
+export const MAX_ONNX_TEXT_BYTES = 1_000_000;
+/** Of the tensors that an ONNX file stores as lists of integers, which are held in memory. */
+export const MAX_ONNX_LISTED_BYTES = 2 ** 31 - 1;
 /** From a server that ignores Range, so that the file has to be held whole. */
 export const MAX_DOWNLOAD_BYTES = 2 ** 31;
 

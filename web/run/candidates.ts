@@ -114,7 +114,7 @@ function checkImportanceNames({ label, model }: Recipe, gguf: Model, importance:
 
 const steering = ({ importance, calibration }: Job['given']) => ({ importance, calibration }) as WriteOptions;
 
-/** What `write` is to be given. A scheme goes into GGUF if that can hold it. Throws if the file could not be written. */
+/** What `write` is to be given. A scheme goes into the source's ONNX, or else GGUF, if that can hold it. Throws if the file could not be written. */
 export async function recipeFor(
   candidate: unknown,
   { source, gguf }: Original,
@@ -131,10 +131,12 @@ export async function recipeFor(
     recipe = { label, model, format: choice.format ?? (fits ? 'gguf' : 'safetensors'), choice, notices };
   } else {
     const scheme = canonicalScheme(await loadModelsEngine(), candidate);
-    const fits = WRITERS.gguf.stores(scheme);
-    const model = fits || given.calibration ? gguf : source;
-    const notices = fallbackNotices(scheme, await assign(model, scheme));
-    recipe = { label: scheme, model, format: fits ? 'gguf' : 'safetensors', choice: scheme, notices };
+    const formats: PlanFormat[] = contentsOf(source).onnx ? ['onnx', 'gguf'] : ['gguf'];
+    const format = formats.find((each) => WRITERS[each].stores(scheme)) ?? 'safetensors';
+    const model = format === 'gguf' || (given.calibration && format !== 'onnx') ? gguf : source;
+    const assigned = await assign(model, scheme, { format });
+    const notices = format === 'onnx' ? assigned.notices : fallbackNotices(scheme, assigned);
+    recipe = { label: scheme, model, format, choice: scheme, notices };
   }
   checkImportanceNames(recipe, gguf, given.importance);
   await writtenBytes(recipe.model, recipe.choice, {
@@ -156,8 +158,9 @@ export async function withSettingsOf(model: Model, file: Model, label: string, s
 /** If the file has no settings of its own: the original, as it was opened or as GGUF, whose tensors it has. */
 export async function copiedModel(file: Model, { source, gguf }: Original, signal: AbortSignal) {
   const contents = contentsOf(file);
-  const outlineOf = ({ tensors }: Model) =>
-    tensors
+  const outlineOf = (model: Model) =>
+    contentsOf(model)
+      .tensors.filter(({ scaleOf, incidental }) => scaleOf === undefined && !incidental)
       .map(({ name, shape }) => `${name} ${shape}`)
       .sort()
       .join();

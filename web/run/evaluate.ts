@@ -71,11 +71,19 @@ async function admitAll(source: Model, candidates: readonly unknown[], job: Job)
   return { original, text, admitted };
 }
 
-function noticesOf({ source }: Original, networks: readonly Network[], text: Windows): string[] {
+function activationNotices({ file, network }: Entrant): string[] {
+  const { roundsActivations: operators } = contentsOf(file);
+  const unseen = 'Only its weights are measured, so it is worse than these figures say, and may be much worse';
+  return operators ? [`The graph of ${network.settings.label} also rounds activations (${operators}). ${unseen}.`] : [];
+}
+
+function noticesOf({ source, network }: Original, entrants: readonly Entrant[], text: Windows): string[] {
+  const networks = [network, ...entrants.map((entrant) => entrant.network)];
   const types = someOf(quantizedTypes(contentsOf(source).tensors));
   return [
     ...(types ? [`The original is already quantized (${types}), so the figures leave out what that lost.`] : []),
     ...networks.flatMap(({ notices }) => notices),
+    ...entrants.flatMap(activationNotices),
     ...remoteNotices(networks),
     ...text.notices,
   ];
@@ -124,7 +132,7 @@ async function measure(
     context,
     ...(!embeds && { perplexity: perplexityOf(ours) }),
     results,
-    notices: [...new Set(noticesOf(original, networks, text))],
+    notices: [...new Set(noticesOf(original, entrants, text))],
   };
 }
 

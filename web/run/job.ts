@@ -2,7 +2,7 @@
 import { toOptionsRecord } from '../core/arguments.js';
 import { QuantscopeError, toQuantscopeError } from '../core/errors.js';
 import { linkSignals, throwIfAborted, toSignal } from '../core/signals.js';
-import { ConversionError } from '../models/convert/folder.js';
+import { ConversionError, NO_POOLING } from '../models/convert/folder.js';
 import { convert } from '../models/convert/index.js';
 import { inNode } from '../models/sources/node.js';
 import { contentsOf } from '../models/tensors/contents.js';
@@ -20,6 +20,9 @@ const TO_GGUF = [
   'python convert_hf_to_gguf.py MODEL_FOLDER --outtype f16 --outfile ORIGINAL.gguf',
   'llama-quantize ORIGINAL.gguf OTHER.gguf Q4_K_M',
 ];
+
+const GRAPH_NOT_RUN =
+  "An ONNX file's graph is not run. Its weights are, in the architecture that config.json describes.";
 
 export interface Job {
   given: Record<string, unknown>;
@@ -84,6 +87,9 @@ export async function prepare(
   cleanUps?.push(gguf.close);
   const network = networkOf(contentsOf(gguf), label);
   // Such as a sliding window that GGUF loses, and so the run does too.
-  const lost = gguf.notices.map((notice) => `quantscope runs ${label} as converted to GGUF. ${notice}`);
-  return { gguf, network: { ...network, notices: [...network.notices, ...lost] } };
+  const lost = gguf.notices
+    .filter((notice) => notice !== NO_POOLING)
+    .map((notice) => `quantscope runs ${label} as converted to GGUF. ${notice}`);
+  const graph = contentsOf(model).onnx ? [GRAPH_NOT_RUN] : [];
+  return { gguf, network: { ...network, notices: [...graph, ...network.notices, ...lost] } };
 }

@@ -54,6 +54,11 @@ void unpackInto(const Dims& layout, const Bytes& bytes, const Floats& levels, do
   copyOut(values.items, out, 0);
 }
 
+Bytes spread(const Dims& layout, const Bytes& codes, double rows, unsigned offset) {
+  return Bytes(
+      toTypedArray(spreadRows(toBitFields(layout), Scratch<std::uint8_t>(codes).items, indexOf(rows), offset)));
+}
+
 }  // namespace
 
 EMSCRIPTEN_BINDINGS(views) {
@@ -61,6 +66,7 @@ EMSCRIPTEN_BINDINGS(views) {
   emscripten::function("bytesNeeded", &bytesNeeded);
   emscripten::function("applyScales", &scaleInPlace);
   emscripten::function("unpackFields", &unpackInto);
+  emscripten::function("spreadRows", &spread);
 }
 
 }  // namespace quantscope::js

@@ -36,7 +36,7 @@ async function choose(
   checkImportanceNames(inputs);
   await checkPinNames(inputs, pin);
   if (budget === undefined) {
-    const assigned = await assign(inputs.model, values.scheme as string, { pin });
+    const assigned = await assign(inputs.model, values.scheme as string, { pin, format });
     inputs.notices.note(assigned.notices);
     return { chosen: assigned };
   }
@@ -143,6 +143,7 @@ export const quantize: Command<typeof flags> = {
     "The size of llama-quantize's Q4_K_M": 'quantize hf:HuggingFaceTB/SmolLM2-135M-Instruct -s Q4_K_M -o smol.gguf',
     'See the size first': 'quantize ./my-finetune -s Q5_K_M --dry-run',
     'One scheme, with an exception': "quantize model-f16.gguf -s q4_k --pin 'token_embd.weight=q8_0' -o model-q4.gguf",
+    'ONNX, for Transformers.js': 'quantize hf:Xenova/all-MiniLM-L6-v2 --max-size 20MB -o model_q4.onnx',
     'Safetensors, in any scheme': 'quantize model.safetensors -s int8:axis=0 -o model-int8.safetensors',
   },
   flags,
@@ -152,8 +153,9 @@ export const quantize: Command<typeof flags> = {
     const { calibrates, budget } = request;
     const opened = await openInputs(files, values, request.outputs, signal);
     const asked = askedFormat(values, request);
-    const format = asked ?? (calibrates ? 'gguf' : undefined) ?? (opened.about.formats[0] as PlanFormat);
-    const inputs = format === 'gguf' || calibrates ? await asGguf(opened) : opened;
+    const usual = opened.about.formats[0] as PlanFormat;
+    const format = asked ?? (calibrates && usual === 'safetensors' ? 'gguf' : usual);
+    const inputs = format === 'gguf' || (calibrates && format === 'safetensors') ? await asGguf(opened) : opened;
     if (format !== 'gguf' && inputs !== opened) inputs.notices.warn([GGUF_NAMES]);
     if (!asked && !output && format !== 'gguf') {
       inputs.notices.note([`No output is named, so the format is ${format}. For GGUF, add --format gguf.`]);

@@ -8,14 +8,10 @@ import { loadRun, textOptions } from '../run/inputs.js';
 import { formatTime, withProgress } from '../terminal.js';
 import type { Given } from './flags.js';
 
-/** Each stage takes as long as a forward pass over so many tokens: some for each of the text's, and some besides. */
-const STAGES = {
-  calibrates: { each: 3.2, besides: 300 },
-  analyses: { each: 1.6, besides: 1000 },
-  writes: { each: 3.8, besides: 4500 },
-  evaluates: { each: 0, besides: 7500 },
-};
-type Stages = Record<Exclude<keyof typeof STAGES, 'calibrates'>, boolean>;
+type Run = Awaited<ReturnType<typeof loadRun>>;
+type Stages = Record<'analyses' | 'writes' | 'evaluates', boolean>;
+/** Of the bundled text, in the usual windows. */
+const EVALUATED_TOKENS = 4096;
 /** The pace is taken over so long, or so much of the calibration. It starts once the workers are under way. */
 const TIMED = { seconds: 4, share: 0.3 };
 
@@ -23,10 +19,10 @@ const REMOTE =
   'A calibration reads the weights a dozen times or more, and fetches them each time. Download the model to go faster.';
 
 /** How many times as long as its calibration the whole command takes. */
-function timesCalibration(stages: Stages, tokens: number): number {
-  const costOf = (stage: keyof typeof STAGES) => STAGES[stage].each * tokens + STAGES[stage].besides;
-  const later = (Object.keys(stages) as (keyof Stages)[]).filter((stage) => stages[stage]);
-  return 1 + later.reduce((sum, stage) => sum + costOf(stage), 0) / costOf('calibrates');
+function timesCalibration({ estimateWork }: Run, { analyses, writes, evaluates }: Stages, tokens: number): number {
+  const { calibrate, analyze, write } = estimateWork(tokens);
+  const { evaluate } = estimateWork(EVALUATED_TOKENS);
+  return 1 + (Number(analyses) * analyze + Number(writes) * write + Number(evaluates) * evaluate) / calibrate;
 }
 
 /** Calibrates when it is first called, so that all that can be refused comes before. */
@@ -42,7 +38,7 @@ export async function calibrating(
   const { kind, tokens } = await run.checkRunnable(model, [], options);
   if (kind === 'embedding' && values['max-kl'])
     throw usageError('An embedding model has no KL divergence, so give it a --max-size');
-  const times = timesCalibration(stages, tokens);
+  const times = timesCalibration(run, stages, tokens);
 
   async function start(): Promise<Calibration> {
     if (about.files.some(({ path }) => path === undefined)) notices.warn([REMOTE]);

@@ -15,7 +15,10 @@ export const flags = {
   'max-kl': { value: 'KL', help: 'Calibrate, and write the smallest file that is predicted to stay within this KL' },
   calibrate: { help: 'Run the model on a text, for a file much closer to the original. It takes far longer' },
   ...TEXT_FLAGS,
-  format: { value: 'FORMAT', help: "gguf or safetensors (default: from the output's name, or else as the source)" },
+  format: {
+    value: 'FORMAT',
+    help: "gguf, onnx or safetensors (default: from the output's name, or else as the source)",
+  },
   pin: {
     value: 'PATTERN=SCHEME',
     multiple: true,
@@ -76,10 +79,10 @@ function toPin(text: string): Pin {
   throw usageError(`--pin must be PATTERN=SCHEME, such as "*.attn_v.weight=q8_0", but got ${JSON.stringify(text)}`);
 }
 
-const FORMATS: readonly PlanFormat[] = ['gguf', 'safetensors'];
+const FORMATS: readonly PlanFormat[] = ['gguf', 'onnx', 'safetensors'];
 /** The extensions of other model and array files. `.bin` is not one, since it names no format. */
 const OTHER_EXTENSIONS = [
-  ...['onnx', 'ort', 'tflite', 'lite', 'litertlm', 'pb', 'keras', 'h5', 'hdf5', 'mlmodel', 'mlpackage', 'engine'],
+  ...['ort', 'tflite', 'lite', 'litertlm', 'pb', 'keras', 'h5', 'hdf5', 'mlmodel', 'mlpackage', 'engine'],
   ...['pt', 'pth', 'pt2', 'pte', 'ptl', 'ckpt', 'pkl', 'pickle', 'msgpack', 'nemo', 'ggml', 'llamafile', 'mnn'],
   ...['npy', 'npz', 'mat', 'parquet', 'csv', 'tsv', 'json', 'zip', 'tar', 'gz', 'xz', 'zst', '7z'],
 ];

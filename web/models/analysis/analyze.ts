@@ -85,7 +85,7 @@ export async function analyze(model: Model, schemes: Schemes, options?: AnalyzeO
   const onFraction = (fraction: number) =>
     onProgress?.({ fraction: start * fraction, tensorsDone: 0, tensorCount: contents.tensors.length });
   const sensitivities = await (
-    calibrator?.measure(model, { workers, signal: linked.signal, onFraction }) ?? Promise.resolve(undefined)
+    calibrator?.measure({ workers, signal: linked.signal, onFraction }) ?? Promise.resolve(undefined)
   ).finally(linked.release);
 
   const reasons = keepReasons(contents);

@@ -22,7 +22,7 @@ export function buffersIn({ gguf, tensors }: Contents): Set<StoredTensor> {
 
 /** For each tensor in order, why it is kept, or undefined if it is quantized. */
 export function keepReasons(contents: Contents): (KeepReason | undefined)[] {
-  const { gguf, tensors, metadata } = contents;
+  const { gguf, onnx, tensors, metadata } = contents;
   const buffers = buffersIn(contents);
   // Beside matrices, a vector is a bias or a gain: small, and sensitive. Without them, the vectors are the data.
   const hasMatrices = gguf || tensors.some((tensor) => tensor.shape.length > 1 && holdsReals(tensor));
@@ -37,6 +37,7 @@ export function keepReasons(contents: Contents): (KeepReason | undefined)[] {
     if (!holdsReals(tensor) && hasReals) return 'integer';
     if (tensor.shape.length < 2 && hasMatrices) return 'vector';
     if (isNorm(tensor.name)) return 'norm';
+    if (onnx?.weights.get(tensor.name)?.obstacle && !tensor.entry) return 'role';
     return gguf && isKeptInGguf(tensor, kind) ? 'role' : undefined;
   });
 }

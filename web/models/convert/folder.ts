@@ -90,6 +90,8 @@ export const cannotConvert = (problem: string): QuantscopeError =>
       '--outtype f16, and open the file that it writes',
   );
 
+export const NO_POOLING = 'No modules.json says how to pool the tokens, so tell llama.cpp with --pooling.';
+
 /** The error for a file that conversion needs. */
 export const missingFile = (names: string): QuantscopeError =>
   new ConversionError(

@@ -58,7 +58,8 @@ export function takeInventory(tensors: readonly StoredTensor[], architecture: Co
   const { buffers, leftOut, biases } = architecture.conversion;
   const layers = Number(setting('block_count'));
   const wanted = tensors.filter(
-    (tensor) => tensor.scaleOf === undefined && !buffers?.test(tensor.name) && !isActivationScale(tensor),
+    (tensor) =>
+      tensor.scaleOf === undefined && !tensor.incidental && !buffers?.test(tensor.name) && !isActivationScale(tensor),
   );
   const kept = wanted.filter(({ name }) => !leftOut?.[0].test(name));
   const unreadable = kept.find((tensor) => tensor.unreadable);

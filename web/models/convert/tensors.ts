@@ -84,8 +84,8 @@ export function shapeOf({ role, part }: Slot, setting: SettingOf, rows: number):
 }
 
 /** A packed weight is listed outputs first already. */
-const isTransposed = ({ entry, shape }: StoredTensor, { layer }: Slot, { conversion }: Convertible) =>
-  conversion.transposed && layer !== undefined && shape.length === 2 && !entry;
+const isTransposed = ({ entry, shape, outputsFirst }: StoredTensor, { layer }: Slot, { conversion }: Convertible) =>
+  conversion.transposed && layer !== undefined && shape.length === 2 && !entry && !outputsFirst;
 
 /** The tensor's shape once it is converted. */
 export const convertedShape = (tensor: StoredTensor, slot: Slot, architecture: Convertible): readonly number[] =>
@@ -130,6 +130,7 @@ export function convertTensor(
   return {
     ...values,
     name,
+    convertedFrom: tensor.name,
     dtype,
     byteLength: (sizeOf(shape) * (elementBits(dtype) as number)) / 8,
     ...(isQuantized(tensor) && { quantizedAs: tensor.dtype }),

@@ -5,7 +5,7 @@ import { constant } from '../tensors/compose.js';
 import type { Contents, OpenContents } from '../tensors/contents.js';
 import type { StoredTensor } from '../tensors/tensor.js';
 import { licenceSettings, nameSettings, sizeSetting } from './card.js';
-import { ConversionError, type Folder, missingFile } from './folder.js';
+import { ConversionError, type Folder, missingFile, NO_POOLING } from './folder.js';
 import { type Placed, takeInventory } from './inventory.js';
 import { type Setting, toEntry } from './metadata.js';
 import { samplingSettings } from './sampling.js';
@@ -60,8 +60,7 @@ export async function toGguf(source: OpenContents, folder: Folder): Promise<Cont
   const pipeline = await readPipeline(folder);
   const pooling = pipeline && poolingType(pipeline);
   if (pooling !== undefined) settings.push(['pooling_type', 'u32', pooling]);
-  else if (architecture.encoder)
-    notices.push('No modules.json says how to pool the tokens, so tell llama.cpp with --pooling.');
+  else if (architecture.encoder) notices.push(NO_POOLING);
 
   const setting = (key: string) => settings.find(([other]) => other === key)?.[2];
   const inventory = takeInventory(source.tensors, architecture, setting);

@@ -14,7 +14,7 @@ import { createWorkerPool } from '../workers/model-pool.js';
 import { errorsOf, type Finding, totalsOf } from './figures.js';
 import { judge, type Yardstick, yardstickFor } from './judge.js';
 import { compareMetadata } from './metadata.js';
-import { type Both, both, isBuffer, type Pair, pairTensors } from './pairing.js';
+import { type Both, both, isBuffer, type Pair, pairTensors, SIDES } from './pairing.js';
 import { verdictOn } from './verdict.js';
 
 interface Options {
@@ -165,6 +165,10 @@ export async function compareModels(models: Both<OpenContents>, options: Options
     skipped,
     both(models, ({ adapter }) => adapter),
   );
+  for (const [side, { roundsActivations: operators }] of models.entries()) {
+    const unseen = 'which a comparison of weights does not see. Its outputs may be much further off';
+    if (operators) notices.push(`The graph of ${SIDES[side]} also rounds activations (${operators}), ${unseen}.`);
+  }
   const estimate = findings.some(({ tensor }) => tensor.estimate);
   if (estimate) notices.push('The figures are estimates from a sample of rows. A change in other rows goes unseen.');
   const [onlyInOriginal, onlyInOther] = both(pairing.unpaired, (tensors) => tensors.map(({ name }) => name));

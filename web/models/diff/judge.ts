@@ -40,7 +40,10 @@ function schemeLike(tensor: StoredTensor): string | undefined {
   if (own || !tensor.entry || storedType(codes.dtype)?.family === 'minifloat') return own;
   const [bits, length] = [codeBits(tensor) ?? 0, groupLength(tensor)];
   if (bits < 2) return undefined;
-  return length > 0 ? `int${bits}:block=${Math.min(length, matrixOf(tensor.shape)[1])}` : `int${bits}`;
+  const [, columns] = matrixOf(tensor.shape);
+  // A convolution's channel is many rows.
+  if (length > columns && length % columns === 0 && tensor.shape.length > 2) return `int${bits}:flat=${length}`;
+  return length > 0 ? `int${bits}:block=${Math.min(length, columns)}` : `int${bits}`;
 }
 
 /** Whether the scheme does to some rows what it does to them in the whole tensor. */
@@ -64,6 +67,8 @@ export function yardstickFor(engine: Engine, { sides, cut }: Pair, bits: Both<nu
   const { stored, turned } = sides[coarse];
   // A converted tensor has become floats, and no longer says how it was quantized.
   if (stored.quantizedAs) return { trials: [], bound: { sqnrDb: BF16_DB, firm: false } };
+  // A bias in 32 bits has the scale of its product, whatever its own range.
+  if ((codeBits(stored) ?? 0) > 16) return { trials: [], bound: { sqnrDb: leastSqnrDb(8), firm: false } };
   const scheme = schemeLike(stored);
   const byRows = scheme !== undefined && goesByRows(engine, scheme, stored.shape);
   const isFinerEnough = !quantized[fine] || bits[fine] >= bits[coarse] + FINER_BY_BITS;

@@ -142,8 +142,8 @@ function withOneShape(pair: Pair): Pair {
 }
 
 /** Tensors that hold no weights: a runtime works them out, so files differ in whether they store them. */
-export const isBuffer = ({ name }: StoredTensor): boolean =>
-  name === 'rope_freqs.weight' || CONVERTIBLE.some(({ conversion }) => conversion.buffers?.test(name));
+export const isBuffer = ({ name, incidental }: StoredTensor): boolean =>
+  incidental || name === 'rope_freqs.weight' || CONVERTIBLE.some(({ conversion }) => conversion.buffers?.test(name));
 
 export interface Pairing {
   /** In the original's order. */

@@ -27,18 +27,17 @@ export interface Calibrator {
   about: NonNullable<Analysis['calibration']>;
   /** The matrices, in the order in which they are rounded. */
   order: readonly string[];
-  /** Refuses a model that it was not made from, or that does not have GGUF's names. */
-  check(model: Model): void;
-  measure(model: Model, running: Running): Promise<Map<string, Sensitivity>>;
+  measure(running: Running): Promise<Map<string, Sensitivity>>;
   /** `schemes` has the matrices that are to be rounded with feedback. Their pieces come in `order`. */
-  round(model: Model, schemes: ReadonlyMap<string, string>, running: Running): AsyncGenerator<RoundedPiece, void>;
+  round(schemes: ReadonlyMap<string, string>, running: Running): AsyncGenerator<RoundedPiece, void>;
 }
 
 export const THIN_CALIBRATION =
   'The calibration text is too short or too repetitive to measure the model. Predictions may be many times too low, and the ' +
   'file may be worse than an uncalibrated one. Use at least 1,024 tokens of varied text.';
 
-export const calibrators = new WeakMap<object, Calibrator>();
+/** By calibration. `applyTo` refuses a model that it was not made from, or whose rows it cannot follow. */
+export const calibrators = new WeakMap<object, { applyTo(model: Model): Calibrator }>();
 
 /** From the options `calibration` and `importance`. */
 export function toCalibrator(
@@ -54,6 +53,5 @@ export function toCalibrator(
   if (importance !== undefined) {
     throw new QuantscopeError('INVALID_ARGUMENT', 'Give a calibration or importance, but not both: it has its own');
   }
-  calibrator.check(model);
-  return calibrator;
+  return calibrator.applyTo(model);
 }

@@ -9,6 +9,7 @@ import { partBytes } from '../analysis/totals.js';
 import { schemeFor } from '../architectures/fallback.js';
 import { quoted } from '../limits.js';
 import type { TensorAnalysis } from '../types/analysis.js';
+import type { Model } from '../types/model.js';
 import type { Writer } from '../writers/writer.js';
 import { checkWrittenAs } from './agreement.js';
 import { type Doubt, lossOf } from './loss.js';
@@ -46,18 +47,30 @@ function bytesByShape(engine: ModelsEngine, scheme: string, shape: readonly numb
 
 function toCandidate(engine: ModelsEngine, tensor: TensorAnalysis, report: Measurement): Candidate {
   const scheme = report.fallback ?? report.scheme;
-  if (scheme === 'keep') return asStored(tensor);
   checkWrittenAs(engine, tensor, scheme);
   const bytes = bytesByShape(engine, scheme, tensor.shape) ?? report.bytes;
   return { scheme, bytes, ...lossOf(tensor, report, bytes) };
 }
 
+/** The file that is planned. */
+export interface Target {
+  engine: ModelsEngine;
+  model: Model;
+  writer: Writer;
+}
+
+const heldAs = ({ engine, model, writer }: Target, tensor: TensorAnalysis, scheme: string): string =>
+  writer.heldAs?.(engine, model, tensor, scheme) ?? scheme;
+
 /** The analysed schemes that the tensor can take and the format can store. */
-export const measured = (engine: ModelsEngine, tensor: TensorAnalysis, writer: Writer): Candidate[] =>
-  tensor.reports
-    .filter((report): report is Measurement => report.error === undefined && report.scheme !== 'keep')
-    .filter((report) => report.fallback === 'keep' || writer.stores(report.fallback ?? report.scheme))
-    .map((report) => toCandidate(engine, tensor, report));
+export const measured = (target: Target, tensor: TensorAnalysis): Candidate[] =>
+  tensor.reports.flatMap((report) => {
+    if (report.error !== undefined || report.scheme === 'keep') return [];
+    const scheme = report.fallback ?? report.scheme;
+    if (scheme !== 'keep' && !target.writer.stores(scheme)) return [];
+    const held = heldAs(target, tensor, scheme);
+    return held === 'keep' ? asStored(tensor) : held === scheme ? toCandidate(target.engine, tensor, report) : [];
+  });
 
 function unmeasured(engine: ModelsEngine, tensor: TensorAnalysis, scheme: string): Candidate {
   const bytes = bytesByShape(engine, scheme, tensor.shape);
@@ -66,16 +79,17 @@ function unmeasured(engine: ModelsEngine, tensor: TensorAnalysis, scheme: string
 }
 
 /** The one candidate of a pinned tensor. The scheme need not have been analysed. */
-export function pinned(engine: ModelsEngine, tensor: TensorAnalysis, pin: string, writer: Writer): Candidate {
+export function pinned(target: Target, tensor: TensorAnalysis, pin: string): Candidate {
+  const { engine, writer } = target;
   try {
     const asked = canonicalScheme(engine, pin);
-    const scheme = schemeFor(engine, asked, tensor);
+    const scheme = schemeFor(engine, heldAs(target, tensor, asked), tensor);
     if (scheme === 'keep') return asStored(tensor);
     if (tensor.stats?.nonFinite) throw new QuantscopeError('NON_FINITE', 'it holds NaN or infinity');
     const report = tensor.reports.find(({ scheme }) => scheme === asked);
     if (report?.error !== undefined) throw new QuantscopeError(report.code, report.error);
     writer.checkScheme(tensor, scheme);
-    const known = measured(engine, tensor, writer);
+    const known = measured(target, tensor);
     // With a calibration every encoder searches, so `fit` hardly changes a stored type's error.
     const type = tensor.sensitivity === undefined ? undefined : typeHolding(scheme);
     const twin =

@@ -8,7 +8,6 @@ import { identify } from '../architectures/table.js';
 import { contentsOf } from '../tensors/contents.js';
 import type { Model } from '../types/model.js';
 import { ggufWriter } from '../writers/gguf.js';
-import { padded } from '../writers/writer.js';
 
 type Group = 'head' | 'value' | 'key' | 'output' | 'down';
 
@@ -115,12 +114,12 @@ export async function mixBytes(engine: ModelsEngine, model: Model, mix: Mix): Pr
   }
   const kept = keepReasons(contentsOf(model));
   const formats = formatsOf(model, mix);
-  const { alignment, fileBytes } = ggufWriter.sizing(model);
+  const { footprint, fileBytes } = ggufWriter.sizing(model);
   const choices = model.tensors.map(({ name, shape, byteLength }, index) => {
     if (kept[index]) return { name, scheme: 'keep', bytes: byteLength };
     const scheme = resolveScheme(engine, formats[index] as string, shape);
     return { name, scheme, bytes: layoutOf(engine, scheme, shape).data };
   });
-  const dataBytes = choices.reduce((sum, { bytes }) => sum + padded(bytes, alignment), 0);
+  const dataBytes = model.tensors.reduce((sum, tensor, index) => sum + footprint(tensor, choices[index] as (typeof choices)[0]), 0);
   return fileBytes(() => choices, dataBytes);
 }

@@ -14,9 +14,9 @@ import type { Model } from '../types/model.js';
 import type { KlPlanOptions, Mix, Plan, PlanFormat, PlannedTensor, PlanOptions } from '../types/plan.js';
 import { applyPins, toPins } from '../writers/pins.js';
 import { checkWritable, toFormat, WRITERS } from '../writers/table.js';
-import { padded, type Sizing, type Writer } from '../writers/writer.js';
+import type { Sizing } from '../writers/writer.js';
 import { checkSameModel } from './agreement.js';
-import { asStored, type Candidate, measured, pinned, withScalesFolded } from './candidates.js';
+import { asStored, type Candidate, measured, pinned, type Target, withScalesFolded } from './candidates.js';
 import { whyNotExportable } from './export.js';
 import { tensorWeights } from './factors.js';
 import { doubtNotices } from './loss.js';
@@ -43,7 +43,8 @@ interface Outcome {
 
 const sum = (values: readonly number[]): number => values.reduce((total, value) => total + value, 0);
 
-function toItems(engine: ModelsEngine, model: Model, analysis: Analysis, writer: Writer, pin: unknown) {
+function toItems(target: Target, analysis: Analysis, pin: unknown) {
+  const { engine, model } = target;
   const kept = keepReasons(contentsOf(model));
   const weights = analysis.calibration
     ? analysis.tensors.map(({ sensitivity }) => sensitivity)
@@ -62,9 +63,9 @@ function toItems(engine: ModelsEngine, model: Model, analysis: Analysis, writer:
       );
     }
     if (scheme !== undefined) {
-      return { tensor, weight, reason: 'pinned', candidates: [pinned(engine, tensor, scheme, writer)] };
+      return { tensor, weight, reason: 'pinned', candidates: [pinned(target, tensor, scheme)] };
     }
-    const options = kept[index] ? [] : measured(engine, tensor, writer);
+    const options = kept[index] ? [] : measured(target, tensor);
     if (options.length > 0) return { tensor, weight, reason: 'chosen', candidates: [asStored(tensor), ...options] };
     if (!kept[index]) unfit.push(quoted(tensor.name));
     return { tensor, weight: 0, reason: 'kept', candidates: [asStored(tensor)] };
@@ -77,10 +78,10 @@ function toItems(engine: ModelsEngine, model: Model, analysis: Analysis, writer:
 }
 
 /** Solves for a budget on the tensors' padded bytes, and measures the whole file. */
-function optimiser(engine: ModelsEngine, items: readonly Item[], { alignment, fileBytes }: Sizing) {
-  const footprint = ({ bytes }: Candidate) => padded(bytes, alignment);
+function optimiser(engine: ModelsEngine, items: readonly Item[], { footprint, fileBytes }: Sizing) {
+  const footprints = items.map(({ tensor, candidates }) => candidates.map((each) => footprint(tensor, each)));
   const candidates = items.flatMap((item) => item.candidates);
-  const sizes = Float64Array.from(candidates, footprint);
+  const sizes = Float64Array.from(footprints.flat());
   const costs = Float64Array.from(
     items.flatMap((item) => item.candidates.map(({ error }) => item.weight * (error ?? 0))),
   );
@@ -88,11 +89,11 @@ function optimiser(engine: ModelsEngine, items: readonly Item[], { alignment, fi
   for (const [index, item] of items.entries()) first[index + 1] = (first[index] as number) + item.candidates.length;
 
   return {
-    leastData: sum(items.map((item) => Math.min(...item.candidates.map(footprint)))),
+    leastData: sum(footprints.map((each) => Math.min(...each))),
     async solve(dataBudget: number): Promise<Outcome & { data: number }> {
       const chosen = engine.call((wasm) => wasm.solveKnapsack(first, sizes, costs, dataBudget));
       const picks = Array.from(chosen, (index) => candidates[index] as Candidate);
-      const data = sum(picks.map(footprint));
+      const data = sum(Array.from(chosen, (index) => sizes[index] as number));
       const choices = () => picks.map(({ scheme }, index) => ({ name: (items[index] as Item).tensor.name, scheme }));
       return { picks, data, bytes: await fileBytes(choices, data) };
     },
@@ -112,7 +113,7 @@ async function prepare(model: Model, saved: Analysis, format: PlanFormat, pin: u
     );
   }
   const engine = await loadModelsEngine();
-  const { items, notices } = toItems(engine, model, analysis, writer, pin);
+  const { items, notices } = toItems({ engine, model, writer }, analysis, pin);
   const { leastData, solve } = optimiser(engine, items, writer.sizing(model, analysis.weighted));
   const [smallest, best] = [await solve(leastData), await solve(Number.POSITIVE_INFINITY)];
   const { weighted, calibration } = analysis;
@@ -236,7 +237,12 @@ export async function plan(model: Model, analysis: Analysis, options: PlanOption
     ? await mixBytes(await loadModelsEngine(), model, mix)
     : ((budget as number | undefined) ?? (await budgetFor(prepared, maxKl as number)));
   const { items, importance, calibration, notices } = prepared;
-  const { range, picks, bytes } = await withinBudget(prepared, Math.floor(maxBytes));
+  const { title, mostBytes = Number.POSITIVE_INFINITY } = WRITERS[format];
+  const isCapped = Math.min(maxBytes, prepared.best.bytes) > mostBytes;
+  const limit = `One ${title} file holds at most ${mostBytes} bytes`;
+  if (prepared.smallest.bytes > mostBytes)
+    throw new QuantscopeError('LIMIT_EXCEEDED', `${limit}, but this model needs ${prepared.smallest.bytes} or more`);
+  const { range, picks, bytes } = await withinBudget(prepared, Math.floor(Math.min(maxBytes, mostBytes)));
   const notExportable = format === 'gguf' && whyNotExportable(model, analysis, picks);
   const loss = calibration && totalLoss(items, picks);
   const isUnpredicted = Number.isNaN(loss);
@@ -260,6 +266,7 @@ export async function plan(model: Model, analysis: Analysis, options: PlanOption
     }),
     notices: [
       ...notices,
+      ...(isCapped ? [`${limit}, so the plan stays within that.`] : []),
       ...(isUnpredicted ? [`${unpredicted(items, picks)}.`] : []),
       ...(mix && !fillsMix(bytes, maxBytes) ? [shortOf(mix, bytes / maxBytes)] : []),
     ],

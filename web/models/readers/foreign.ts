@@ -47,4 +47,4 @@ export const adviceForArchive = (names: readonly string[]): string | undefined =
     : undefined;
 
 /** The extensions of models that no reader takes. In a folder with nothing else, their refusal is the answer. */
-export const FOREIGN_EXTENSIONS = ['onnx', 'h5'];
+export const FOREIGN_EXTENSIONS = ['h5'];

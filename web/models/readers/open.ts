@@ -4,7 +4,7 @@ import { QuantscopeError, toQuantscopeError } from '../../core/errors.js';
 import { throwIfAborted, toSignal } from '../../core/signals.js';
 import { buffersIn } from '../architectures/keep.js';
 import { checkLimit, damaged, MAX_TENSORS, MAX_VALUES, quoted, someOf } from '../limits.js';
-import type { Contents } from '../tensors/contents.js';
+import type { Contents, OpenContents } from '../tensors/contents.js';
 import { createModel } from '../tensors/model.js';
 import type { StoredTensor } from '../tensors/tensor.js';
 import type { Model, OpenOptions, Source } from '../types/model.js';
@@ -45,6 +45,8 @@ function merge(parts: readonly Contents[]): Contents {
       }),
     // Two GGUF models, such as one and its vision projector, are not one GGUF model.
     gguf: parts.length === 1 ? parts[0]?.gguf : undefined,
+    onnx: parts.length === 1 ? parts[0]?.onnx : undefined,
+    roundsActivations: parts.find((part) => part.roundsActivations)?.roundsActivations,
   };
 }
 
@@ -81,9 +83,11 @@ async function openModel(source: unknown, signal?: AbortSignal): Promise<Model> 
   const sources = Array.isArray(source) ? source : [source];
   if (sources.length === 0) throw new QuantscopeError('INVALID_ARGUMENT', 'The list of files to open is empty');
   const files = await gatherFiles(sources, signal);
-  const merged = merge(await openParts(files));
-  // llama.cpp applies a weight's `.scale` itself, so in GGUF that is no packing.
-  const contents = merged.gguf ? merged : await unpackWeights(merged, (name) => files.readConfig(name), signal);
+  const parts = await openParts(files);
+  const merged = merge(parts);
+  // llama.cpp applies a weight's `.scale` itself, so in GGUF that is no packing. In ONNX the graph says what is one.
+  const isSettled = merged.gguf || parts.some(({ onnx }) => onnx);
+  const contents = isSettled ? merged : await unpackWeights(merged, (name) => files.readConfig(name), signal);
   const notices = [
     ...files.notices(),
     ...contents.notices,
@@ -93,13 +97,14 @@ async function openModel(source: unknown, signal?: AbortSignal): Promise<Model> 
   throwIfAborted(signal);
   const { adapter } = files;
   const warnings = [...(contents.warnings ?? []), ...(adapter ? [`${unmergedAdapter(adapter)}.`] : [])];
+  const beside: OpenContents['beside'] = (name, its) => files.beside(name, its, contents.onnx !== undefined);
   return createModel(
     { ...contents, notices, warnings, adapter },
-    { files: files.all().map(({ location }) => location), beside: (name, its) => files.beside(name, its) },
+    { files: files.all().map(({ location }) => location), beside },
   );
 }
 
-/** Reads the headers of safetensors, GGUF, PyTorch, NumPy or text files. A tensor's values are read only when asked for. */
+/** Reads the headers of safetensors, GGUF, PyTorch, ONNX, NumPy or text files. A tensor's values are read only when asked for. */
 export async function open(source: Source | Iterable<Source>, options?: OpenOptions): Promise<Model> {
   try {
     const signal = toSignal(toOptionsRecord(options, ['signal']).signal);

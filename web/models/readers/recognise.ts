@@ -50,8 +50,5 @@ export function recognise(input: Input): Verdict {
     return damaged(name, 'it does not start as a file of that type does');
   }
   if (looksLikeDat(head) && startsWith(head, 'blk.', 8)) return unsupported(name, `this is ${IMPORTANCE}`);
-  const advice = /\.onnx$/i.test(name)
-    ? 'this is an ONNX model. Save its initializers with numpy.savez'
-    : `this is not a ${titlesOf(READERS)} file`;
-  return unsupported(name, advice);
+  return unsupported(name, `this is not a ${titlesOf(READERS)} file`);
 }

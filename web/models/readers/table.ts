@@ -52,6 +52,7 @@ const TORCH_RECORD =
 /** The number that the first pickle of the older form holds. From protocol 4 on, a frame's header comes before it. */
 const TORCH_MAGIC = '\x8a\x0al\xfc\x9cF\xf9 j\xa8P\x19';
 const TORCH = { title: 'PyTorch', extensions: ['pt', 'pth', 'ckpt', 'bin'], holdsModels: true, indexed: true } as const;
+const ONNX_TAGS = [0x12, 0x1a, 0x22, 0x28, 0x32, 0x3a];
 
 /** A file goes to the first that matches. In a folder, the first that finds its extension wins. */
 export const READERS: readonly Reader[] = [
@@ -77,6 +78,15 @@ export const READERS: readonly Reader[] = [
     match: (head) => head[0] === 0x80 && [2, 11].some((at) => startsWith(head, TORCH_MAGIC, at)),
     ambiguous: true,
     open: async (input, context) => (await import('./torch/torch-legacy.js')).openTorchLegacy(input, context),
+  },
+  {
+    title: 'ONNX',
+    extensions: ['onnx'],
+    // The format's version is the first field, and one of the next six follows.
+    match: ([tag, version = 0, next = 0]) => tag === 8 && version > 0 && version < 32 && ONNX_TAGS.includes(next),
+    unmarked: true,
+    holdsModels: true,
+    open: async (input, context) => (await import('./onnx/index.js')).openOnnx(input, context),
   },
   {
     title: 'NumPy',

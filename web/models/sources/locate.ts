@@ -81,23 +81,32 @@ export async function locate(source: unknown, signal?: AbortSignal): Promise<Inp
 
 /**
  * The file of that name in the same folder or below it, on disk or on the server. Undefined if there is none, or if
- * the input has no folder. The name comes from a file, so it is never allowed to lead anywhere else.
+ * the input has no folder. The name comes from a file, so it is never allowed to lead anywhere else. `up` starts one folder higher.
  */
-export async function locateBeside(input: Input, name: string, signal?: AbortSignal): Promise<Input | undefined> {
+export async function locateBeside(
+  input: Input,
+  name: string,
+  signal?: AbortSignal,
+  up = false,
+): Promise<Input | undefined> {
   const { location, url } = input;
+  const [listed, start] = up ? [input.above, '../'] : [input.beside, './'];
   const steps = name.split('/');
   if (steps.some((step) => /^\.{0,2}$|[\\:\0]/.test(step))) {
     throw new QuantscopeError('INVALID_FILE', `${location.name} names the file ${inWords(name)}, outside its folder`);
   }
   try {
-    if (input.beside) return await input.beside(name);
+    if (listed) return await listed(name);
     if (location.kind === 'path') {
       const fs = fileSystem();
-      return await toInput(await locatePath(fs.join(fs.dirname(location.path), name)), signal);
+      return await toInput(await locatePath(fs.join(fs.dirname(location.path), start, name)), signal);
     }
     if (!url?.startsWith('http')) return undefined;
     // A folder's token is in the query, where there is one.
-    const beside = new URL(steps.map((step) => encodeURIComponent(step.replace(/\p{Cs}/gu, '�'))).join('/'), url);
+    const beside = new URL(
+      start + steps.map((step) => encodeURIComponent(step.replace(/\p{Cs}/gu, '�'))).join('/'),
+      url,
+    );
     beside.search = new URL(url).search;
     return await locateUrl(beside.href, HEAD_BYTES, signal);
   } catch (error) {

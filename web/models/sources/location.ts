@@ -46,6 +46,8 @@ export interface Input {
   notice?: string;
   /** For a file from a listing: another in its folder or below. Fails with NOT_FOUND if there is none. */
   beside?(name: string): Promise<Input>;
+  /** The same for the folder above its own, if the listing reaches so far. */
+  above?(name: string): Promise<Input>;
 }
 
 /** A folder, wherever it is. */

@@ -2,6 +2,7 @@
 import { QuantscopeError, wrongArgument } from '../../core/errors.js';
 import type { Input, Location } from '../sources/location.js';
 import type { MetadataValue, Model } from '../types/model.js';
+import type { OnnxGraph } from './onnx-graph.js';
 import type { StoredTensor } from './tensor.js';
 
 export interface GgufEntry {
@@ -28,6 +29,10 @@ export interface Contents {
   joins?: string[];
   /** Only if the model is one GGUF file, whole or split. In file order. For a split model these are the first file's, `split.*` keys included. */
   gguf?: { version: number; alignment: number; entries: GgufEntry[]; converted?: true };
+  /** Only if the model is one ONNX file. */
+  onnx?: OnnxGraph;
+  /** The operators with which its graph rounds activations, if it has any. */
+  roundsActivations?: string;
 }
 
 export interface OpenContents extends Contents {

@@ -61,6 +61,12 @@ export interface StoredTensor extends TensorInfo {
   readonly entry?: StoredTensor;
   /** On a converted tensor whose source is quantized: the source's `dtype`. */
   readonly quantizedAs?: string;
+  /** On a converted tensor: the source's name. */
+  readonly convertedFrom?: string;
+  /** Set if a matrix is listed with its outputs first, however its architecture usually stores it. */
+  readonly outputsFirst?: true;
+  /** Set on a graph's own constants, such as shapes and masks. They are not weights. */
+  readonly incidental?: true;
   /** On a packed weight's other parts: the weight's name. Keep them if the weight is kept, and drop them otherwise. */
   readonly scaleOf?: string;
   /** On a tensor that quantscope saved, but for a cast: its entries, and its metadata with the version. `dtype` is its scheme. */

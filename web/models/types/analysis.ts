@@ -53,7 +53,7 @@ export interface AnalyzeOptions {
 }
 
 /**
- * Why a tensor stays as it is stored, whatever the scheme. `role` is a GGUF tensor that llama.cpp needs unquantized,
+ * Why a tensor stays as it is stored, whatever the scheme. `role` is a tensor that llama.cpp or an ONNX graph needs unquantized,
  * `scale` is any part of a packed weight besides its codes, and `buffer` is what a model computes, such as a mask.
  */
 export type KeepReason = 'integer' | 'vector' | 'norm' | 'role' | 'scale' | 'buffer' | 'empty' | 'unreadable';

@@ -3,7 +3,7 @@ import type { Mix } from '../../core/mixes.js';
 
 export type { Mix };
 
-export type PlanFormat = 'gguf' | 'safetensors';
+export type PlanFormat = 'gguf' | 'onnx' | 'safetensors';
 
 /**
  * Schemes by tensor name, where `*` stands for any run of characters: `{ 'blk.*.attn_v.weight': 'q8_0' }`.

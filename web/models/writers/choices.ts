@@ -7,13 +7,14 @@ import type { Scheme } from '../../core/types.js';
 import { shortRowsAdvice } from '../analysis/short-rows.js';
 import { schemeFor } from '../architectures/fallback.js';
 import { keepReasons } from '../architectures/keep.js';
-import { quoted } from '../limits.js';
+import { quoted, someOf } from '../limits.js';
 import { checkReadable, inTensor } from '../tensors/chunks.js';
-import { type Contents, contentsOf } from '../tensors/contents.js';
+import { contentsOf } from '../tensors/contents.js';
 import type { StoredTensor } from '../tensors/tensor.js';
 import type { Model } from '../types/model.js';
-import type { Assignment, Pins, Plan } from '../types/plan.js';
+import type { Assignment, Pins, Plan, PlanFormat } from '../types/plan.js';
 import { applyPins, toPins } from './pins.js';
+import { toFormat, WRITERS } from './table.js';
 import type { Choice } from './writer.js';
 
 /** As much of a plan as writing needs. */
@@ -45,13 +46,21 @@ function plannedSchemes(plan: ByTensor, tensors: readonly StoredTensor[]): strin
   return ordered;
 }
 
-/** Whatever shapes alone can tell is refused here, before any byte is written. */
-async function resolve(contents: Contents, wanted: readonly string[]): Promise<Choice[]> {
+/** Whatever shapes alone can tell is refused here, before any byte is written. Gives a notice for each change of scheme. */
+async function resolve(model: Model, wanted: readonly string[], format?: PlanFormat) {
   const engine = await loadModelsEngine();
-  return contents.tensors.map((tensor, index) => {
+  const changed = new Map<string, string[]>();
+  function held(tensor: StoredTensor, scheme: string): string {
+    const used = (format && WRITERS[format].heldAs?.(engine, model, tensor, scheme)) ?? scheme;
+    const change = `${used} in place of ${scheme}`;
+    if (used !== scheme && used !== 'keep' && !changed.get(change)?.push(quoted(tensor.name)))
+      changed.set(change, [quoted(tensor.name)]);
+    return used;
+  }
+  const tensors = contentsOf(model).tensors.map((tensor, index): Choice => {
     const { name, shape } = tensor;
     try {
-      const scheme = schemeFor(engine, wanted[index] as string, tensor);
+      const scheme = schemeFor(engine, held(tensor, canonicalScheme(engine, wanted[index])), tensor);
       if (scheme === 'keep' || tensor.scaleOf !== undefined) return { name, scheme: 'keep' };
       checkReadable(tensor);
       layoutOf(engine, scheme, shape); // Throws if the scheme cannot take the shape.
@@ -60,12 +69,12 @@ async function resolve(contents: Contents, wanted: readonly string[]): Promise<C
       throw inTensor(name, error);
     }
   });
+  const changes = [...changed].map(([change, names]) => `Their operators take ${change} for ${someOf(names, 2)}.`);
+  return { tensors, changes };
 }
 
-/** One scheme for all but the pinned tensors and those that are always kept. It reads no values. */
-export async function assign(model: Model, scheme: Scheme, options?: { pin?: Pins }): Promise<Assignment> {
+async function assignAll(model: Model, scheme: Scheme, pin: unknown, format?: PlanFormat) {
   const contents = contentsOf(model);
-  const { pin } = toOptionsRecord(options, ['pin']);
   const engine = await loadModelsEngine();
   const usual = canonicalScheme(engine, scheme);
   const kept = keepReasons(contents);
@@ -74,18 +83,37 @@ export async function assign(model: Model, scheme: Scheme, options?: { pin?: Pin
     contents.tensors.map(({ name }, index) => ({ name, kept: kept[index] !== undefined })),
   );
   const wanted = schemes.map((pinned, index) => (kept[index] ? 'keep' : (pinned ?? usual)));
-  const tensors = await resolve(contents, wanted);
+  const { tensors, changes } = await resolve(model, wanted, format);
   // A mistyped scheme is refused even where its pin changes nothing.
   for (const [, pinned] of toPins(pin)) canonicalScheme(engine, pinned);
-  const advice = contents.tensors.flatMap(
+  const advice = (format && WRITERS[format].heldAs ? [] : contents.tensors).flatMap(
     ({ shape }, index) => shortRowsAdvice(engine, canonicalScheme(engine, wanted[index]), shape) ?? [],
   );
-  return { version: 1, tensors, notices: [...notices, ...Array.from(new Set(advice), (sentence) => `${sentence}.`)] };
+  return { tensors, changes, notices: [...notices, ...Array.from(new Set(advice), (sentence) => `${sentence}.`)] };
+}
+
+/**
+ * One scheme for all but the pinned tensors and those that are always kept. It reads no values. With a `format`, the
+ * schemes are those that such a file would hold.
+ */
+export async function assign(
+  model: Model,
+  scheme: Scheme,
+  options?: { pin?: Pins; format?: PlanFormat },
+): Promise<Assignment> {
+  contentsOf(model); // Refuses what is not an open model.
+  const { pin, format } = toOptionsRecord(options, ['pin', 'format']);
+  const { tensors, changes, notices } = await assignAll(
+    model,
+    scheme,
+    pin,
+    format === undefined ? format : toFormat(format),
+  );
+  return { version: 1, tensors, notices: [...notices, ...changes] };
 }
 
 /** One for each tensor, in order. */
-export async function chooseSchemes(model: Model, schemeOrPlan: Scheme | ByTensor): Promise<Choice[]> {
-  if (!isPlan(schemeOrPlan)) return (await assign(model, schemeOrPlan)).tensors;
-  const contents = contentsOf(model);
-  return resolve(contents, plannedSchemes(schemeOrPlan, contents.tensors));
+export function chooseSchemes(model: Model, schemeOrPlan: Scheme | ByTensor, format: PlanFormat) {
+  if (!isPlan(schemeOrPlan)) return assignAll(model, schemeOrPlan, undefined, format);
+  return resolve(model, plannedSchemes(schemeOrPlan, contentsOf(model).tensors), format);
 }

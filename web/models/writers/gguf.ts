@@ -135,7 +135,8 @@ function mixLabel(bytes: number, { plan }: StreamOptions): number | undefined {
 /** A file is its header and each tensor's bytes, each padded to the alignment. */
 function sizing(model: Model, weighted = false): Sizing {
   const header = headerBytes(model, toSlots(model), weighted ? filled(NO_ENTRIES) : NO_ENTRIES);
-  return { alignment: ggufOf(model).alignment, fileBytes: (_, dataBytes) => header + dataBytes };
+  const { alignment } = ggufOf(model);
+  return { footprint: (_, { bytes }) => padded(bytes, alignment), fileBytes: (_, dataBytes) => header + dataBytes };
 }
 
 /** The record of the importance matrix, in the room that a plan left for it. It never takes a file over its budget. */

@@ -52,7 +52,7 @@ export async function* encodeFile(
     const tensorCount = choices.length;
     onProgress?.({ fraction: tensorsDone === tensorCount ? 1 : Math.min(fraction, 0.999), tensorsDone, tensorCount });
   }
-  const rounding = calibrator.round(model, schemes, { workers, signal, onFraction });
+  const rounding = calibrator.round(schemes, { workers, signal, onFraction });
   const plain = choices.filter(({ name }) => !schemes.has(name));
   const others = encodeTensors(model, plain, { workers, signal });
   const waiting = new Map<string, RoundedPiece[]>([...schemes.keys()].map((name) => [name, []]));

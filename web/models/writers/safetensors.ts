@@ -74,7 +74,11 @@ async function settleByEncoding(
 }
 
 async function layOut(model: Model, choices: readonly Choice[], options: EncodeOptions) {
-  const { tensors, metadata: carried, packing } = contentsOf(model);
+  const { tensors, metadata: carried, packing, onnx } = contentsOf(model);
+  if (onnx && options.calibrator) {
+    const advice = "For safetensors, give it the model that convert(model, 'gguf') makes";
+    throw new QuantscopeError('INVALID_ARGUMENT', `A calibration of an ONNX model is for ONNX output. ${advice}`);
+  }
   const engine = await loadModelsEngine();
   const schemes = new Map(choices.map(({ name, scheme }) => [name, scheme]));
   const schemeOf = (name: string) => schemes.get(name) ?? 'keep';
@@ -187,7 +191,10 @@ export const safetensorsWriter: Writer = {
   stores: () => true,
   checkScheme() {},
   // The header names each tensor's scheme, so its length depends on them.
-  sizing: (model) => ({ alignment: 1, fileBytes: (choices) => safetensorsSize(model, choices()) }),
+  sizing: (model) => ({
+    footprint: (_, { bytes }) => bytes,
+    fileBytes: (choices) => safetensorsSize(model, choices()),
+  }),
   size: safetensorsSize,
   stream,
 };

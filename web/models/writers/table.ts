@@ -6,11 +6,16 @@ import { quantizedTypes } from '../tensors/dtypes.js';
 import type { Model } from '../types/model.js';
 import type { PlanFormat } from '../types/plan.js';
 import { ggufWriter } from './gguf.js';
+import { onnxWriter } from './onnx/index.js';
 import { safetensorsWriter } from './safetensors.js';
 import type { Writer } from './writer.js';
 
 /** By extension. A model's usual output is the first that takes it. */
-export const WRITERS: Record<PlanFormat, Writer> = { gguf: ggufWriter, safetensors: safetensorsWriter };
+export const WRITERS: Record<PlanFormat, Writer> = {
+  gguf: ggufWriter,
+  onnx: onnxWriter,
+  safetensors: safetensorsWriter,
+};
 
 export const FORMATS = Object.keys(WRITERS) as PlanFormat[];
 
@@ -23,7 +28,8 @@ export const canStore = (format: PlanFormat, scheme: string): boolean => WRITERS
 export function checkWritable(model: Model, format: PlanFormat): string[] {
   const warnings = [...WRITERS[toFormat(format)].checkSource(model), ...(contentsOf(model).warnings ?? [])];
   const types = someOf(quantizedTypes(contentsOf(model).tensors));
-  if (!types) return warnings;
+  // ONNX's writer leaves such weights as they are, and has said so.
+  if (!types || format === 'onnx') return warnings;
   return [
     ...warnings,
     `The source is already quantized (${types}). Quantizing it again adds to that error, and the errors shown leave ` +

@@ -63,11 +63,17 @@ function prepare(model: Model, schemeOrPlan: Scheme | Plan | Assignment, options
   return { contents, format, weights, settings, ...linkSignals(toSignal(given.signal), contents.closed) };
 }
 
-async function choicesFor(model: Model, schemeOrPlan: Scheme | Plan | Assignment, { calibrator }: StreamOptions) {
-  const choices = await chooseSchemes(model, schemeOrPlan);
+async function choicesFor(
+  model: Model,
+  schemeOrPlan: Scheme | Plan | Assignment,
+  format: PlanFormat,
+  { calibrator, onNotice }: StreamOptions,
+) {
+  const { tensors, changes } = await chooseSchemes(model, schemeOrPlan, format);
+  for (const change of changes) onNotice?.(change, true);
   // For what it refuses.
-  if (calibrator) await roundedSchemes(model, choices, calibrator);
-  return choices;
+  if (calibrator) await roundedSchemes(model, tensors, calibrator);
+  return tensors;
 }
 
 export const WITHOUT_CALIBRATION =
@@ -85,7 +91,10 @@ export async function writtenBytes(
   const { format, settings, signal, release } = prepare(model, schemeOrPlan, options);
   try {
     throwIfAborted(signal);
-    return await WRITERS[format].size(model, await choicesFor(model, schemeOrPlan, settings), { ...settings, signal });
+    return await WRITERS[format].size(model, await choicesFor(model, schemeOrPlan, format, settings), {
+      ...settings,
+      signal,
+    });
   } finally {
     release();
   }
@@ -105,7 +114,7 @@ export function write(
   async function* file(): AsyncGenerator<Uint8Array> {
     throwIfAborted(signal);
     const { onNotice } = settings;
-    const choices = await choicesFor(model, schemeOrPlan, settings);
+    const choices = await choicesFor(model, schemeOrPlan, format, settings);
     if (onNotice) {
       if (settings.plan?.calibrated && !settings.calibrator) onNotice(WITHOUT_CALIBRATION);
       for (const notice of uncovered(choices, weights)) onNotice(notice);

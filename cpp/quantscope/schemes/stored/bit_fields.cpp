@@ -87,4 +87,22 @@ void unpackFields(const BitFields& fields, Bytes bytes, std::span<const float> l
   }
 }
 
+std::vector<std::uint8_t> spreadRows(const BitFields& fields, Bytes codes, Index rows, unsigned offset) {
+  const auto bits = static_cast<unsigned>(fields.bits);
+  const Index rowBits = fields.columns * bits;
+  if (fields.order != Order::lowFirst || bits == 0 || 8 % bits != 0 || rowBits > 8 * fields.rowBytes) {
+    fail(ErrorCode::invalidArgument, {"Rows of ", fields.rowBytes, " bytes cannot hold these codes"});
+  }
+  requireBytes(codes, ceilDiv(rows * rowBits, 8));
+  std::vector<std::uint8_t> spread(toSize(rows * fields.rowBytes));
+  for (Index row = 0; row < rows; ++row) {
+    for (Index bit = 0; bit < rowBits; bit += bits) {
+      const Index from = (row * rowBits) + bit;
+      const unsigned code = ((unsigned{codes[toSize(from / 8)]} >> (from % 8)) + offset) & ((1U << bits) - 1);
+      spread[toSize((row * fields.rowBytes) + (bit / 8))] |= static_cast<std::uint8_t>(code << (bit % 8));
+    }
+  }
+  return spread;
+}
+
 }  // namespace quantscope

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "quantscope/shape.hpp"
 
@@ -29,5 +30,11 @@ struct BitFields {
 /// Gives `levels[code]` for the codes from flat position `first` on. `bytes` starts at `fields.firstByteAt(first)`.
 void unpackFields(const BitFields& fields, std::span<const std::uint8_t> bytes, std::span<const float> levels,
                   Index first, std::span<float> values);
+
+/// Lays out `rows` rows of codes, which follow each other with no gap, as `fields` has them: each row starts on a byte
+/// and is padded with zeros. `offset` is added to each code, modulo its range. The order must be lowFirst, and `bits`
+/// divide 8.
+std::vector<std::uint8_t> spreadRows(const BitFields& fields, std::span<const std::uint8_t> codes, Index rows,
+                                     unsigned offset);
 
 }  // namespace quantscope

@@ -1,4 +1,5 @@
 // Sorts a list of paths into the things that could be opened, by their names alone.
+import { extensionOf } from '../reader.js';
 import { READERS, TEXT } from '../table.js';
 import { rankOf, unshardedName } from './names.js';
 
@@ -60,7 +61,7 @@ function describe(path: string): Candidate | undefined {
   const rank = rankOf(name);
   const reader = READERS[rank ?? -1];
   // The names of GGUF files follow no rule, and none of several is the original.
-  const followsUsage = !reader || reader.indexed === true;
+  const followsUsage = !reader || reader.indexed === true || extensionOf(name) === 'onnx';
   // Some shards have the extension twice, before their number and after it.
   const full = name.replace(SHARD, '').replace(/(\.\w+)\1?$/, '');
   const stem = followsUsage ? full.replace(VARIANT, '') : full;

@@ -105,6 +105,8 @@ export function chooseModel(listing: Listing, candidates: readonly Candidate[]):
     const choices = [...tops.filter(({ rank }) => rank < READERS.length), ...models];
     throw askWhich(listing, choices.length > 1 ? 'holds more than one model' : 'has its model in a subfolder', choices);
   }
+  // Transformers.js keeps a model's settings at the top, and its weights in onnx/.
+  if (models.length === 1 && models[0]?.folder === 'onnx/') return models;
   if (below.length > 0) throw askWhich(listing, 'has models only in subfolders', models.length > 0 ? models : below);
   const titles = titlesOf(READERS.filter((reader) => reader !== TEXT));
   const others = candidates.length > 0 ? ` to open as a model, only ${someOf(candidates.map(labelOf))}` : '';

@@ -12,6 +12,8 @@ import { recognise, type Verdict } from '../recognise.js';
 import { isCompanion, isSidecar, unshardedName } from './names.js';
 import type { Selection } from './select.js';
 
+const CONFIG = 'config.json';
+
 /** One file needs none of it. */
 const selecting = () => import('./select.js');
 
@@ -70,10 +72,18 @@ export class Files implements Context {
     return input && this.take(input);
   }
 
-  /** For after the model is open. A file that came without its folder cannot stand for one in a subfolder. */
-  async beside(name: string, signal?: AbortSignal): Promise<Input | undefined> {
+  /**
+   * For after the model is open. A file that came without its folder cannot stand for one in a subfolder. With
+   * `mayBeAbove`, the files are those of the folder above, if that has the config.json and the model's own has none.
+   */
+  async beside(name: string, signal?: AbortSignal, mayBeAbove = false): Promise<Input | undefined> {
+    const near = this.used[0] as Input;
     const given = this.all().find(({ location }) => location.name.normalize() === name.normalize());
-    return given ?? locateBeside(this.used[0] as Input, name, signal);
+    if (given || !mayBeAbove || (await this.beside(CONFIG, signal))) return given ?? locateBeside(near, name, signal);
+    const above = (file: string) => locateBeside(near, file, signal, true);
+    // Many servers answer for a missing folder with a refusal.
+    const isAbove = await above(CONFIG).catch(() => throwIfAborted(signal));
+    return isAbove ? above(name) : locateBeside(near, name, signal);
   }
 
   /** Whether the folder or the list also has the whole file that the index is named after, and that comes first. */
@@ -98,7 +108,7 @@ export class Files implements Context {
   }
 
   /** The JSON in a sidecar of the model. Undefined if there is none, or, with a notice, if it cannot be read. */
-  readConfig(name = 'config.json'): Promise<unknown> {
+  readConfig(name = CONFIG): Promise<unknown> {
     const read = async () => {
       try {
         const sidecar = await this.find(this.used[0] as Input, name);

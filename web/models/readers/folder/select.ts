@@ -81,8 +81,9 @@ export async function selectFromListing(listing: Listing, signal?: AbortSignal):
   async function get(path: string): Promise<Input> {
     const source = listing.sourceOf(path);
     if (source === undefined) throw noSuchFile(listing.addressOf(path));
-    const beside = (name: string) => get(path.replace(/[^/]*$/, '') + name);
-    const input = { ...(await locate(source, signal)), beside };
+    const within = (last: RegExp) => (name: string) => get(path.replace(last, '') + name);
+    const above = path.includes('/') ? within(/[^/]*\/[^/]*$/) : undefined;
+    const input = { ...(await locate(source, signal)), beside: within(/[^/]*$/), above };
     pathsOf.set(input, path);
     return input;
   }
