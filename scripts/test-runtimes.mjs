@@ -1,11 +1,14 @@
 // npm run test:runtimes [-- FILE...]: other programs load and run the files that quantscope writes.
 import { build } from './build/steps.mjs';
+import { transformersJs } from './setup/consumers.mjs';
 import { main, runLocal } from './setup/process.mjs';
-import { llamaCpp } from './setup/references.mjs';
+import { llamaCpp, python } from './setup/references.mjs';
 
 await main(async () => {
   await build(['wasm', 'lib', 'element', 'site']);
   // Installed here, so that no test spends its time limit on a download.
   await llamaCpp();
+  await python(['onnx']);
+  await transformersJs();
   await runLocal('vitest', ['run', '--project', 'runtimes', ...process.argv.slice(2)]);
 });

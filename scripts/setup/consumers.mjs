@@ -9,6 +9,8 @@ const NODE = '26.10.0';
 
 export const bundlers = () => npmModules({ webpack: '5.114.2', esbuild: '0.28.2' });
 
+export const transformersJs = () => npmModules({ '@huggingface/transformers': '4.3.2' });
+
 export const vitepress = () => npmModules({ vitepress: '1.6.4' });
 
 export const docusaurus = () =>

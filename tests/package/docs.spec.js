@@ -1,5 +1,6 @@
 // Runs every js block of the README and the docs as a module, in a project with model.safetensors and model.gguf.
-// After the language, `continued` adds a block to the one before, and `browser` runs it in Chromium.
+// After the language, `continued` adds a block to the one before, and `browser` runs it in Chromium. One marked
+// `runtimes` is run by tests/runtimes instead.
 // A line that ends in `// prints: TEXT` must print that.
 import { cpSync } from 'node:fs';
 import { join } from 'node:path';
@@ -26,6 +27,7 @@ function samplesOf(page) {
   const samples = [];
   for (const block of blocksOf(page)) {
     if (!['js', 'javascript', 'mjs'].includes(block.language) || RECIPES.includes(block.heading)) continue;
+    if (block.words.includes('runtimes')) continue;
     if (block.words.includes('continued')) samples.at(-1).code += block.code;
     else samples.push({ ...block });
   }

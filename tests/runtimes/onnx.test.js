@@ -49,8 +49,8 @@ test.each(cases)('the %s graph, %s, gives what its decoded weights give', async 
   for (const scheme of SCHEMES) {
     const { tensors } = await expectToRun(graph, options, scheme, model);
     const weights = tensors.filter((each) => each.name.endsWith('.weight'));
-    // Blocks far longer than a row save nothing, so those weights are kept.
-    if (/block=(16|32)\b/.test(scheme)) expect(weights.filter(({ dtype }) => !dtype.startsWith('ONNX_'))).toEqual([]);
+    // The other schemes save nothing on some of these small weights, which are then kept.
+    if (/4:block=(16|32)\b/.test(scheme)) expect(weights.filter(({ dtype }) => !dtype.startsWith('ONNX_'))).toEqual([]);
   }
   const analysis = await analyze(model, planSchemes('onnx'), { workers: 0 });
   const { range } = await plan(model, analysis, { format: 'onnx', maxBytes: Infinity });

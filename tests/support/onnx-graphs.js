@@ -58,21 +58,24 @@ class Builder {
     return { graph: inner };
   }
 
-  finish(inputs, last, shape, { weightsAreInputs, ...options }) {
-    const nodes = [...this.nodes, node('Cast', last, 'y', { to: TYPES.F32 })];
+  finish(inputs, last, shape, { weightsAreInputs, output = 'y', ...options }) {
+    const nodes = [...this.nodes, node('Cast', last, output, { to: TYPES.F32 })];
     const all = { ...inputs, ...(weightsAreInputs && this.declared) };
-    return onnx({ nodes, initializers: this.initializers, inputs: all, outputs: { y: ['F32', ...shape] } }, options);
+    return onnx(
+      { nodes, initializers: this.initializers, inputs: all, outputs: { [output]: ['F32', ...shape] } },
+      options,
+    );
   }
 }
 
 const WORDS = 90;
-const IDS = { ids: ['int64', BigInt64Array.from([3, 89, 0, 41, -2, 7], BigInt), [2, 3]] };
-const IDS_INPUT = { ids: ['I64', 'batch', 'tokens'] };
+const IDS = { input_ids: ['int64', BigInt64Array.from([3, 89, 0, 41, -2, 7], BigInt), [2, 3]] };
+const IDS_INPUT = { input_ids: ['I64', 'batch', 'tokens'] };
 
-function encoder({ width = 64, ...options }) {
+function encoder({ width = 64, words = WORDS, ...options }) {
   const b = new Builder(options);
-  const table = b.weight('embeddings.word_embeddings.weight', [WORDS, width]);
-  const x = b.op('Gather', `${table} ids`);
+  const table = b.weight('embeddings.word_embeddings.weight', [words, width]);
+  const x = b.op('Gather', `${table} input_ids`);
   const [q, k, v] = ['query', 'key', 'value'].map((name) =>
     b.linear(`encoder.layer.0.attention.self.${name}`, x, [width, width]),
   );
@@ -90,7 +93,7 @@ function decoder({ width = 64, ...options }) {
   const table = b.weight('model.embed_tokens.weight', [WORDS, width]);
   const shared = b.weight('model.layers.0.mlp.up_proj.weight', [width, width], { storedAs: 'w', turned: true });
   const body = (last) => () => {
-    const up = b.op('MatMul', `${b.op('Gather', `${table} ids`)} ${shared}`, {
+    const up = b.op('MatMul', `${b.op('Gather', `${table} input_ids`)} ${shared}`, {
       name: '/model/layers.0/mlp/up_proj/MatMul',
     });
     return b.op('MatMul', `${last(b.op('Tanh', up))} ${b.op('Transpose', b.op('Identity', table), { perm: [1, 0] })}`);

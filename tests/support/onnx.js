@@ -59,12 +59,13 @@ export function node(op, inputs, outputs, { name, more, ...attributes } = {}) {
   ]);
 }
 
-function valueInfo(number, [name, [dtype, ...shape]]) {
+function valueInfo(number, [name, type]) {
+  const [dtype, ...shape] = [type].flat();
   const dims = shape.map((size) => field(1, typeof size === 'string' ? field(2, size) : integer(1, size)));
-  return field(number, field(1, name), field(2, field(1, integer(1, TYPES[dtype]), field(2, dims))));
+  return field(number, field(1, name), field(2, field(1, integer(1, TYPES[dtype]), type !== dtype && field(2, dims))));
 }
 
-/** Inputs and outputs are `[dtype, ...shape]` by name. */
+/** Inputs and outputs are `[dtype, ...shape]` by name, or a dtype alone for any shape. */
 export const graph = ({ nodes = [], initializers = [], inputs = {}, outputs = {}, more }) =>
   joined([
     [nodes.map((each) => field(1, each)), field(2, 'graph'), initializers.map((each) => field(5, each))],

@@ -9,6 +9,8 @@ import { f32, file, u32, u64 } from '../../support/bytes.js';
 import { gguf, ggufArray, ggufEntry, ggufString } from '../../support/gguf.js';
 import { readAll } from '../../support/model-io.js';
 import { npy } from '../../support/npy.js';
+import { floats, node, onnx, tensor } from '../../support/onnx.js';
+import { GRAPHS } from '../../support/onnx-graphs.js';
 import { rawSafetensors, safetensors } from '../../support/safetensors.js';
 import { torchSample } from '../../support/torch.js';
 import { expectFailure } from '../../support/vitest/matchers.js';
@@ -22,6 +24,17 @@ const array = npy('<f4', [64], f32(counting(64)));
 const archive = Buffer.from(zipSync({ 'w.npy': array }, { mtime: '2020-01-01' }));
 const directory = archive.lastIndexOf('PK\x01\x02');
 const model = gguf([['w', 0, [8], f32(counting(8))]]);
+const QUANTIZED_ONNX = onnx({
+  nodes: [
+    node('com.microsoft.MatMulNBits', 'x w s z', 'y', { K: 20, N: 2, bits: 4, block_size: 16 }),
+    node('DequantizeLinear', 'v s', 'd', { axis: 0, block_size: 2 }),
+    node('MatMul', 'y d', 'out'),
+  ],
+  initializers: [
+    ...[tensor('w', 'U8', [2, 2, 8], new Uint8Array(32)), tensor('z', 'U8', [2, 1], new Uint8Array(2))],
+    ...[floats('s', [2, 2], counting(4)), tensor('v', 'I4', [4, 2], new Uint8Array(4))],
+  ],
+});
 const nested = (depth) => (depth === 0 ? ggufArray(0, []) : ggufArray(9, [nested(depth - 1)]));
 
 test.each(
@@ -143,6 +156,9 @@ describe('seeded mutations end in values or in a specific error', () => {
         .filter((entry) => entry.isFile())
         .map(({ name }) => [name, readFileSync(new URL(name, corpus))]),
     ),
+    // Small enough for the edits to reach the nodes.
+    onnx: GRAPHS.decoder.make({ width: 2 }),
+    'quantized.onnx': QUANTIZED_ONNX,
     records: Buffer.from('[{"a": 1, "e": [1, 2]}, {"a": 2, "e": tensor([3., 4.], dtype=x)}]'),
   };
   const pieces = [

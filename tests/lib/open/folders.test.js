@@ -148,7 +148,7 @@ describe.each(Object.entries(PLACES))('a folder %s', (place, put) => {
     [[STALE, shardsOf('model', 3)[0], 'adapter_model.safetensors'], 'NOT_FOUND', /2 shards are missing/],
     [[STALE, 'value_head.safetensors'], 'NOT_FOUND', /3 shards are missing/],
     [['config.json', [MODEL, POINTER]], 'INVALID_FILE', /model.safetensors: .*LFS pointer/],
-    [['imatrix.gguf', 'onnx/model.onnx'], 'NOT_FOUND', /holds no safetensors.*imatrix.gguf, onnx\/model.onnx/],
+    [['imatrix.gguf', 'keras/model.h5'], 'NOT_FOUND', /holds no safetensors.*imatrix.gguf, keras\/model.h5/],
   ])('%#: has nothing whole to open', async (entries, code, message) => {
     await expectFailure(open((await put(filesOf(entries)))[0]), code, message);
   });
@@ -229,7 +229,7 @@ describe("a caller's list", () => {
     const around = ['config.json', 'tokenizer.json', ['README.md', '# A model']];
     await expectFailure(open(flat([...around, [MODEL, POINTER]])), 'INVALID_FILE', /^model.safetensors: .*LFS/);
     await expectFailure(open(flat([...around, ['m.gguf', '']])), 'INVALID_FILE', /^m.gguf: it is empty/);
-    await expectFailure(open(flat([...around, ['m.onnx', Buffer.of(8, 7, 1)]])), 'UNSUPPORTED', /^m.onnx/);
+    await expectFailure(open(flat([...around, ['m.onnx', Buffer.of(8, 7, 1)]])), 'INVALID_FILE', /^m.onnx/);
   });
 
   test('never has a sidecar read as a table', async () => {

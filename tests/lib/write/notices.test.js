@@ -120,7 +120,7 @@ describe('the command line', () => {
     );
   });
 
-  test.each(['m.tflite', 'm.ONNX --format gguf', 'm.pt', 'm.npz', 'm.gguf.gz'])('refuses -o %s', (output) => {
+  test.each(['m.tflite', 'm.ORT --format gguf', 'm.pt', 'm.npz', 'm.gguf.gz'])('refuses -o %s', (output) => {
     const folder = folderWith({ 'in.gguf': ggufFile(TENSORS, LLAMA) });
     expect(run(folder, `in.gguf -s q8_0 -o ${output}`)).toMatchObject({
       status: 2,

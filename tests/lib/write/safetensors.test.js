@@ -30,7 +30,7 @@ test.each(SCHEMES)('%s reads back to the same values, at the size that was foret
   const { tensors, totals } = await analyze(model, scheme);
   const file = await writtenSafetensors(model, scheme);
   expect(dataBytes(file)).toBe(totals[0].bytes);
-  expect(await safetensorsSize(model, await chooseSchemes(model, scheme))).toBe(file.length);
+  expect(await safetensorsSize(model, (await chooseSchemes(model, scheme, 'safetensors')).tensors)).toBe(file.length);
 
   const back = await open(file);
   expect(back.metadata.format).toBe('pt');

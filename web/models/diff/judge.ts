@@ -38,7 +38,7 @@ function schemeLike(tensor: StoredTensor): string | undefined {
   const own = storedScheme(tensor);
   const [codes] = leavesOf(tensor) as [StoredTensor];
   if (own || !tensor.entry || storedType(codes.dtype)?.family === 'minifloat') return own;
-  const [bits, length] = [codeBits(tensor) ?? 0, groupLength(tensor)];
+  const [bits, length] = [tensor.maySpareBit ? 7 : (codeBits(tensor) ?? 0), groupLength(tensor)];
   if (bits < 2) return undefined;
   const [, columns] = matrixOf(tensor.shape);
   // A convolution's channel is many rows.

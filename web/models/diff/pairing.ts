@@ -223,13 +223,17 @@ export function pairTensors(models: Both<Contents>): Pairing {
     add([{ sides: both(found, asStored), guessed: true, tied: true }]);
   }
 
+  // An export to ONNX leaves out the same parts as a conversion, such as BERT's pooler.
+  const leaving = CONVERTIBLE.filter((each) => each === architecture || !models[0].onnx !== !models[1].onnx);
   const places = new Map(all[0].map((tensor, index) => [tensor, index]));
   const placeOf = ({ sides }: Pair) => places.get(sides[0].stored) as number;
   return {
     pairs: pairs.sort((a, b) => placeOf(a) - placeOf(b)),
     unpaired,
     isSpare: (tensor) =>
-      isBuffer(tensor) || isActivationScale(tensor) || architecture?.conversion.leftOut?.[0].test(tensor.name) === true,
+      isBuffer(tensor) ||
+      isActivationScale(tensor) ||
+      leaving.some(({ conversion }) => conversion.leftOut?.[0].test(tensor.name)),
     notices,
   };
 }

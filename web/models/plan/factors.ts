@@ -21,6 +21,9 @@ const ROLE_FACTORS: Partial<Record<Role, number>> = {
   ffn_down: 1.1,
 };
 
+/** Each token adds a row of these to its row of the token embedding, so they count as much, however few their rows. */
+const isAddedToTokens = (role?: Role): boolean => role === 'position_embd' || role === 'token_types';
+
 function layerFactor(layer: number, lastLayer: number): number {
   if (layer === lastLayer) return 3;
   if (layer === 0) return 2;
@@ -42,8 +45,10 @@ function gainFactor(norm?: TensorAnalysis): number {
 /** For each tensor, its number of values times the factors for its role and its layer. */
 export function tensorWeights(model: Model, tensors: readonly TensorAnalysis[]): number[] {
   const { identities, heads, finalNorm = -1, lastLayers, activeExperts } = anatomyOf(model);
-  return identities.map(({ role, stack, layer = 0, inLayers, stacked }, index) => {
-    const values = sizeOf(tensors[index]?.shape ?? []);
+  const tokens = identities.findIndex(({ role }) => role === 'token_embd');
+  return identities.map(({ role: own, stack, layer = 0, inLayers, stacked }, index) => {
+    const [role, like] = isAddedToTokens(own) && tokens >= 0 ? (['token_embd', tokens] as const) : [own, index];
+    const values = sizeOf(tensors[like]?.shape ?? []);
     if (heads.includes(index)) return values * (HEAD_FACTOR * gainFactor(tensors[finalNorm]));
     const byLayer = inLayers ? layerFactor(layer, lastLayers.get(stack) ?? 0) : 1;
     return values * (((role && ROLE_FACTORS[role]) ?? 1) * byLayer * (stacked ? activeExperts : 1));

@@ -120,6 +120,9 @@ export async function mixBytes(engine: ModelsEngine, model: Model, mix: Mix): Pr
     const scheme = resolveScheme(engine, formats[index] as string, shape);
     return { name, scheme, bytes: layoutOf(engine, scheme, shape).data };
   });
-  const dataBytes = model.tensors.reduce((sum, tensor, index) => sum + footprint(tensor, choices[index] as (typeof choices)[0]), 0);
+  const dataBytes = model.tensors.reduce(
+    (sum, tensor, index) => sum + footprint(tensor, choices[index] as (typeof choices)[0]),
+    0,
+  );
   return fileBytes(() => choices, dataBytes);
 }

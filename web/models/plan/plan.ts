@@ -56,15 +56,20 @@ function toItems(target: Target, analysis: Analysis, pin: unknown) {
   const unfit: string[] = [];
   const items = withScalesFolded(analysis.tensors).map((tensor, index): Item => {
     const [scheme, weight] = [pins.schemes[index], weights[index] ?? 0];
-    if (weights[index] === undefined && !kept[index]) {
+    // A calibration measures only the matrices that GGUF would quantize. Any other source may have more, which stay.
+    const isUnmeasured = weights[index] === undefined && !kept[index];
+    if (isUnmeasured && contentsOf(model).gguf) {
       throw new QuantscopeError(
         'INVALID_ARGUMENT',
         `The analysis was edited: ${quoted(tensor.name)} has no sensitivity`,
       );
     }
     if (scheme !== undefined) {
-      return { tensor, weight, reason: 'pinned', candidates: [pinned(target, tensor, scheme)] };
+      const candidate = pinned(target, tensor, scheme);
+      const isUnknown = isUnmeasured && candidate.scheme !== 'keep';
+      return { tensor, weight, reason: 'pinned', candidates: [isUnknown ? { ...candidate, error: null } : candidate] };
     }
+    if (isUnmeasured) return { tensor, weight, reason: 'kept', candidates: [asStored(tensor)] };
     const options = kept[index] ? [] : measured(target, tensor);
     if (options.length > 0) return { tensor, weight, reason: 'chosen', candidates: [asStored(tensor), ...options] };
     if (!kept[index]) unfit.push(quoted(tensor.name));

@@ -65,6 +65,8 @@ export interface StoredTensor extends TensorInfo {
   readonly convertedFrom?: string;
   /** Set if a matrix is listed with its outputs first, however its architecture usually stores it. */
   readonly outputsFirst?: true;
+  /** On codes of 8 bits: set if their quantizer may have used only 7, so that sums of products cannot overflow. */
+  readonly maySpareBit?: true;
   /** Set on a graph's own constants, such as shapes and masks. They are not weights. */
   readonly incidental?: true;
   /** On a packed weight's other parts: the weight's name. Keep them if the weight is kept, and drop them otherwise. */

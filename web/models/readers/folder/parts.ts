@@ -70,8 +70,8 @@ export async function openParts(files: Files): Promise<Contents[]> {
   for (const [index] of indexes) parts.push(...(await openIndexOrCopy(index, files)));
   if (indexes.length > 0) return parts;
   const notices = checkLooseShards(wanted.flatMap(([input, its]) => (isReader(its) && its.indexed ? input : [])));
-  for (const [input, verdict] of wanted) {
-    // One part of a split model takes the others.
+  for (const [input, verdict] of wanted.toSorted(([, a], [, b]) => Number(isReader(b)) - Number(isReader(a)))) {
+    // One part of a split model takes the others, and an ONNX model its data, which no reader knows.
     if (!files.unused.has(input)) continue;
     if (!isReader(verdict)) throw verdict;
     parts.push(await verdict.open(files.take(input), files));

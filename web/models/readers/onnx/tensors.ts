@@ -39,7 +39,9 @@ function decoded(weight: Weight): { tensor: StoredTensor; parts: Value[] } | und
   try {
     const tensor = decode(weight, codes, use, take);
     const dtype = `ONNX_${tensor.dtype.replace(/^U(?=\d)/, 'UINT').replace(/^I(?=\d)/, 'INT')}`;
-    return { tensor: { ...tensor, ...common, dtype }, parts };
+    // ONNX Runtime's reduce_range, which applies to all but the operators that have blocks.
+    const maySpareBit = dtype.endsWith('INT8') && !use.node.numbers.has('block_size');
+    return { tensor: { ...tensor, ...common, dtype, ...(maySpareBit && { maySpareBit }) }, parts };
   } catch (error) {
     if (!(error instanceof Misfit)) throw error;
     return { tensor: { ...codes, ...common, unreadable: `${use.node.op} reads it. ${error.message}` }, parts };
@@ -64,7 +66,7 @@ export function listTensors(constants: readonly Value[]) {
     const packed = decoded(weight);
     const canTurn = (elementBits(storedIn(value).dtype) ?? 0) >= 8 && isTurned(weight);
     const tensor = packed?.tensor ?? (canTurn ? transposed(storedIn(value)) : storedIn(value));
-    const name = claim(namesFor(weight, packed !== undefined), value.name);
+    const name = claim(namesFor(weight, packed !== undefined && !tensor.unreadable), value.name);
     weights.set(name, packed ? { ...weight, obstacle: 'they are quantized already' } : weight);
     for (const part of packed?.parts ?? []) if (!owners.has(part)) owners.set(part, name);
     const isWeight = packed || isParameterName(name) || weight.uses.some(({ kind }) => kind);

@@ -6,7 +6,7 @@ import { holdsReals } from '../../tensors/dtypes.js';
 import type { OnnxGraph, Weight } from '../../tensors/onnx-graph.js';
 import type { Model } from '../../types/model.js';
 import type { Choice, Writer } from '../writer.js';
-import { bytesIn, CONVOLUTION_SCHEME, heldAs, suitsOnnx } from './schemes.js';
+import { bytesIn, CONVOLUTION_SCHEME, has, heldAs, suitsOnnx } from './schemes.js';
 
 /** The most that a protocol buffer can take. */
 const MOST_BYTES = 2 ** 31 - 1;
@@ -51,6 +51,21 @@ function warnings(model: Model): string[] {
   );
 }
 
+const PLAIN_BUILD =
+  "The file uses GatherBlockQuantized, which ONNX Runtime Web's build for WebGPU cannot run on the processor. " +
+  "Transformers.js loads that build in browsers: the manual's page on ONNX has the two lines that choose the plain one.";
+
+function routineNotices({ weights }: OnnxGraph, choices: readonly Choice[]): string[] {
+  const quantized = choices.flatMap(({ name, scheme }) => (scheme === 'keep' ? [] : (weights.get(name) ?? [])));
+  const inputs = quantized.filter(({ value }) => value.input).length;
+  return [
+    ...(inputs > 0
+      ? [`The quantized weights are no longer optional inputs of the graph, as ${inputs} of them were.`]
+      : []),
+    ...(quantized.some((weight) => has(weight, 'table')) ? [PLAIN_BUILD] : []),
+  ];
+}
+
 const bytesOf = async (model: Model, choices: readonly Choice[]) =>
   (await (await streaming()).layOut(model, choices)).bytes;
 
@@ -67,10 +82,10 @@ async function size(model: Model, choices: readonly Choice[]): Promise<number> {
 
 export const onnxWriter: Writer = {
   title: 'ONNX',
-  // From 4.1 to 8.5 bits. Scales in f16 serve a graph of either type.
+  // From 4.2 to 8.5 bits. Scales in f16 serve a graph of either type. In short blocks a search is slow, and gains little.
   ladder: [
-    'int4:codes=full,block=128,scale=f16,fit=mse',
-    ...[128, 64, 32, 16].map((block) => `uint4:block=${block},scale=f16,fit=mse`),
+    'uint4:block=128,scale=f16,fit=mse',
+    ...[64, 32, 16].map((block) => `uint4:block=${block},scale=f16`),
     ...[128, 32].map((block) => `int8:block=${block},scale=f16`),
     CONVOLUTION_SCHEME,
   ],
@@ -87,13 +102,7 @@ export const onnxWriter: Writer = {
   size,
   async *stream(model, choices, options) {
     await size(model, choices);
-    const { weights } = graphOf(model);
-    const inputs = choices.filter(({ name, scheme }) => scheme !== 'keep' && weights.get(name)?.value.input);
-    if (inputs.length > 0)
-      options.onNotice?.(
-        `${inputs.length} quantized weights were optional inputs of the graph, and no longer are.`,
-        true,
-      );
+    for (const notice of routineNotices(graphOf(model), choices)) options.onNotice?.(notice, true);
     yield* (await streaming()).stream(model, choices, options);
   },
 };

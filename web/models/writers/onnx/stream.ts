@@ -35,7 +35,12 @@ export async function layOut(model: Model, choices: readonly Choice[], { calibra
 }
 
 /** One array of an encoded weight, as its operator takes it. Codes are unsigned there, so signed ones are offset. */
-function* arrayOf(engine: ModelsEngine, { tensor, weight, scheme }: Chosen, packed: Packed, array: Pending['array']): Generator<Uint8Array> {
+function* arrayOf(
+  engine: ModelsEngine,
+  { tensor, weight, scheme }: Chosen,
+  packed: Packed,
+  array: Pending['array'],
+): Generator<Uint8Array> {
   const form = storedForm(engine, tensor.name, scheme, tensor.shape);
   const part = { codes: 'data', scales: 'scales', zeros: 'zeroPoints' }[array];
   const bytes = packPart(engine, form, form.entries.find((entry) => entry.part === part) as never, packed);
