@@ -28,6 +28,9 @@ const TYPES = new Map([
   ['.md', TEXT],
 ]);
 
+/** What <quant-scope> fetches from a page on another origin. Such pages cannot read any other file of the folder. */
+const FOR_ELEMENTS = /\.js$|[/\\]example[/\\][^/\\]+$/;
+
 export interface Server {
   url: string;
   close(): Promise<void>;
@@ -60,6 +63,7 @@ async function respond(root: string, request: IncomingMessage, response: ServerR
   }
   const file = await findFile(root, request.url ?? '/');
   if (!file) return refuse(404, 'Not found.');
+  if (FOR_ELEMENTS.test(file.path.slice(root.length))) response.setHeader('Access-Control-Allow-Origin', '*');
   response.writeHead(200, {
     'Content-Type': TYPES.get(extname(file.path)) ?? 'application/octet-stream',
     'Content-Length': file.size,
