@@ -123,7 +123,7 @@ test('attributes choose the views, controls, lesson and language', async ({ page
   await expect(element.getByRole('spinbutton', { name: 'Column', exact: true })).toHaveValue('3');
 
   await assign(element, { lesson: 'outlier', controls: null, outlier: 3 });
-  await expect(element.getByRole('heading', { name: 'One outlier can ruin INT4' })).toBeVisible();
+  await expect(element.getByRole('heading', { name: 'Two outliers can ruin INT4' })).toBeVisible();
   await expect(element.getByRole('slider')).toHaveValue('3');
   await assign(element, { lesson: 'clipping', setting: '45' });
   await expect(element.getByRole('slider')).toHaveValue('45');
@@ -133,6 +133,11 @@ test('attributes choose the views, controls, lesson and language', async ({ page
   await expect(element.getByRole('heading', { name: '截断还是舍入' })).toBeVisible();
   await assign(element, { lang: 'en' });
   await expect(element.getByRole('heading', { name: 'Clipping or rounding' })).toBeVisible();
+
+  await assign(element, { lesson: 'feedback', setting: 95, controls: 'none' });
+  await last(page, 'result').toMatchObject({ shape: [64, 64], stats: { count: 4096 }, reports: [] });
+  expect(await figuresOf(element)).toEqual(['feedback', 'feedback-errors']);
+  await expect(element.locator('input, button, h3')).toHaveCount(0);
 });
 
 test('properties that were set before the script ran count, and a second copy is harmless', async ({ page, show }) => {
@@ -164,6 +169,8 @@ test('a mistake is named in the box and in an event, and mending it draws', asyn
     [{ outlier: '0x2' }, 'INVALID_ARGUMENT', 'outlier must be a number from 0 to 10'],
     [{ views: 'table pie' }, 'INVALID_ARGUMENT', 'but got "pie"'],
     [{ lesson: 'constructor' }, 'INVALID_ARGUMENT', 'lesson must be one of outlier, '],
+    [{ lesson: 'rotation', setting: 2.5 }, 'INVALID_ARGUMENT', 'setting must be a whole number from 0 to 6'],
+    [{ sort: '-size' }, 'INVALID_ARGUMENT', 'sort must be one of bitsPerValue, '],
     [{ chosen: 'nf4' }, 'INVALID_ARGUMENT', 'chosen must be one of the schemes'],
   ];
   for (const [properties, code, words] of mistakes) {
@@ -198,6 +205,22 @@ test("it follows the page's color-scheme, its own theme and custom properties", 
   await expectLine('rgb(1, 200, 3)');
 });
 
+test('on a page with no color-scheme, it goes by what is behind it', async ({ page, show }) => {
+  const { element } = await show('<quant-scope lesson="tiles"></quant-scope>');
+  const [dark, light] = ['rgb(27, 31, 39)', 'rgb(232, 234, 240)'];
+  const pages = [
+    ['background: #111; color: #eee', light],
+    ['background: white; color: #222', dark],
+    ['background: linear-gradient(#000, #223); color: oklch(95% 0 0)', light],
+    ['', dark],
+    ['background-color: #111; transition: background-color 50ms', light],
+  ];
+  for (const [style, text] of pages) {
+    await page.evaluate((css) => Object.assign(document.body.style, { cssText: css }).length, style);
+    await expect(element.getByRole('heading'), style).toHaveCSS('color', text);
+  }
+});
+
 test('it starts when a hidden tab is shown, and fits its container', async ({ page, show }) => {
   const { element, server } = await show('<div id="tab" hidden><quant-scope views="sorted"></quant-scope></div>');
   await page.waitForLoadState('networkidle');
@@ -223,6 +246,16 @@ test('20 elements share one engine, start when seen, and load at most 300 KB gzi
   expect(server.sent.filter(({ path }) => /\/(tools|simd|relaxed)-/.test(path))).toHaveLength(1);
   const size = server.sent.reduce((sum, { gzipped }) => sum + gzipped(), 0);
   console.log(`A page of 20 elements: ${size} bytes gzipped`);
+  expect(size).toBeLessThanOrEqual(300_000);
+});
+
+test('an element with a cure loads the binary of the cures alone, within the same limit', async ({ show }) => {
+  const { element, server } = await show('<quant-scope lesson="smoothing"></quant-scope>');
+  await expectDrawn(element);
+  const binaries = server.sent.flatMap(({ path }) => /\/(tools|simd|relaxed|cures)-/.exec(path)?.[1] ?? []);
+  expect(binaries).toEqual(['cures']);
+  const size = server.sent.reduce((sum, { gzipped }) => sum + gzipped(), 0);
+  console.log(`A page with a cure: ${size} bytes gzipped`);
   expect(size).toBeLessThanOrEqual(300_000);
 });
 

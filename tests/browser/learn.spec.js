@@ -1,15 +1,12 @@
+import { finding, lesson, numbersOf, sweep } from '../support/playwright/lessons.js';
 import { cell, chart, expect, pixelsOf, settled, test, view, visit } from '../support/playwright/page.js';
 
-const lesson = (page, name) => page.locator(`[data-lesson="${name}"]`);
-const finding = (page, name) => lesson(page, name).locator('.finding');
-
-/** Sets a lesson's control, and gives the numbers of its finding, apart from those in the names of schemes. */
+/** Sets a lesson's control, and gives the numbers of its finding. */
 async function figuresAt(page, name, value) {
   if (typeof value === 'number') await lesson(page, name).getByRole('slider').fill(String(value));
   else await lesson(page, name).getByRole('button', { name: value }).click();
   await settled(page);
-  const text = await finding(page, name).textContent();
-  return text.match(/(?<![\w=.])\d[\d,]*(\.\d+)?/g).map((number) => Number(number.replaceAll(',', '')));
+  return numbersOf(await finding(page, name).textContent());
 }
 
 test('the page opens on the outlier lesson, drawn', async ({ page }) => {
@@ -78,4 +75,44 @@ test('each short lesson shows what it claims', async ({ page }) => {
 
   expect(await figuresAt(page, 'tiles', 128)).toEqual([0, 8.01]);
   expect(await figuresAt(page, 'tiles', 129)).toEqual([50, 15.89]);
+});
+
+test('the first lesson says what its size means, and calls no value an outlier that is none', async ({ page }) => {
+  await visit(page);
+  await expect(lesson(page, 'outlier')).toContainText('two are set to 5 × 0.5 = 2.5 and 5 × 0.4 = 2.');
+  const [untouched, ...stops] = await sweep(page, 'outlier', 2.6);
+  const peakOf = ({ charts: [histogram] }) => Math.max(...numbersOf(histogram).slice(1, 3));
+  const mild = stops.filter((stop) => stop.finding.includes('not outliers yet'));
+  expect(mild).toEqual(stops.filter((stop) => peakOf(stop) < peakOf(untouched)));
+  expect([mild.length, stops.length]).toEqual([23, 26]);
+  expect(mild[0].finding).toContain(`−${peakOf(untouched)} that they replace`);
+});
+
+test('at the ends of their controls, the key covers the widths, and tiles show each value', async ({ page }) => {
+  await page.addInitScript(() => {
+    const { fillText } = CanvasRenderingContext2D.prototype;
+    CanvasRenderingContext2D.prototype.fillText = function (text, x, ...rest) {
+      // The key's two labels are the only text at the right edge.
+      if (x > this.canvas.clientWidth - 50) this.canvas.key = [...(this.canvas.key ?? []), Number(text)].slice(-2);
+      fillText.call(this, text, x, ...rest);
+    };
+  });
+  await visit(page);
+  for (const exponent of [-2.5, 0]) {
+    const [narrowest, widest] = await figuresAt(page, 'adaptive', exponent);
+    const [high, low] = await chart(lesson(page, 'adaptive'), 'heatmap').evaluate((canvas) => canvas.key);
+    expect([low <= narrowest, widest <= high, high]).toEqual([true, true, 16]);
+  }
+
+  const picture = chart(page, 'tiles');
+  const [values, padding] = ['rgb(0, 114, 178)', 'rgb(170, 179, 197)'];
+  const drawnAt = async (columns) => {
+    await figuresAt(page, 'tiles', columns);
+    await picture.scrollIntoViewIfNeeded();
+    await expect(picture).toHaveAttribute('aria-label', new RegExp(`24 × ${columns} `));
+    return { values: await pixelsOf(picture, values), padding: await pixelsOf(picture, padding) };
+  };
+  const [one, short, whole, over] = [await drawnAt(1), await drawnAt(127), await drawnAt(128), await drawnAt(129)];
+  for (const sliver of [one.values, short.padding, over.values - whole.values]) expect(sliver).toBeGreaterThan(150);
+  expect(whole.padding).toBeLessThan(30);
 });

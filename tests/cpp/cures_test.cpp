@@ -110,11 +110,11 @@ TEST_CASE("the damage is that of the decoded matrices", "[cures]") {
   CHECK(damage.growth[3] > 0.8 * damage.fromWeights);
 }
 
-TEST_CASE("attention and feedback trade weight error for output error", "[cures]") {
-  const auto check = [](const Layer& layer, const char* scheme, float attention, bool feedback) {
+TEST_CASE("priority and feedback trade weight error for output error", "[cures]") {
+  const auto check = [](const Layer& layer, const char* scheme, float priority, bool feedback) {
     Rounding rounding = weightsIn(scheme);
     const Damage plain = damageOf(layer, rounding);
-    rounding.attention = attention;
+    rounding.priority = priority;
     rounding.feedback = feedback;
     const Damage cured = damageOf(layer, rounding);
     CHECK(cured.weights > plain.weights);

@@ -16,6 +16,7 @@ export const DATA_ATTRIBUTES = [
 
 export const ATTRIBUTES = [
   ...DATA_ATTRIBUTES,
+  'matrix',
   'schemes',
   'chosen',
   'views',
@@ -24,6 +25,7 @@ export const ATTRIBUTES = [
   'log',
   'inspect',
   'billions',
+  'sort',
   'lesson',
   'setting',
   'lang',

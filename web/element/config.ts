@@ -2,9 +2,9 @@
 import { wrongArgument } from '../core/errors.js';
 import { LAYERS } from '../views/charts/heat.js';
 import type { DataSource } from '../views/compute/protocol.js';
-import { LESSON_NAMES, LESSONS, type LessonName } from '../views/lessons/definitions.js';
-import { INITIAL_OUTLIER, OUTLIER_SCHEMES, type OutlierState } from '../views/lessons/outlier-view.js';
-import { MODEL_SIZE } from '../views/scheme-table.js';
+import { INITIAL_OUTLIER, OUTLIER_COLUMNS, OUTLIER_SCHEMES, type OutlierState } from '../views/lessons/outlier-view.js';
+import { ALL_LESSONS, LESSONS, type LessonName } from '../views/lessons/table.js';
+import { COLUMN_NAMES, type ColumnName, MODEL_SIZE } from '../views/scheme-table.js';
 import { CONTROLS, INITIAL_TENSOR, PANELS, type Panel, type TensorState } from '../views/tensor/state.js';
 import type { Attributes } from './attributes.js';
 import { readOutlier } from './data.js';
@@ -26,7 +26,16 @@ export type ViewConfig = { controls: readonly ElementControl[] } & (
   | { kind: 'lesson'; state: { lesson: LessonName; setting: number } }
 );
 
-function readTable(attributes: Attributes) {
+/** Fired within an element's shadow root, which it does not leave, with the `ViewConfig` that a reader has set up. */
+export const READER_CHANGE = 'reader-change';
+
+/** A column's name, after a minus sign for descending order. */
+function readOrder({ sort: text }: Attributes, columns: readonly ColumnName[]) {
+  const sort = readChoice({ sort: text?.replace(/^-/, '') }, 'sort', columns);
+  return { sort, descending: text?.startsWith('-') };
+}
+
+function readTable(attributes: Attributes, columns: readonly ColumnName[]) {
   const given = attributes.schemes === 'none' ? [] : attributes.schemes?.split(/\s+/);
   const schemes = [...new Set(given ?? OUTLIER_SCHEMES)];
   const { chosen = schemes.includes(INITIAL_OUTLIER.chosen) ? INITIAL_OUTLIER.chosen : (schemes[0] ?? '') } =
@@ -34,16 +43,21 @@ function readTable(attributes: Attributes) {
   if (attributes.chosen && !schemes.includes(chosen)) {
     throw wrongArgument(called('chosen'), `one of the schemes (${schemes.join(' ')})`, chosen);
   }
-  return { schemes, chosen, billions: readNumber(attributes, 'billions', MODEL_SIZE) ?? INITIAL_OUTLIER.billions };
+  const billions = readNumber(attributes, 'billions', MODEL_SIZE) ?? INITIAL_OUTLIER.billions;
+  return { schemes, chosen, billions, ...readOrder(attributes, columns) };
 }
 
 /** `source` is called only where the config has no data of its own. */
 export function readConfig(attributes: Attributes, source: () => DataSource): ViewConfig {
   readChoice(attributes, 'theme', ['auto', 'light', 'dark']);
   const controls = readChoices(attributes, 'controls', ELEMENT_CONTROLS) ?? USUAL_CONTROLS;
-  const lesson = readChoice(attributes, 'lesson', ['outlier', ...LESSON_NAMES] as const);
+  const lesson = readChoice(attributes, 'lesson', ALL_LESSONS);
   if (lesson === 'outlier') {
-    return { kind: 'outlier', controls, state: { ...readTable(attributes), outlier: readOutlier(attributes) } };
+    return {
+      kind: 'outlier',
+      controls,
+      state: { ...readTable(attributes, OUTLIER_COLUMNS), outlier: readOutlier(attributes) },
+    };
   }
   if (lesson) {
     const { limits, initial } = LESSONS[lesson];
@@ -52,8 +66,9 @@ export function readConfig(attributes: Attributes, source: () => DataSource): Vi
   }
   const log = readChoices(attributes, 'log', ['counts', 'errors']) ?? [];
   const state: TensorState = {
-    ...readTable(attributes),
+    ...readTable(attributes, COLUMN_NAMES),
     source: source(),
+    matrix: readChoice(attributes, 'matrix', ['0', '1']) === '1',
     logCounts: log.includes('counts'),
     logErrors: log.includes('errors'),
     layer: readChoice(attributes, 'layer', LAYERS) ?? INITIAL_TENSOR.layer,

@@ -95,7 +95,7 @@ function elementClass(compute: Compute): CustomElementConstructor {
         const { Figure, styles } = await import('./figure.js');
         if (this.#run !== run) return;
         this.#root.adoptedStyleSheets = [...this.#root.adoptedStyleSheets, styles];
-        run.figure = new Figure(frame, compute, this.#emit);
+        run.figure = new Figure(this, frame, compute, this.#emit);
         this.#pageLanguage.observe(document.documentElement, { attributeFilter: ['lang'] });
         this.#queue();
       } catch (cause) {

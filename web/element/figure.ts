@@ -3,18 +3,18 @@
 import { html } from 'lit';
 import { QuantscopeError, toQuantscopeError } from '../core/errors.js';
 import type { Compute } from '../views/compute/client.js';
-import type { DataSource, Failure } from '../views/compute/protocol.js';
-import type { Result, StudyClient } from '../views/compute/study-client.js';
+import type { DataSource, Failure, Study } from '../views/compute/protocol.js';
 import { failureBox } from '../views/controls.js';
-import { LessonView } from '../views/lessons/lesson-view.js';
 import { OutlierView } from '../views/lessons/outlier-view.js';
+import { lessonView } from '../views/lessons/table.js';
 import { type Language, languageOf } from '../views/messages/language.js';
 import css from '../views/styles/views.css?inline';
 import { TensorView } from '../views/tensor/view.js';
 import { mount, View } from '../views/view.js';
 import { type Attributes, DATA_ATTRIBUTES } from './attributes.js';
-import { readConfig, type ViewConfig } from './config.js';
+import { READER_CHANGE, readConfig, type ViewConfig } from './config.js';
 import { readSource } from './data.js';
+import { followGround } from './ground.js';
 import type { QuantScopeEvents } from './types.js';
 
 export const styles = new CSSStyleSheet();
@@ -37,14 +37,17 @@ function merged(shown: ViewConfig, before: ViewConfig, now: ViewConfig): ViewCon
 }
 
 /** The schemes that could not be applied. */
-const unfitOf = ({ outcomes }: Result): Failure[] =>
+const unfitOf = ({ outcomes }: Study): Failure[] =>
   outcomes.flatMap(({ scheme, report }) =>
     report.error === undefined ? [] : [{ code: report.code, message: `${scheme}: ${report.error}` }],
   );
 
 export class Figure extends View<{ language: Language }> {
+  readonly #container: HTMLElement;
   readonly #compute: Compute;
   readonly #emit: Emit;
+  readonly #alive = new AbortController();
+  readonly #lookAtGround: () => void;
   /** Kept while its inputs stay, since the same source object is not computed or fetched again. */
   #source?: { inputs: unknown[]; source: DataSource };
   /** As the attributes have it, and as the reader has changed it. */
@@ -54,13 +57,21 @@ export class Figure extends View<{ language: Language }> {
   #failure?: Failure;
   #unfit: Failure[] = [];
 
-  constructor(container: HTMLElement, compute: Compute, emit: Emit) {
+  constructor(host: Element, container: HTMLElement, compute: Compute, emit: Emit) {
     super(container);
+    this.#container = container;
     this.#compute = compute;
     this.#emit = emit;
+    this.#lookAtGround = followGround(host, container, this.#alive.signal);
+  }
+
+  override dispose(): void {
+    this.#alive.abort();
+    super.dispose();
   }
 
   show(attributes: Attributes, data: Data): void {
+    this.#lookAtGround();
     this.set({ language: languageOf(attributes.lang ?? '') });
     try {
       const config = readConfig(attributes, () => this.#sourceOf(attributes, data));
@@ -85,7 +96,7 @@ export class Figure extends View<{ language: Language }> {
     this.#emit('quantscope-error', new QuantscopeError(code, message));
   }
 
-  readonly #settled = ({ result, failure }: Pick<StudyClient, 'result' | 'failure'>): void => {
+  readonly #settled = ({ result, failure }: { result?: Study; failure?: Failure }): void => {
     this.redraw();
     this.#unfit = [];
     if (failure) {
@@ -113,6 +124,7 @@ export class Figure extends View<{ language: Language }> {
   readonly #change = (patch: object): void => {
     if (!this.#shown || this.#failure) return;
     this.#shown = { ...this.#shown, state: { ...this.#shown.state, ...patch } } as ViewConfig;
+    this.#container.dispatchEvent(new CustomEvent(READER_CHANGE, { detail: this.#shown, bubbles: true }));
     this.redraw();
   };
 
@@ -144,6 +156,6 @@ export class Figure extends View<{ language: Language }> {
     }
     const { lesson, setting: state } = config.state;
     const onChange = (setting: number) => this.#change({ setting });
-    return html`<div ${mount(LessonView, { ...shared, without, lesson, state, onChange })}></div>`;
+    return lessonView({ ...shared, without, lesson, state, onChange });
   }
 }

@@ -28,6 +28,7 @@ export interface QuantScopeElement extends HTMLElement {
   shape: Text | readonly number[];
   src: Text | URL;
   tensor: Text;
+  matrix: Numeric;
   generator: Text;
   seed: Numeric;
   shift: Numeric;
@@ -42,6 +43,7 @@ export interface QuantScopeElement extends HTMLElement {
   log: Words;
   inspect: Numeric;
   billions: Numeric;
+  sort: Text;
   lesson: Text;
   setting: Numeric;
   theme: Text;

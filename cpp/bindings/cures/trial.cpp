@@ -18,7 +18,7 @@ JsDamage tryCures(const JsTrial& trial) {
   const cures::Damage damage =
       cures::damageOf(layer, {.weights = toScheme(trial["weights"]),
                               .inputs = inputs.isUndefined() ? std::nullopt : std::optional(toScheme(inputs)),
-                              .attention = trial["attention"].as<float>(),
+                              .priority = trial["priority"].as<float>(),
                               .feedback = trial["feedback"].as<bool>()});
   return Object()
       .number("weights", damage.weights)

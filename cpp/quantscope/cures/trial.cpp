@@ -49,10 +49,10 @@ Matrix roundTrip(const Matrix& matrix, const Scheme& scheme, const Options& opti
   return decoded(quantize(matrix.all(), shapeOf(matrix), scheme, options), matrix);
 }
 
-Matrix roundWithAttention(const Layer& layer, const Rounding& how) {
+Matrix roundWithPriority(const Layer& layer, const Rounding& how) {
   Options options;
-  if (how.attention > 0) options.importance = columnSizes(layer.sample);
-  for (float& size : options.importance) size = std::pow(size, 2 * how.attention);
+  if (how.priority > 0) options.importance = columnSizes(layer.sample);
+  for (float& size : options.importance) size = std::pow(size, 2 * how.priority);
   return roundTrip(layer.weights, how.weights, options);
 }
 
@@ -92,7 +92,7 @@ Damage damageOf(const Layer& layer, const Rounding& rounding) {
   rounding::Feedback feedback(layer.sample.columns(), std::vector<float>(layer.sample.rows(), 1));
   feedback.inputs.run(layer.sample.all());
   const Matrix weights = rounding.feedback ? roundWithFeedback(layer.weights, rounding.weights, feedback)
-                                           : roundWithAttention(layer, rounding);
+                                           : roundWithPriority(layer, rounding);
   const Matrix errors = minus(weights, layer.weights);
   const Matrix exact = product(layer.inputs, layer.weights);
   const double weightSize = rootMeanSquare(layer.weights);

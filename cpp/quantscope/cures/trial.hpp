@@ -13,7 +13,7 @@ struct Rounding {
   /// Without it, the inputs stay exact.
   std::optional<Scheme> inputs;
   /// A column's importance is its channel's mean square in the sample, to this power. It needs a scheme that searches.
-  float attention = 0;
+  float priority = 0;
   /// Rounds with rounding::Feedback, which sets the importance itself. It needs a scheme that `hasGrids`.
   bool feedback = false;
 };

@@ -1,16 +1,16 @@
 // What the Embed button opens: both snippets for the current view, and a preview that is the real element.
 import { html, nothing } from 'lit';
-import { ref } from 'lit/directives/ref.js';
-import { ATTRIBUTES } from '../../element/attributes.js';
+import { ATTRIBUTES, toText } from '../../element/attributes.js';
+import { READER_CHANGE, type ViewConfig } from '../../element/config.js';
 import '../quant-scope.js';
 import { copyButton, dismissButton, selectField, toggle } from '../../views/controls.js';
-import { LESSON_NAMES, type LessonName } from '../../views/lessons/definitions.js';
+import { ALL_LESSONS, type AnyLesson, titleOf } from '../../views/lessons/table.js';
 import type { Language } from '../../views/messages/language.js';
-import { learnMessages } from '../../views/messages/learn.js';
 import { PANELS, type Panel } from '../../views/tensor/state.js';
 import { View } from '../../views/view.js';
 import { hashOf, type PageState } from '../page-state.js';
 import './dialog.css';
+import { measureSteps, type Step } from './heights.js';
 import { embedMessages } from './messages.js';
 import {
   dataSettings,
@@ -19,13 +19,15 @@ import {
   frameSnippet,
   lessonSettings,
   PLACEHOLDER,
+  readerSettings,
   type Settings,
   tensorSettings,
 } from './snippets.js';
 
-const USUAL_HEIGHT = 800;
-/** The iframe page's margins, and a little for a column narrower than the preview. */
-const SPARE_HEIGHT = 48;
+/** For a frame whose content cannot be measured, and which scrolls if it must. */
+const USUAL_STEPS: Step[] = [{ height: 800 }];
+/** Takes the place of data that only this browser has, in a preview that is measured but not shown. */
+const STAND_IN: Settings = { src: undefined, tensor: undefined, inspect: undefined, generator: 'normal' };
 const LOOPBACK = /^(localhost|127\.\d+\.\d+\.\d+|\[::1\])$/;
 
 interface EmbedProps {
@@ -37,18 +39,40 @@ interface EmbedProps {
 }
 
 class EmbedView extends View<EmbedProps> {
-  #lesson: LessonName | 'outlier' = 'outlier';
+  #lesson?: AnyLesson;
   #panels: readonly Panel[] = PANELS.filter((name) => name !== 'code');
-  #height = USUAL_HEIGHT;
-  readonly #preview = document.createElement('quant-scope');
+  /** What has been changed in the preview. The snippets take it over. */
+  #changed: Settings = {};
+  /** Known once the preview has drawn. */
+  #steps?: Step[];
+  #preview: 'waiting' | 'drawn' | 'failed' = 'waiting';
+  readonly #element = document.createElement('quant-scope');
   readonly #measure = new ResizeObserver(() => {
-    const { offsetHeight } = this.#preview;
-    this.#height = offsetHeight > 0 ? Math.ceil(offsetHeight / 10) * 10 + SPARE_HEIGHT : USUAL_HEIGHT;
-    this.redraw();
+    if (this.#preview === 'waiting') return;
+    this.#steps = this.#preview === 'drawn' ? measureSteps(this.#element) : USUAL_STEPS;
+    // Not within an observer's call, since this may resize the preview.
+    requestAnimationFrame(this.redraw);
   });
 
+  constructor(container: HTMLElement) {
+    super(container);
+    const settle = (outcome: 'drawn' | 'failed') => () => {
+      if (this.#preview === 'drawn') return;
+      this.#preview = outcome;
+      // Observing anew gives one report, after the preview has rendered.
+      this.#measure.disconnect();
+      this.#measure.observe(this.#element);
+    };
+    this.#element.addEventListener('quantscope-result', settle('drawn'));
+    this.#element.addEventListener('quantscope-error', settle('failed'));
+    this.#element.shadowRoot?.addEventListener(READER_CHANGE, (event) => {
+      this.#changed = readerSettings((event as CustomEvent<ViewConfig>).detail);
+      this.redraw();
+    });
+  }
+
   protected override update(): void {
-    this.#measure.observe(this.#preview);
+    this.#lesson ??= this.props.page.states.learn.lesson;
   }
 
   override dispose(): void {
@@ -60,8 +84,8 @@ class EmbedView extends View<EmbedProps> {
     const { page, data, language } = this.props;
     const content =
       page.view === 'learn'
-        ? lessonSettings(page.states.learn, this.#lesson)
-        : { ...data, ...tensorSettings(page.states.tensor, this.#panels) };
+        ? lessonSettings(page.states.learn, this.#lesson ?? 'outlier')
+        : { ...data, ...tensorSettings(page.states.tensor), views: toText(this.#panels) };
     return { ...content, lang: language === 'en' ? undefined : language, theme: page.theme };
   }
 
@@ -69,10 +93,12 @@ class EmbedView extends View<EmbedProps> {
     const { language, page } = this.props;
     const t = embedMessages[language];
     if (page.view === 'learn') {
-      const names = ['outlier', ...LESSON_NAMES] as const;
-      const choices = names.map((name) => [name, learnMessages[language][name].title] as const);
-      return selectField(t.lesson, choices, this.#lesson, (lesson) => {
+      const choices = ALL_LESSONS.map((name) => [name, titleOf(language, name)] as const);
+      return selectField(t.lesson, choices, this.#lesson ?? 'outlier', (lesson) => {
         this.#lesson = lesson;
+        this.#changed = {};
+        this.#preview = 'waiting';
+        this.#steps = undefined;
         this.redraw();
       });
     }
@@ -85,44 +111,48 @@ class EmbedView extends View<EmbedProps> {
     </div>`;
   }
 
-  #snippet(kind: 'element' | 'frame', text: string) {
+  /** There is nothing to copy until the text is known. */
+  #snippet(kind: 'element' | 'frame', text?: string) {
     const { language } = this.props;
     const t = embedMessages[language];
     return html`<section data-snippet=${kind} aria-label=${t[kind]}>
       <div class="caption">
         <h3 class="title">${t[kind]} <small>${t[`${kind}Note`]}</small></h3>
-        <span class="tools">${copyButton(language, t.copy, () => text)}</span>
+        <span class="tools">${text ? copyButton(language, t.copy, () => text) : nothing}</span>
       </div>
-      <pre class="mono">${text}</pre>
+      ${text ? html`<pre class="mono">${text}</pre>` : html`<p class="note">${t.measuring}</p>`}
+      ${kind === 'element' ? html`<p class="note needs">${t.needs(location.origin)}</p>` : nothing}
     </section>`;
   }
 
   protected template() {
     const { language, page, close } = this.props;
     const t = embedMessages[language];
-    const settings = this.#settings();
+    const asked = this.#settings();
+    const settings = { ...asked, ...this.#changed };
     const local = settings.src === PLACEHOLDER;
     const wholePage = page.view !== 'learn' && page.view !== 'tensor';
     const frame = wholePage
-      ? frameSnippet(new URL(hashOf(page), location.href).href, USUAL_HEIGHT)
-      : frameSnippet(frameAddress(settings), this.#height);
+      ? frameSnippet(new URL(hashOf(page), location.href).href, USUAL_STEPS)
+      : this.#steps && frameSnippet(frameAddress(settings), this.#steps);
+    const subject = page.view === 'learn' ? titleOf(language, this.#lesson ?? 'outlier') : t.tensorFigure;
     const notices = [
       wholePage && t.wholePage,
       local && t.localData(PLACEHOLDER),
       LOOPBACK.test(location.hostname) && t.localSite,
     ];
-    const dress = () => {
-      for (const name of ATTRIBUTES) {
-        if (settings[name] === undefined) this.#preview.removeAttribute(name);
-        else this.#preview.setAttribute(name, String(settings[name]));
-      }
-    };
+    const previewed = local ? { ...asked, ...STAND_IN } : asked;
+    for (const name of ATTRIBUTES) {
+      if (previewed[name] === undefined) this.#element.removeAttribute(name);
+      else this.#element.setAttribute(name, String(previewed[name]));
+    }
     return html`<div class="stack">
       <div class="caption"><h2 id="embed-title">${t.title}</h2>${dismissButton(language, close)}</div>
       ${this.#chooser()}
       ${notices.map((text) => (text ? html`<p class="notice">${text}</p>` : nothing))}
-      ${this.#snippet('element', elementSnippet(settings))}${this.#snippet('frame', frame)}
-      ${local ? nothing : html`<h3 class="title">${t.preview}</h3><div class="preview" ${ref(dress)}>${this.#preview}</div>`}
+      ${this.#snippet('element', elementSnippet(settings, t.fallback(subject)))}${this.#snippet('frame', frame)}
+      ${local ? nothing : html`<h3 class="title">${t.preview} <small>${t.previewNote}</small></h3>`}
+      <div class=${local || !this.#steps ? 'unseen' : ''}>${this.#element}</div>
     </div>`;
   }
 }

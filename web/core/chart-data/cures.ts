@@ -9,7 +9,7 @@ export interface LayerTrial {
   /** Schemes. Inputs without one stay exact. */
   weights: string;
   inputs?: string;
-  attention: number;
+  priority: number;
   feedback: boolean;
 }
 

@@ -1,5 +1,6 @@
 // What views ask of the compute service, and what they get back. All of it survives structuredClone.
 
+import type { Damage } from '../../core/chart-data/cures.js';
 import type { Distribution, Disturbance } from '../../core/chart-data/generator.js';
 import type { Profile } from '../../core/chart-data/profile.js';
 import type { ErrorCode } from '../../core/errors.js';
@@ -65,6 +66,9 @@ export interface Study {
   /** One for each trial, in order. */
   outcomes: Outcome[];
 }
+
+/** A trial on the made-up layer. `shape` and `stats` are of its weights. */
+export type LayerOutcome = Omit<Damage, 'values'> & Pick<Study, 'shape' | 'stats'>;
 
 export interface Failure {
   code: ErrorCode;

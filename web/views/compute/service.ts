@@ -1,8 +1,10 @@
 // All that the shared views need computed. It runs in a worker or on the main thread, as its owner chooses.
 
+import type { LayerTrial } from '../../core/chart-data/cures.js';
 import { loadToolsEngine } from '../../core/engine/tools-engine.js';
 import { QuantscopeError, toQuantscopeError } from '../../core/errors.js';
 import { canonicalScheme, formats } from '../../core/schemes.js';
+import { tryOnLayer } from './layers.js';
 import { madeUpValues } from './loader.js';
 import type { Answer, KeyedSource, Trial } from './protocol.js';
 import { StudyRunner } from './study-runner.js';
@@ -37,6 +39,8 @@ export const service = {
     }),
 
   values: (source: KeyedSource) => answer(() => madeUpValues(source)),
+
+  layer: (trials: readonly LayerTrial[]) => answer(() => tryOnLayer(trials)),
 
   formats: () => answer(async () => formats(await loadToolsEngine())),
 

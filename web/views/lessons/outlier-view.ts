@@ -11,7 +11,7 @@ import { brief } from '../number-text.js';
 import { type ColumnName, schemeTable, type TableState } from '../scheme-table.js';
 import { type StudyProps, StudyView } from '../study-view.js';
 import type { ViewProps } from '../view.js';
-import { figuresOf } from './definitions.js';
+import { figuresOf } from './ideas.js';
 
 export interface OutlierState extends TableState {
   outlier: number;
@@ -35,7 +35,10 @@ export const OUTLIER_COLUMNS: readonly ColumnName[] = [
   'saving',
 ];
 
-/** The first lesson: what one outlier does to each integer scheme. */
+/** The two values that `lessonValues` in analysis/generator.hpp plants. */
+const plantedAt = (size: number) => [0.5 * size, 0.4 * size] as const;
+
+/** The first lesson: what outliers do to each integer scheme. */
 export class OutlierView extends StudyView<OutlierProps> {
   readonly #baseline = new StudyClient(this.compute, this.redraw);
 
@@ -53,9 +56,15 @@ export class OutlierView extends StudyView<OutlierProps> {
   #finding({ request: { source } }: Result, now: SchemeSeries): string {
     const t = learnMessages[this.props.language].outlier;
     if (source.kind === 'lesson' && source.outlier === 0) return t.none(figuresOf(now));
-    const before = this.#baseline.result && seriesOf(this.#baseline.result, now.label).chosen;
-    if (before?.label !== now.label) return '';
+    const baseline = this.#baseline.result;
+    const before = baseline && seriesOf(baseline, now.outcome.scheme).chosen;
+    if (!baseline || before?.label !== now.label) return '';
     const { rmse } = before.outcome.report;
+    const { min, max } = baseline.stats;
+    const extreme = -min > max ? min : max;
+    if (source.kind === 'lesson' && plantedAt(source.outlier)[0] < Math.abs(extreme)) {
+      return t.mild(figuresOf(now), brief(rmse), brief(extreme));
+    }
     return t.finding(figuresOf(now), brief(rmse), brief(rmse > 0 ? now.outcome.report.rmse / rmse : 1, 2));
   }
 
@@ -72,7 +81,7 @@ export class OutlierView extends StudyView<OutlierProps> {
         outcomes: study.outcomes,
         slots,
         columns: OUTLIER_COLUMNS,
-        state: { ...state, chosen: chosen?.label ?? '' },
+        state: { ...state, chosen: chosen?.outcome.scheme ?? '' },
         change: (patch) => onChange({ ...this.props.state, ...patch }),
         saving,
         sizing: !without.includes('control'),
@@ -84,12 +93,14 @@ export class OutlierView extends StudyView<OutlierProps> {
     const t = learnMessages[language].outlier;
     const { result, failure, busy } = this.studies;
     const chosen = result && seriesOf(result, state.chosen).chosen;
+    const [first, second] = plantedAt(state.outlier);
     const move = (outlier: number) => onChange({ ...this.props.state, outlier }, 'outlier');
     return html`<div class="stack outlier" data-lesson="outlier" aria-busy=${busy || this.#baseline.busy}>
       <div class="hero">
         ${without.includes('text') ? nothing : html`<div><h2>${t.title}</h2><p>${t.idea}</p></div>`}
         <div class="words">
           ${without.includes('control') ? nothing : slider(t.control, LESSON_OUTLIER, state.outlier, `${state.outlier}×`, move)}
+          <p class="note">${state.outlier === 0 ? t.untouched : t.planted(brief(state.outlier), brief(first), brief(second))}</p>
           <p class="finding" role="status">${result && chosen ? this.#finding(result, chosen) : ''}</p>
         </div>
       </div>

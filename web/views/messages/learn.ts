@@ -13,15 +13,24 @@ export interface Figures {
 }
 
 const en = {
+  contents: 'Lessons',
   more: 'Seven more ideas, one control each',
+  cures: 'Four cures',
+  curesIntro:
+    'What matters in a model is what its layers put out. Each of these lessons quantizes a made-up layer of 64 × 64 weights, runs 256 tokens through it, and compares the outputs with the exact ones.',
   outlier: {
-    title: 'One outlier can ruin INT4',
+    title: 'Two outliers can ruin INT4',
     idea: 'Quantizing rounds every value to one of a few evenly spaced levels. The levels must reach the largest value, so an outlier stretches them and leaves few for the rest. Drag the slider and watch.',
     control: 'Outlier size',
+    planted: (size: string, first: string, second: string) =>
+      `Of 60 values with σ = 0.3, two are set to ${size} × 0.5 = ${first} and ${size} × 0.4 = ${second}.`,
+    untouched: 'At 0×, all 60 values are left as they were drawn, with σ = 0.3.',
+    mild: (now: Figures, without: string, peak: string) =>
+      `${now.scheme} uses ${now.used} of its ${now.levels} levels. Its RMSE is ${now.rmse}, against ${without} at 0×. The two are not outliers yet: they are nearer to zero than the ${peak} that they replace.`,
     finding: (now: Figures, without: string, ratio: string) =>
-      `${now.scheme} uses ${now.used} of its ${now.levels} levels. Its RMSE is ${now.rmse}, which is ${ratio}× the ${without} that it has with no outlier.`,
+      `${now.scheme} uses ${now.used} of its ${now.levels} levels. Its RMSE is ${now.rmse}, which is ${ratio}× the ${without} that it has with no outliers.`,
     none: (now: Figures) =>
-      `With no outlier, ${now.scheme} uses ${now.used} of its ${now.levels} levels, and its RMSE is ${now.rmse}.`,
+      `With no outliers, ${now.scheme} uses ${now.used} of its ${now.levels} levels, and its RMSE is ${now.rmse}.`,
   },
   symmetry: {
     title: 'Symmetric or affine',
@@ -75,18 +84,28 @@ const en = {
     finding: (now: Figures) =>
       `${now.padding} of the stored codes are padding, so int8 takes ${now.bits} bits per value.`,
     chart: (rows: number, columns: number) => `${rows} × ${columns} in tiles of 8 × 128`,
-    note: 'Coloured: values. Grey: padding.',
+    note: (used: number, width: number) =>
+      `Coloured: values. Grey: padding. The last tiles use ${used} of their ${width} columns.`,
     description: (rows: number, columns: number, tiles: number, padding: string) =>
       `A matrix of ${rows} × ${columns} takes ${tiles} tiles, and ${padding} of them is padding.`,
   },
 };
 
 export const learnMessages = defineMessages(en, {
+  contents: '课程',
   more: '另外七个要点，各用一个控件',
+  cures: '四种对策',
+  curesIntro:
+    '对模型而言，要紧的是各层的输出。下面每一课都量化一个虚构的层（64 × 64 个权重），让 256 个词元通过它，再把输出与精确结果相比。',
   outlier: {
-    title: '一个离群值就能毁掉 INT4',
+    title: '两个离群值就能毁掉 INT4',
     idea: '量化把每个值舍入到少数几个等距的量化级上。量化级必须覆盖最大的值，所以一个离群值就会把它们拉开，留给其余数值的所剩无几。拖动滑块看看。',
     control: '离群值大小',
+    planted: (size, first, second) =>
+      `60 个值（σ = 0.3）中，有两个被设为 ${size} × 0.5 = ${first} 和 ${size} × 0.4 = ${second}。`,
+    untouched: '为 0 时，60 个值（σ = 0.3）全部保持原样。',
+    mild: (now, without, peak) =>
+      `${now.scheme} 用到了 ${now.levels} 个量化级中的 ${now.used} 个。RMSE 为 ${now.rmse}，滑块为 0 时是 ${without}。这两个值还算不上离群值：它们的绝对值比被取代的 ${peak} 还小。`,
     finding: (now, without, ratio) =>
       `${now.scheme} 用到了 ${now.levels} 个量化级中的 ${now.used} 个。RMSE 为 ${now.rmse}，是没有离群值时（${without}）的 ${ratio} 倍。`,
     none: (now) =>
@@ -143,7 +162,7 @@ export const learnMessages = defineMessages(en, {
     control: '列数',
     finding: (now) => `存储的编码中有 ${now.padding} 是填充，因此 int8 每个值实际占 ${now.bits} 位。`,
     chart: (rows, columns) => `${rows} × ${columns}，按 8 × 128 分片`,
-    note: '彩色为数值，灰色为填充。',
+    note: (used, width) => `彩色为数值，灰色为填充。最后一列分片用到了 ${width} 列中的 ${used} 列。`,
     description: (rows, columns, tiles, padding) =>
       `${rows} × ${columns} 的矩阵占 ${tiles} 个分片，其中 ${padding} 是填充。`,
   },

@@ -1,4 +1,4 @@
-// The short lessons: for each, its control, what it computes, its picture and its finding.
+// The short lessons on one tensor: for each, its control, what it computes, its picture and its finding.
 import { errorAgainstValue } from '../charts/errors.js';
 import type { Figure } from '../charts/figure.js';
 import { heatMap } from '../charts/heat.js';
@@ -11,8 +11,9 @@ import type { Request, Result } from '../compute/study-client.js';
 import type { Language } from '../messages/language.js';
 import { type Figures, learnMessages } from '../messages/learn.js';
 import { brief, count, decimals, percent } from '../number-text.js';
+import type { Control } from './parts.js';
 
-export interface LessonInput {
+export interface IdeaInput {
   language: Language;
   study: Result;
   /** One for each trial. */
@@ -20,13 +21,9 @@ export interface LessonInput {
   value: number;
 }
 
-export interface Lesson {
-  /** A lesson whose messages have `choices` shows them as buttons, and its value is their index. */
-  limits: Limits;
-  initial: number;
-  shown?(value: number): string;
+interface Idea extends Control {
   request(value: number): Request;
-  present(input: LessonInput): { figure: Figure; finding: string };
+  present(input: IdeaInput): { figure: Figure; finding: string };
 }
 
 export const figuresOf = ({ outcome: { report, scheme } }: SchemeSeries): Figures => ({
@@ -47,10 +44,12 @@ const on = (data: Partial<Generator>, ...trials: (string | Trial)[]): Request =>
 const rmseOf = ({ outcome }: SchemeSeries) => outcome.report.rmse;
 const tolerance = (exponent: number) => Number((10 ** exponent).toPrecision(2));
 const CHOICE: Limits = { min: 0, max: 2, step: 1 };
+/** Every width that `adaptive` has, so that the key holds at any tolerance. */
+const WIDTHS = [2, 16] as const;
 const TILE = [8, 128] as const;
 const MOST_COLUMNS = 4 * TILE[1];
 
-const symmetry: Lesson = {
+const symmetry: Idea = {
   limits: { min: 0, max: 4, step: 0.1 },
   initial: 3.5,
   shown: (shift) => `+${decimals(shift, 1)} σ`,
@@ -61,7 +60,7 @@ const symmetry: Lesson = {
   }),
 };
 
-const granularity: Lesson = {
+const granularity: Idea = {
   limits: CHOICE,
   initial: 1,
   request: () => on({ outliers: 6, outlierSize: 16 }, 'int4', 'int4:axis=0', 'int4:block=32'),
@@ -75,7 +74,7 @@ const granularity: Lesson = {
   },
 };
 
-const clipping: Lesson = {
+const clipping: Idea = {
   limits: { min: 20, max: 100, step: 1 },
   initial: 60,
   shown: (share) => `${share}%`,
@@ -90,7 +89,7 @@ const clipping: Lesson = {
   },
 };
 
-const grids: Lesson = {
+const grids: Idea = {
   limits: CHOICE,
   initial: 2,
   request: (shape) => on({ distribution: (['uniform', 'normal', 'student'] as const)[shape] }, 'int4', 'fp4_e2m1'),
@@ -104,7 +103,7 @@ const grids: Lesson = {
   },
 };
 
-const adaptive: Lesson = {
+const adaptive: Idea = {
   limits: { min: -2.5, max: 0, step: 0.05 },
   initial: -1,
   shown: (exponent) => brief(tolerance(exponent)),
@@ -117,13 +116,13 @@ const adaptive: Lesson = {
     const { heat, report } = now.outcome;
     const [narrowest, widest] = [Math.min(...heat.widths), Math.max(...heat.widths)];
     return {
-      figure: heatMap(language, study, now, { layer: 'widths', scale: [2, 13] }),
+      figure: heatMap(language, study, now, { layer: 'widths', scale: WIDTHS }),
       finding: learnMessages[language].adaptive.finding(figuresOf(now), narrowest, widest, brief(report.maxError)),
     };
   },
 };
 
-const calibration: Lesson = {
+const calibration: Idea = {
   limits: { min: 2, max: 14, step: 1 },
   initial: 6,
   shown: (power) => count(2 ** power),
@@ -134,7 +133,7 @@ const calibration: Lesson = {
   }),
 };
 
-const tilePadding: Lesson = {
+const tilePadding: Idea = {
   limits: { min: 1, max: MOST_COLUMNS, step: 1 },
   initial: 270,
   shown: count,
@@ -145,6 +144,5 @@ const tilePadding: Lesson = {
   }),
 };
 
-export const LESSONS = { symmetry, granularity, clipping, grids, adaptive, calibration, tiles: tilePadding };
-export type LessonName = keyof typeof LESSONS;
-export const LESSON_NAMES = Object.keys(LESSONS) as LessonName[];
+export const IDEAS = { symmetry, granularity, clipping, grids, adaptive, calibration, tiles: tilePadding };
+export type IdeaName = keyof typeof IDEAS;
