@@ -1,6 +1,6 @@
 // npm run test:runtimes [-- FILE...]: other programs load and run the files that quantscope writes.
 import { build } from './build/steps.mjs';
-import { transformersJs } from './setup/consumers.mjs';
+import { oldestOnnxRuntime, transformersJs } from './setup/consumers.mjs';
 import { main, runLocal } from './setup/process.mjs';
 import { llamaCpp, python } from './setup/references.mjs';
 
@@ -10,5 +10,6 @@ await main(async () => {
   await llamaCpp();
   await python(['onnx']);
   await transformersJs();
+  await oldestOnnxRuntime();
   await runLocal('vitest', ['run', '--project', 'runtimes', ...process.argv.slice(2)]);
 });

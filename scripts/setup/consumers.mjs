@@ -11,6 +11,9 @@ export const bundlers = () => npmModules({ webpack: '5.114.2', esbuild: '0.28.2'
 
 export const transformersJs = () => npmModules({ '@huggingface/transformers': '4.3.2' });
 
+/** The first that has all the operators that quantscope writes. */
+export const oldestOnnxRuntime = () => npmModules({ 'onnxruntime-web': '1.23.2' });
+
 export const vitepress = () => npmModules({ vitepress: '1.6.4' });
 
 export const docusaurus = () =>

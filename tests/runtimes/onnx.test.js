@@ -1,7 +1,9 @@
 // ONNX Runtime Web runs the files that quantscope writes, and ONNX's checker accepts them.
 import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { analyze, open, plan, planSchemes, writtenBytes } from 'quantscope/models';
 import { afterAll, expect, test } from 'vitest';
+import { oldestOnnxRuntime } from '../../scripts/setup/consumers.mjs';
 import { python } from '../../scripts/setup/references.mjs';
 import { readAll, written } from '../support/model-io.js';
 import { GRAPHS } from '../support/onnx-graphs.js';
@@ -20,6 +22,7 @@ const VARIANTS = {
   'from 2018': { width: 74, opset: 8, ir: 3, weightsAreInputs: true },
 };
 const CHECK = 'import onnx, sys\nfor path in sys.argv[1:]: onnx.checker.check_model(path, full_check=True)';
+const oldest = await import(join(await oldestOnnxRuntime(), 'onnxruntime-web/dist/ort.node.min.mjs'));
 const files = [];
 afterAll(async () => execute(await python(['onnx']), ['-c', CHECK, ...files]));
 
@@ -32,8 +35,8 @@ async function expectToRun({ make, feeds }, options, schemeOrPlan, model) {
   const decoded = await readAll(bytes);
   const twin = make({ ...options, dtype: 'F32', valuesOf: (name) => Float32Array.from(decoded[name]) });
   const [original, expected] = [await runOnnx(make(options), feeds), await runOnnx(twin, feeds)];
-  for (const graphOptimizationLevel of ['all', 'disabled']) {
-    for (const [index, found] of (await runOnnx(bytes, feeds, { graphOptimizationLevel })).entries()) {
+  for (const [graphOptimizationLevel, runtime] of [['all'], ['disabled'], ['all', oldest]]) {
+    for (const [index, found] of (await runOnnx(bytes, feeds, { graphOptimizationLevel }, runtime)).entries()) {
       expect(relativeError(found, expected[index])).toBeLessThan(options.dtype === 'F16' ? 3e-3 : 1e-5);
       expect(relativeError(found, original[index])).toBeLessThan(0.4);
     }

@@ -1,10 +1,9 @@
 // Runs an ONNX file in ONNX Runtime Web's WebAssembly build.
-import { env, InferenceSession, Tensor } from 'onnxruntime-web';
-
-env.wasm.numThreads = 1;
+import * as current from 'onnxruntime-web';
 
 /** The first output for each set of inputs, which are the arguments of tensors by name. */
-export async function runOnnx(bytes, feeds, options) {
+export async function runOnnx(bytes, feeds, options, { env, InferenceSession, Tensor } = current) {
+  env.wasm.numThreads = 1;
   const session = await InferenceSession.create(bytes, { logSeverityLevel: 3, ...options });
   try {
     const outputs = [];

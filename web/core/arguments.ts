@@ -43,6 +43,12 @@ export function toChoice<const T extends string>(value: unknown, choices: readon
 
 export const sizeOf = (shape: readonly number[]): number => shape.reduce((size, dim) => size * dim, 1);
 
+export function sum(values: Iterable<number>): number {
+  let total = 0;
+  for (const value of values) total += value;
+  return total;
+}
+
 /** A checked copy of a shape, which must hold `length` values if that is given. */
 export function toShape(value: unknown, length?: number, what = 'shape'): number[] {
   if (!isList(value))

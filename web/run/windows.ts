@@ -7,6 +7,7 @@ import type { OpenContents } from '../models/tensors/contents.js';
 import type { Network } from './network.js';
 import { bundledText } from './text/bundled.js';
 import { loadTokenizer, type Tokenizer } from './text/tokenizer.js';
+import { tokensIn } from './workers.js';
 
 const [USUAL_CONTEXT, USUAL_WINDOWS] = [512, 8];
 /** The fewest that leave two positions to score. */
@@ -111,7 +112,7 @@ function intoSentences(text: string, tokenizer: Tokenizer, context: number, budg
 export const distinctIn = (windows: readonly Int32Array[]): number => new Set(windows.flatMap((ids) => [...ids])).size;
 
 function repetitionNotices(windows: readonly Int32Array[]): string[] {
-  const [distinct, all] = [distinctIn(windows), windows.reduce((sum, { length }) => sum + length, 0)];
+  const [distinct, all] = [distinctIn(windows), tokensIn(windows)];
   if (distinct >= Math.min(all / 8, FEWEST_DISTINCT)) return [];
   return [
     `The text has only ${distinct} different tokens among ${all}, so it shows little of the model. It repeats itself, or the tokenizer does not know its script.`,

@@ -79,6 +79,13 @@ test('each weight gets the nearest scheme that its operator takes, and a notice 
   expect((await schemesOf(odd, 'uint4:block=16'))['embeddings.word_embeddings.weight']).toBe(
     'uint8:block=16,scale=f16',
   );
+  for (const [width, held] of [
+    [96, 'uint4:block=16'],
+    [80, 'int4:block=32'],
+  ]) {
+    const schemes = await schemesOf(await open(GRAPHS.encoder.make({ width })), 'uint4:block=32');
+    expect(schemes['embeddings.word_embeddings.weight']).toBe(held);
+  }
   for (const scheme of ['q4_k', 'fp16', 'int3:block=32', 'int4:block=48', 'uint4:mode=minmax,block=32'])
     await expectFailure(toOnnx(odd, scheme), 'INVALID_SCHEME', /ONNX cannot store.*uint4:block=32/);
   await expectFailure(toOnnx(await open({ text: '1 2' }), 'int8'), 'UNSUPPORTED', /needs one ONNX file/);

@@ -38,6 +38,8 @@ export async function serveTasks<Engine>(
   load: () => Promise<Engine>,
 ): Promise<void> {
   const port = (isNode() ? (await importBuiltin<WorkerThreads>('worker_threads')).parentPort : self) as unknown as Port;
+  // WebKit runs a worker's script again when a lazy chunk imports it.
+  if (port.onmessage) return;
   const greeting = await replyTo(async () => {
     const engine = await load();
     const state: WorkerState = new Map();

@@ -1,5 +1,5 @@
 // Measures schemes on every tensor of a model.
-import { sizeOf, toOptionsRecord } from '../../core/arguments.js';
+import { sizeOf, sum, toOptionsRecord } from '../../core/arguments.js';
 import { loadModelsEngine } from '../../core/engine/models-engine.js';
 import { canonicalScheme, toNotations } from '../../core/schemes.js';
 import { linkSignals, throwIfAborted, toSignal } from '../../core/signals.js';
@@ -26,8 +26,6 @@ interface Work extends Subject {
   values: number;
   importance?: Float32Array;
 }
-
-const sum = (numbers: readonly number[]): number => numbers.reduce((total, number) => total + number, 0);
 
 /**
  * The schemes of each of a tensor's tasks. A tensor that is more than one lane's share of the work is measured by

@@ -1,5 +1,5 @@
 // Chooses a scheme for each tensor, so that the written file fits a budget with the least weighted error.
-import { toOptionsRecord } from '../../core/arguments.js';
+import { sum, toOptionsRecord } from '../../core/arguments.js';
 import { loadModelsEngine, type ModelsEngine } from '../../core/engine/models-engine.js';
 import { QuantscopeError, wrongArgument } from '../../core/errors.js';
 import { fillsMix, MIXES, mixNamed } from '../../core/mixes.js';
@@ -40,8 +40,6 @@ interface Outcome {
   picks: Candidate[];
   bytes: number;
 }
-
-const sum = (values: readonly number[]): number => values.reduce((total, value) => total + value, 0);
 
 function toItems(target: Target, analysis: Analysis, pin: unknown) {
   const { engine, model } = target;

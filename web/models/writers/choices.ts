@@ -69,7 +69,9 @@ async function resolve(model: Model, wanted: readonly string[], format?: PlanFor
       throw inTensor(name, error);
     }
   });
-  const changes = [...changed].map(([change, names]) => `Their operators take ${change} for ${someOf(names, 2)}.`);
+  const changes = [...changed].map(
+    ([change, names]) => `The file has ${change} for ${someOf(names, 2)}, as their operators need.`,
+  );
   return { tensors, changes };
 }
 

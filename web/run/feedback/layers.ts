@@ -1,4 +1,5 @@
 // The two passes that take all the windows through a model together: to measure it, and to round it.
+import { sum } from '../../core/arguments.js';
 import type { Packed } from '../../core/types.js';
 import type { RoundedPiece, Running, Sensitivity } from '../../models/importance/calibration.js';
 import { loadRunEngine, type RunEngine } from '../feed.js';
@@ -22,7 +23,6 @@ const SEGMENT_VALUES = 2 ** 22;
 const ROW_MULTIPLE = 8;
 
 const shapeIn = ({ tensors }: Network, name: string) => tensors.get(name)?.shape as readonly [number, number];
-const sum = (values: Iterable<number>) => [...values].reduce((total, value) => total + value, 0);
 
 /** Gives what reports that so many more weights are done. A table's take a fraction of the time, since nothing is run. */
 function progressOver(

@@ -1,4 +1,5 @@
 // What the backward pass found, joined over the batches.
+import { sum } from '../../core/arguments.js';
 import type { Recorded } from '../tasks.js';
 
 /** One input, and the matrices that read it. */
@@ -15,7 +16,7 @@ export interface SensitiveInput {
 export type Backward = Omit<Recorded, 'inputs'>;
 
 function joined(parts: readonly Float32Array[]): Float32Array {
-  const all = new Float32Array(parts.reduce((sum, { length }) => sum + length, 0));
+  const all = new Float32Array(sum(parts.map(({ length }) => length)));
   let at = 0;
   for (const part of parts) {
     all.set(part, at);
@@ -23,8 +24,6 @@ function joined(parts: readonly Float32Array[]): Float32Array {
   }
   return all;
 }
-
-const total = (values: Float32Array) => values.reduce((sum, value) => sum + value, 0);
 
 /** In the order of the forward pass. A tied embedding has the inputs of both its uses. */
 export function sensitiveInputs(batches: readonly Backward[], hasHead: boolean): SensitiveInput[] {
@@ -43,8 +42,8 @@ export function sensitiveInputs(batches: readonly Backward[], hasHead: boolean):
   return Array.from(uses.values(), ({ found, rows }) => {
     const weights = joined(found.map(({ squares }) => squares));
     const names = found[0]?.names ?? [];
-    const powerOf = (matrix: number) => total(joined(found.flatMap(({ powers }) => powers[matrix] ?? [])));
-    const powers = names.map((_, matrix) => powerOf(matrix) / (total(weights) || 1));
+    const powerOf = (matrix: number) => sum(joined(found.flatMap(({ powers }) => powers[matrix] ?? [])));
+    const powers = names.map((_, matrix) => powerOf(matrix) / (sum(weights) || 1));
     return { names, weights, powers, ...(rows.length > 0 && { rows }) };
   });
 }

@@ -1,4 +1,5 @@
 // Joins the tensors that a pickle describes with their storages, and says what a list of them would hide.
+import { sum } from '../../../core/arguments.js';
 import { checkLimit, damaged, MAX_TENSORS, MAX_VIEW_BYTES, MAX_VIEW_GROWTH, quoted, someOf } from '../../limits.js';
 import type { Extent } from '../../sources/location.js';
 import type { Contents } from '../../tensors/contents.js';
@@ -8,7 +9,6 @@ import { SCALES_IN_ATTRIBUTES } from './attributes.js';
 import type { View } from './views.js';
 import type { Found } from './walk.js';
 
-const sum = (numbers: readonly number[]): number => numbers.reduce((total, each) => total + each, 0);
 const inBytes = (count: number): string => `${count.toLocaleString('en')} bytes`;
 
 /** The views in groups: those of one group span bytes in common, directly or through others. */

@@ -46,14 +46,27 @@ export function blocksOf(weight: Weight, [rows = 0, columns = 0]: readonly numbe
 export const bytesIn = (weight: Weight, shape: readonly number[], scheme: string): number =>
   has(weight, 'convolution') ? sizeOf(shape) + 4 * (shape[0] as number) : blocksOf(weight, shape, scheme).bytes;
 
+/** What a table of 4 bits needs besides, with rows of so many values. */
+function forTable(columns: number, scheme: { format: string; block: string; mode?: string }) {
+  const { format, block, mode = format === 'int4' ? 'sym' : 'affine' } = scheme;
+  // GatherBlockQuantized takes whole bytes of codes.
+  if (columns % 2 === 1) return { format: format.replace('4', '8') };
+  if (mode === 'sym') return {};
+  // Where a row has an odd number of zero points, ONNX Runtime 1.24 and earlier misread them, and give no error.
+  const even = BLOCKS.findLast((size) => Number(size) <= Number(block) && Math.ceil(columns / Number(size)) % 2 === 0);
+  return even ? { block: even } : { format: 'int4', mode: undefined };
+}
+
 function forMatrix(engine: Engine, weight: Weight, { dtype, shape }: TensorInfo, scheme: string): string {
   const { axis: _, ...keys } = keysOf(scheme);
   const { name, bits } = formatOf(scheme) as { name: string; bits: number };
-  // GatherBlockQuantized gives whole bytes of codes.
-  const format = has(weight, 'table') && (shape[1] as number) % 2 === 1 ? name.replace('4', '8') : name;
   // The operators take scales of the graph's own type. Those in f16 can be widened without loss, but not the reverse.
   const scale = dtype === 'F16' ? 'f16' : keys.scale;
-  return canonicalScheme(engine, { format, block: USUAL_BLOCKS[bits], ...keys, scale });
+  const usual = { format: name, block: USUAL_BLOCKS[bits] as string, ...keys, scale };
+  return canonicalScheme(engine, {
+    ...usual,
+    ...(has(weight, 'table') && bits === 4 && forTable(shape[1] ?? 0, usual)),
+  });
 }
 
 /** The scheme in which the file holds the tensor if this canonical one is asked for. `keep` where that saves nothing. */
