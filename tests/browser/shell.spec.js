@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { binary as modelsBinary } from '../../dist/lib/core/wasm/models.js';
 import {
@@ -34,6 +34,14 @@ test('the wasm for whole models loads with the first model, and not with the fir
   const loaded = page.waitForRequest((request) => /\.js$/.test(request.url()) && holdsIt(basename(request.url())));
   await visit(page, 'view=model&source=example');
   await loaded;
+});
+
+test('no chunk imports the worker’s script, which WebKit would then run twice', ({ site }) => {
+  const scripts = readdirSync(site.folder).filter((name) => name.endsWith('.js'));
+  const [worker, ...others] = scripts.filter((name) => name.startsWith('worker-'));
+  expect([typeof worker, others]).toEqual(['string', []]);
+  const importsIt = new RegExp(`(from|import\\(?) ?["'\`]\\./${worker}`);
+  expect(scripts.filter((name) => importsIt.test(readFileSync(join(site.folder, name), 'utf8')))).toEqual([]);
 });
 
 test('a link restores the view', async ({ page, context }) => {

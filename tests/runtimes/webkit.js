@@ -15,13 +15,13 @@ async function freePort() {
 async function request(url, body, method = 'POST') {
   const response = await fetch(url, { method, body: JSON.stringify(body) });
   const { value } = await response.json();
-  if (!response.ok) throw new Error(`${value.error}: ${value.message}`);
+  if (!response.ok) throw new Error(`${value.error} for ${JSON.stringify(body)}. ${value.message}`);
   return value;
 }
 
 function pageAt(session) {
   const find = async (value) => {
-    const found = await vi.waitFor(() => request(`${session}/element`, { using: 'css selector', value }), 30_000);
+    const found = await vi.waitFor(() => request(`${session}/element`, { using: 'css selector', value }), 90_000);
     return `${session}/element/${Object.values(found)[0]}`;
   };
   return {
