@@ -98,7 +98,7 @@ export function panels(props: PanelProps) {
   // The inspector comes straight after the heat map that moves it.
   const parted = props.panels.includes('heatmap') && props.panels.includes('inspector');
 
-  return html`${panel('summary', () => summary(language, study, options ? (matrix) => change({ matrix }) : undefined))}
+  return html`${panel('summary', () => summary(language, study, options ? { matrix: state.matrix ?? false, change } : undefined))}
     ${blocked ?? panel('table', table)}
     <div class="pair">${upper}${parted ? nothing : lower}</div>
     ${detail('inspector', (one) => inspector({ language, study, chosen: one, focus: state.focus, saving, tensor, pick }))}

@@ -25,8 +25,13 @@ export function heading(language: Language, source: DataSource, tensor: Named) {
   return html`<h2>${breakable(nameOf(source, tensor) ?? kinds[source.kind] ?? '')}</h2>`;
 }
 
-/** Without `reshape`, the reader cannot choose how a convolution is taken. */
-export function summary(language: Language, study: Result, reshape?: (matrix: boolean) => void) {
+/** The reader's choice of how a convolution is taken, which the study on screen may not have reached yet. */
+export interface Reshaping {
+  matrix: boolean;
+  change(patch: { matrix: boolean }): void;
+}
+
+export function summary(language: Language, study: Result, choice?: Reshaping) {
   const { request, shape, stats, info, catalog } = study;
   const { source } = request;
   const t = tensorMessages[language].summary;
@@ -50,7 +55,7 @@ export function summary(language: Language, study: Result, reshape?: (matrix: bo
       matrix
         ? html`<div class="notice convolution">
           <p>${(request.matrix ? t.asMatrix : t.asStored)(shapeText(info.shape), count(shape.at(-1) ?? 0))}</p>
-          ${reshape ? toggle(t.matrix(shapeText(matrix)), request.matrix ?? false, reshape) : nothing}
+          ${choice ? toggle(t.matrix(shapeText(matrix)), choice.matrix, (on) => choice.change({ matrix: on })) : nothing}
         </div>`
         : nothing
     }
