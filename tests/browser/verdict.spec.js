@@ -5,6 +5,7 @@ import { convert, diff, open } from 'quantscope/models';
 import { evaluate } from 'quantscope/run';
 import { HF_MODELS, hfFiles } from '../support/hf-models.js';
 import { written } from '../support/model-io.js';
+import { exportedFolder } from '../support/onnx-graphs.js';
 import {
   calibratedFile,
   chooseFolder,
@@ -113,14 +114,16 @@ test('a check takes the person’s own text, which stays text and stays out of t
 test('an embedding model gets cosines, and it fits a phone in dark Chinese', async ({ page }) => {
   const model = HF_MODELS['bert-mean'];
   const files = hfFiles({ ...model, config: { ...model.config, max_position_embeddings: 64 } });
-  await withoutPicker(page);
+  await withPicker(page);
   await page.setViewportSize({ width: 390, height: 800 });
   await visit(page, 'view=model&calibrate=1&theme=dark');
   await chooseFolder(page, folderOf('bert', files));
   await expect(view(page).locator('.plan dl')).toContainText('Predicted 1 − cosine');
+  // Saved first, so it is the file on disk that is checked.
+  await saveButton(page).click();
   await check(page);
   await expect(view(page).locator('.scores dt')).toHaveText(['Mean cosine', 'Worst cosine']);
-  const saved = await open((await download(page, saveButton(page))).bytes);
+  const saved = await open(await pickedBytes(page));
   const [{ cosine, worstCosine }] = (await evaluate(await openAsDropped(files), saved)).results;
   await expect(scores(page)).toHaveText(
     [cosine, worstCosine].map((value) => (Math.floor(value * 1e5) / 1e5).toFixed(5)),
@@ -130,6 +133,21 @@ test('an embedding model gets cosines, and it fits a phone in dark Chinese', asy
   await expect(view(page).locator('.verdict')).toContainText('平均余弦');
   expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBeLessThanOrEqual(390);
   await expectAccessible(page);
+});
+
+test('an ONNX model stays ONNX, and is calibrated and checked too', async ({ page }) => {
+  const { files } = exportedFolder({ config: { ...HF_MODELS.mistral.config, max_position_embeddings: 128 } });
+  await withoutPicker(page);
+  await visit(page, 'view=model&calibrate=1');
+  await chooseFolder(page, folderOf('exported', files));
+  await expect(button(page, 'ONNX')).toHaveAttribute('aria-pressed', 'true');
+  await expect(view(page).locator('.plan dl')).toContainText('Predicted KL');
+  await check(page);
+  const file = await download(page, saveButton(page));
+  expect([file.name, file.bytes.length]).toEqual(['exported-plan.onnx', await plannedBytes(page)]);
+  const { results } = await evaluate(await openAsDropped(files), await open(new File([file.bytes], file.name)));
+  await expect(scores(page).first()).toContainText(`${rounded(results[0].kl, 3)} ±`);
+  await expect(view(page).locator('.saved')).toContainText('ONNX Runtime');
 });
 
 test('a calibration and a check show progress, and can be cancelled', async ({ page, site }) => {
@@ -179,6 +197,8 @@ test('a second model is mapped against the first, and an outlier channel opens i
   await button(page, /^Measure the activations/).click();
   const row = activations.locator('tbody tr', { hasText: 'blk.1.ffn_up.weight' });
   await expect(row.locator('td')).toHaveText([/^\d\d×$/, `${SPIKY_CHANNEL}`, '1']);
+  const inputs = await open((await download(page, button(page, 'Save the inputs as safetensors'))).bytes);
+  expect((await inputs.read('input of blk.1.ffn_up.weight')).shape).toEqual([34, 64]);
   await expectAccessible(page);
   await page.setViewportSize({ width: 390, height: 800 });
   await expectTablesFit(view(page));

@@ -43,6 +43,7 @@ export class Pipeline {
     () => {
       // A request that was waiting may have reached another model than it was meant for.
       this.planning.forget();
+      this.observing.failure = undefined;
       this.#next();
     },
     () => this.stop('open'),
@@ -79,14 +80,17 @@ export class Pipeline {
     return source !== undefined && this.opening.value?.key === toOpen(source, format)[0];
   }
 
-  /** Undefined unless the model can be run. */
   get prospects(): Prospects | undefined {
     return this.ofThisSource(this.probing.value);
   }
 
+  get canRun(): boolean {
+    return this.prospects?.kind !== undefined;
+  }
+
   /** A calibration goes by the names and the order of rows that a runtime has, which safetensors does not keep. */
   get canCalibrate(): boolean {
-    return this.prospects !== undefined && this.opened?.format !== 'safetensors';
+    return this.canRun && this.opened?.format !== 'safetensors';
   }
 
   get isCalibrated(): boolean {

@@ -84,10 +84,11 @@ export interface ModelSummary extends Layout {
   formatTable: readonly FormatInfo[];
 }
 
-/** Of a model that can be run. */
 export interface Prospects {
   origin: number;
-  kind: Evaluation['kind'];
+  /** Set if the model can be run. Otherwise the refusal says why not. */
+  kind?: Evaluation['kind'];
+  refusal?: Failure;
   /** Estimates for this device. `calibrate` includes the analysis that follows it. */
   seconds: Record<'quickWrite' | 'calibrate' | 'write' | 'evaluate' | 'observe', number>;
 }

@@ -200,7 +200,7 @@ export class ModelView extends View<ModelProps> {
       ${this.#step(2, chooseStep(props))}
       ${this.#step(3, finishStep({ ...props, saver, checker }))}
       ${this.#fold('compare', () => comparisonPanel(props, this.#otherForm))}
-      ${prospects && opened.outputs.includes('gguf') ? this.#fold('activations', () => activationsPanel(props, prospects)) : nothing}
+      ${prospects?.kind && opened.outputs.includes('gguf') ? this.#fold('activations', () => activationsPanel(props, prospects)) : nothing}
       ${this.#fold('experts', () => [this.#settings.render(props), details(props, saver)])}`;
   }
 

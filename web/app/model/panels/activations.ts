@@ -1,6 +1,7 @@
 // What each matrix is multiplied by, and the channels that stand out there.
 import { html, nothing } from 'lit';
 import { brief, count } from '../../../views/number-text.js';
+import { saveBlob } from '../../../views/save.js';
 import { tableFrame } from '../../../views/table-frame.js';
 import { modelMessages } from '../messages.js';
 import type { Observation, Prospects } from '../protocol.js';
@@ -54,6 +55,7 @@ function result({ language, openTensor }: PanelProps, observation: Observation) 
         : nothing
     }
     <p class="note">${t.rows(sampledRows)}</p>
+    <div class="buttons"><button type="button" @click=${() => saveBlob(file, file.name)}>${t.save}</button></div>
     ${noticeList(notices)}`;
 }
 

@@ -98,7 +98,7 @@ function result(props: PanelProps, comparison: Comparison) {
       : nothing;
   const bits = `${decimals(totals.bits, 2)} → ${decimals(totals.otherBits, 2)}`;
   return html`<div class="summary stack tight">
-      <p class="finding"><b>${t.verdicts[match]}</b> ${match === 'rounded' ? t.unseen : nothing} ${estimate ? t.sampled : nothing}</p>
+      <p class="finding"><b>${t.verdicts[match]}</b> ${match === 'rounded' ? t.unseen : match === 'different' ? t.moved : nothing} ${estimate ? t.sampled : nothing}</p>
       ${facts([
         [t.paired, count(tensors.length)],
         [t.bits, totals.tensors > 0 ? bits : '–'],
@@ -112,7 +112,7 @@ function result(props: PanelProps, comparison: Comparison) {
       ${noticeList(notices)}
     </div>
     ${map(props, comparison)}
-    <div class="pair">${pairsTable(props, comparison)}${settings(props, comparison)}</div>`;
+    ${settings(props, comparison)}${pairsTable(props, comparison)}`;
 }
 
 export function comparisonPanel(props: PanelProps, form: SourceForm) {

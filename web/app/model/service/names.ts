@@ -4,7 +4,7 @@ import type { ModelSource } from '../state.js';
 
 const REPOSITORY = /^(?:hf:\/*|https:\/\/(?:huggingface|hf)\.co\/)[^/]+\/([^/@?#]+)/i;
 /** The names that Transformers gives the weights of every model. */
-const USUAL_FILE = /^(pytorch_)?model[-.].*(safetensors|bin|json)$/;
+const USUAL_FILE = /^(pytorch_)?model[-.].*(safetensors|bin|json|onnx)$/;
 
 /** Its first file's name, or that of its folder or repository where the file's says nothing. */
 export function modelName(source: ModelSource, file = 'model'): string {

@@ -1,5 +1,6 @@
 // Whether the model can be run, and how long that would take on this device.
-import { load } from '../../../core/index.js';
+import { type ErrorCode, load, QuantscopeError } from '../../../core/index.js';
+import { answer } from '../../../views/compute/service.js';
 import type { Prospects } from '../protocol.js';
 import { current } from './held.js';
 
@@ -34,17 +35,22 @@ async function measureSpeed(): Promise<number> {
 
 let speed: number | undefined;
 
-/** Fails with the reason if the model cannot be run. */
+/** These failures say nothing about the model. */
+const MISHAPS: readonly ErrorCode[] = ['ABORTED', 'INTERNAL', 'IO', 'NETWORK'];
+
 export async function prospects(): Promise<Prospects> {
   const { original, gguf = original } = current().family;
   const run = await loadRun();
-  const { kind, tokens } = await run.checkRunnable(gguf.model);
+  const { value, failure: refusal } = await answer(() => run.checkRunnable(gguf.model));
+  if (refusal && MISHAPS.includes(refusal.code)) throw new QuantscopeError(refusal.code, refusal.message);
+  const { kind, tokens = 0 } = value ?? {};
   speed ??= await measureSpeed();
   const perToken = gguf.about.values / speed;
   const work = run.estimateWork(tokens);
   return {
     origin: original.id,
     kind,
+    refusal,
     seconds: {
       quickWrite: perToken * work.quickWrite,
       calibrate: perToken * (work.calibrate + work.analyze),

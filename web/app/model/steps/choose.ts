@@ -74,7 +74,7 @@ function methods({ language, state, pipeline, change }: PanelProps) {
       @change=${() => change({ calibrated })} />
     <span><b>${title}</b> <span class="time">${time}</span></span><span class="note">${note}</span>
   </label>`;
-  const whyNot = probing.busy ? t.probing : prospects ? t.notSafetensors : t.unrunnable;
+  const whyNot = prospects ? (prospects.refusal ? t.unrunnable : t.notSafetensors) : probing.failure ? '' : t.probing;
   const remote = state.source?.kind === 'url' ? t.remote : '';
   return html`<div class="methods" role="radiogroup" aria-label=${t.method}>
     ${option(false, t.quick, prospects ? duration(language, quickWrite) : nothing, t.quickNote)}
@@ -119,10 +119,7 @@ export function chooseStep(props: PanelProps) {
   const { language, state, pipeline } = props;
   const { planned, planning } = pipeline;
   const failure = pipeline.findings && state.pins.length === 0 ? planning.failure : undefined;
-  // These say nothing about the model, so they are no reason to call it one that cannot be run.
-  const mishap = pipeline.probing.failure;
-  const isMishap = mishap?.code === 'INTERNAL' || mishap?.code === 'NETWORK' || mishap?.code === 'IO';
-  return html`${methods(props)}${isMishap ? failureBox(language, mishap) : nothing}${analysisStatus(props)}
+  return html`${methods(props)}${failureBox(language, pipeline.probing.failure)}${analysisStatus(props)}
     ${stepFailure(language, failure, stepMessages[language].choose.planAdvice)}
     ${planned ? sizing(props, planned) : nothing}`;
 }

@@ -15,7 +15,7 @@ type FinishProps = PanelProps & { saver: Saver; checker: Checker };
 
 function buttons({ language, opened, pipeline, saver, checker }: FinishProps) {
   const t = stepMessages[language].finish;
-  const { choice, planned, planning, prospects, isCalibrated } = pipeline;
+  const { choice, planned, planning, prospects, canRun, isCalibrated } = pipeline;
   // A size that is still being planned may be within the limits, which the service sees to.
   const size = planning.busy ? 0 : (planned?.bytes ?? 0);
   const isReady = choice !== undefined && !saver.busy && !checker.busy;
@@ -32,8 +32,8 @@ function buttons({ language, opened, pipeline, saver, checker }: FinishProps) {
   const writing = saver.isSaved || checker.current ? 0 : isCalibrated ? write : quickWrite;
   const format = modelMessages[language].formatNames[opened.format];
   return html`<div class="finishing">
-    <button type="button" ?disabled=${!isReady || !prospects || (size > MOST_HELD && !saver.isSaved)}
-      @click=${act((now) => checker.check(now))}>${prospects ? t.check(duration(language, writing + evaluate)) : t.checkOnly}</button>
+    <button type="button" ?disabled=${!isReady || !canRun || (size > MOST_HELD && !saver.isSaved)}
+      @click=${act((now) => checker.check(now))}>${canRun ? t.check(duration(language, writing + evaluate)) : t.checkOnly}</button>
     <button type="button" class="primary" ?disabled=${!isReady || !saver.canSave(size)}
       @click=${act(save)}>${t.save(format, choice && planned ? bytes(planned.bytes) : '…')}</button>
   </div>`;
@@ -42,7 +42,7 @@ function buttons({ language, opened, pipeline, saver, checker }: FinishProps) {
 /** Why the buttons do nothing, or else what besides the size will shape the file. */
 function standing({ language, state, pipeline, saver }: FinishProps) {
   const t = stepMessages[language].finish;
-  const { obstacle, planned, importance, prospects } = pipeline;
+  const { obstacle, planned, importance, canRun } = pipeline;
   if (obstacle)
     return html`<p class=${obstacle === 'measuring' ? 'note' : 'notice warning'}>${t.obstacles[obstacle]}</p>`;
   if (!planned) return nothing;
@@ -51,7 +51,7 @@ function standing({ language, state, pipeline, saver }: FinishProps) {
     planned.chosen && t.chosen(planned.chosen),
     state.pins.length > 0 && t.pinned(pinned),
     importance && t.weighted(importance.name),
-    planned.bytes > MOST_HELD && saver.canSave(planned.bytes) && prospects && !saver.isSaved && t.saveFirst,
+    planned.bytes > MOST_HELD && saver.canSave(planned.bytes) && canRun && !saver.isSaved && t.saveFirst,
   ].filter(Boolean);
   return html`${shaping.length > 0 ? html`<p class="shaping">${shaping.join(' ')}</p>` : nothing}
     ${saver.canSave(planned.bytes) ? nothing : warning(t.tooLarge(bytes(MOST_HELD)))}
@@ -60,12 +60,11 @@ function standing({ language, state, pipeline, saver }: FinishProps) {
 
 function ownText({ language, pipeline, checker }: FinishProps) {
   const t = stepMessages[language].finish;
-  const { failure, busy } = pipeline.probing;
-  if (!pipeline.prospects) {
-    return busy || !failure
-      ? nothing
-      : html`<details><summary>${t.unrunnable}</summary><p class="note reason" lang="en">${failure.message}</p></details>`;
+  const { refusal } = pipeline.prospects ?? {};
+  if (refusal) {
+    return html`<details><summary>${t.unrunnable}</summary><p class="note reason" lang="en">${refusal.message}</p></details>`;
   }
+  if (!pipeline.canRun) return nothing;
   const type = (event: Event) => {
     checker.text = valueOfEvent(event);
   };
