@@ -6,7 +6,7 @@ export default defineConfig({
   testMatch: '**/*.spec.js',
   timeout: 60_000,
   expect: { timeout: 15_000 },
-  workers: 1,
+  workers: 2,
   reporter: 'list',
   forbidOnly: true,
   use: {

@@ -2,7 +2,9 @@
 import { isExecutable, runLocal } from './process.mjs';
 import { Absent, aptInstall, firstRoute, onPath } from './routes.mjs';
 
-const NAMES = ['chromium', 'chromium-browser', 'google-chrome', 'google-chrome-stable', 'chrome'];
+/** It has no windows to set up for each test, so it comes first. */
+const SHELL = 'chromium-headless-shell';
+const NAMES = [SHELL, 'chromium', 'chromium-browser', 'google-chrome', 'google-chrome-stable', 'chrome'];
 const MAC_CHROME = '/Applications/Google Chrome.app/Contents/MacOS/Google Chrome';
 
 /** Flags that keep Chromium from contacting any host of its own accord. */
@@ -25,8 +27,8 @@ export async function chromiumPath() {
       {
         PATH: async () => (isExecutable(MAC_CHROME) ? MAC_CHROME : onPath(...NAMES)),
         async Debian() {
-          await aptInstall(['chromium']);
-          return onPath('chromium');
+          await aptInstall([SHELL]);
+          return onPath(SHELL);
         },
         async Playwright() {
           const path = (await import('@playwright/test')).chromium.executablePath();

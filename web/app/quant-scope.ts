@@ -4,5 +4,5 @@ import { createClient } from '../views/compute/client.js';
 import { compute } from './compute/client.js';
 
 // A page on another origin may not start that worker, and Firefox reports a security error if it tries.
-const atHome = new URL(import.meta.url).origin === location.origin;
+const atHome = new URL(import.meta.url).origin === globalThis.location?.origin;
 defineElement(atHome ? compute : createClient(() => import('./compute/service.js')));
