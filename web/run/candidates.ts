@@ -136,6 +136,8 @@ export async function recipeFor(
     const model = format === 'gguf' || (given.calibration && format !== 'onnx') ? gguf : source;
     const assigned = await assign(model, scheme, { format });
     const notices = format === 'onnx' ? assigned.notices : fallbackNotices(scheme, assigned);
+    if (formats[0] === 'onnx' && format !== 'onnx')
+      notices.push(`ONNX cannot store ${scheme}, so its figures are for a ${WRITERS[format].title} file.`);
     recipe = { label: scheme, model, format, choice: scheme, notices };
   }
   checkImportanceNames(recipe, gguf, given.importance);

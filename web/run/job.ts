@@ -24,6 +24,10 @@ const TO_GGUF = [
 const GRAPH_NOT_RUN =
   "An ONNX file's graph is not run. Its weights are, in the architecture that config.json describes.";
 
+const ONNX_NEEDS =
+  'quantscope runs a plain ONNX export of an architecture that it converts, with config.json and the tokenizer beside it ' +
+  'or one folder up. For an optimized file, use the export that it came from. For any other, compare outputs in ONNX Runtime';
+
 export interface Job {
   given: Record<string, unknown>;
   workers?: number;
@@ -80,8 +84,10 @@ export async function prepare(
 ): Promise<{ gguf: Model; network: Network }> {
   const gguf = await convert(model, 'gguf', { signal }).catch((error) => {
     if (!(error instanceof ConversionError)) throw error;
+    const problem = `Cannot run ${label}: ${error.problem.replace(/\.$/, '')}`;
+    if (contentsOf(model).onnx) throw new QuantscopeError(error.code, `${problem}. ${ONNX_NEEDS}`);
     if (error.code === 'UNSUPPORTED') throw cannotRun(label, error.problem, TO_GGUF);
-    throw new QuantscopeError(error.code, `Cannot run ${label}: ${error.problem}. Open its whole folder`);
+    throw new QuantscopeError(error.code, `${problem}. Open its whole folder`);
   });
   // The model would otherwise keep every view of it alive.
   cleanUps?.push(gguf.close);

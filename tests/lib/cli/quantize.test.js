@@ -1,17 +1,14 @@
 // From a Hugging Face folder to GGUF on the command line, and what a run reports.
-import { spawnSync } from 'node:child_process';
 import { readdirSync, readFileSync, statSync } from 'node:fs';
-import { join } from 'node:path';
 import { convert, open } from 'quantscope/models';
 import { describe, expect, test } from 'vitest';
 import { parseFlags, toByteCount } from '../../../dist/lib/cli/arguments.js';
 import { formatBytes } from '../../../dist/lib/cli/terminal.js';
 import { f32, u32 } from '../../support/bytes.js';
-import { fromRoot } from '../../support/folders.js';
 import { entry } from '../../support/gguf.js';
 import { byName, written } from '../../support/model-io.js';
 import { ggufFile, safetensorsFile } from '../../support/models.js';
-import { folderWith } from '../../support/vitest/files.js';
+import { commandsIn } from '../../support/vitest/files.js';
 
 const WIDTH = 256;
 const MATRICES = ['q', 'k', 'v', 'o'].map((part) => `self_attn.${part}`).concat('mlp.gate', 'mlp.up', 'mlp.down');
@@ -46,18 +43,7 @@ const FILES = {
   'i.dat': Buffer.concat([u32(1), u32(V.length), Buffer.from(V), u32(1), u32(WIDTH), f32(Array(WIDTH).fill(2))]),
 };
 
-/** A new folder, and a way to run commands in it. `line` is split at spaces. */
-function setUp(files = FILES) {
-  const cwd = folderWith(files);
-  function run(line, status = 0, ...more) {
-    const args = [fromRoot('dist/lib/cli/main.js'), ...line.split(' '), ...more];
-    const result = spawnSync(process.execPath, args, { cwd, encoding: 'utf8' });
-    expect(result.status, `${line}: ${result.stderr}`).toBe(status);
-    return result;
-  }
-  const json = (line, ...more) => JSON.parse(run(`${line} --json`, 0, ...more).stdout);
-  return { cwd, run, json, at: (name) => join(cwd, name) };
-}
+const setUp = (files = FILES) => commandsIn(files);
 
 describe('a folder', () => {
   test("is converted for GGUF output only, and the conversion's notices are shown", async () => {

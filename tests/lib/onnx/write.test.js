@@ -102,6 +102,17 @@ test.each(Object.keys(GRAPHS))('plans for the %s graph have their exact size, wi
   }
 });
 
+test.each(Object.keys(GRAPHS))('an analysis for ONNX measures what the %s graph’s file holds', async (name) => {
+  const model = await open(GRAPHS[name].make({ width: 74 }));
+  const analysis = await analyze(model, 'uint4', { format, workers: 0 });
+  const used = analysis.tensors.map(({ name, kept, reports }) => [name, kept ? 'keep' : reports[0].fallback]);
+  expect(Object.fromEntries(used)).toEqual(await schemesOf(model, 'uint4'));
+  const { totals } = await diff(model, await open(await toOnnx(model, 'uint4')), { workers: 0 });
+  expect(analysis.totals[0].maxError).toBeCloseTo(totals.maxError, 6);
+  const { range } = await plan(model, analysis, { format, maxBytes: Infinity });
+  expect(range.min).toBe(await writtenBytes(model, 'uint4', { format }));
+});
+
 test('a file that would be over 2 GiB is refused, and a plan stays under that', () =>
   withScratch(async (folder) => {
     const table = tensor('w', 'F32', [2 ** 21, 2 ** 10], external({ location: 'data' }));

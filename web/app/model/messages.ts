@@ -193,7 +193,10 @@ const en = {
     note: 'Choose one to check and save it in place of a size. Pins still hold, though these figures leave them out.',
     size: ['Size', 'Of all the tensors, with those that stay as stored. A file adds its header.'],
     bits: 'That size, in bits for each parameter.',
-    fallbacks: ['Fallbacks', 'Tensors whose rows do not fit the scheme’s blocks, and take a similar scheme instead.'],
+    fallbacks: [
+      'Fallbacks',
+      'Tensors that take a similar scheme instead, since their rows or their ONNX operators do not suit this one.',
+    ],
     unfit: ['Unfit', 'Tensors that the scheme cannot take. Pin them, or choose a size.'],
   },
 };
@@ -384,7 +387,7 @@ export const modelMessages = defineMessages(en, {
     note: '选中一个，即可代替所选大小来检查和保存。固定项仍然有效，但这里的数字未计入固定项。',
     size: ['大小', '所有张量的总大小，含保持原样的张量。文件还要加上文件头。'],
     bits: '上述大小折合为每个参数的位数。',
-    fallbacks: ['回退', '行长不符合该方案的块大小、因而改用相近方案的张量数。'],
+    fallbacks: ['回退', '因行长或所用的 ONNX 算子不适合该方案，而改用相近方案的张量数。'],
     unfit: ['不适用', '该方案无法处理的张量数。请固定它们，或改选一个大小。'],
   },
 });

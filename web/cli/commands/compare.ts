@@ -1,6 +1,6 @@
 import { QuantscopeError } from '../../core/index.js';
 import type { Analysis } from '../../models/index.js';
-import { analyze, serializeAnalysis } from '../../models/index.js';
+import { analyze, canStore, serializeAnalysis } from '../../models/index.js';
 import { type Command, checkExclusive, usageError, type Values } from '../arguments.js';
 import { asGguf, INPUT_FLAGS, type Inputs, loadAnalysis, missesImportance, openInputs } from '../inputs.js';
 import { checkOutputs, print, saveOutput } from '../output.js';
@@ -8,6 +8,7 @@ import { quantizedWarning, summarize } from '../summary.js';
 import { note, printableCsv, printableJson, withProgress } from '../terminal.js';
 
 const DEFAULT_SCHEMES = 'int8:axis=0 fp8_e4m3 q8_0 q6_k q4_k q4_0 nf4';
+const ONNX_SCHEMES = [128, 32].flatMap((block) => ['int8', 'uint4'].map((name) => `${name}:block=${block},scale=f16`));
 const DIFF_HINT = 'To see how one model differs from another, run "quantscope diff ORIGINAL OTHER".';
 const NAMES_CLASH = /" (is also in |occurs twice$)/;
 
@@ -55,9 +56,17 @@ async function analysisFor(files: string[], values: Values<typeof flags>, signal
   if (isTwo && opened.about.tensors.filter(({ role }) => role === 'token_embd').length > 1) {
     note(`Warning: These look like two models, but are measured as the parts of one. ${DIFF_HINT}`);
   }
-  const { model, sample, screen, options } = await withImportanceNames(opened);
-  const schemes = [...(values.schemes ?? []), ...(values.scheme ?? [])].join(' ') || DEFAULT_SCHEMES;
-  return withProgress('Analysing', screen, (onProgress) => analyze(model, schemes, { ...options, sample, onProgress }));
+  const { model, about, notices, sample, screen, options } = await withImportanceNames(opened);
+  const format = about.formats.includes('onnx') ? 'onnx' : undefined;
+  const schemes =
+    [...(values.schemes ?? []), ...(values.scheme ?? [])].join(' ') || (format ? ONNX_SCHEMES : DEFAULT_SCHEMES);
+  const analysis = await withProgress('Analysing', screen, (onProgress) =>
+    analyze(model, schemes, { ...options, format, sample, onProgress }),
+  );
+  const foreign = analysis.schemes.filter((scheme) => format && !canStore(format, scheme));
+  if (foreign.length > 0)
+    notices.warn([`ONNX cannot store ${foreign.join(' or ')}. Those figures are for another format.`]);
+  return analysis;
 }
 
 export const compare: Command<typeof flags> = {

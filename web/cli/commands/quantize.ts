@@ -12,7 +12,7 @@ import {
   write,
   writtenBytes,
 } from '../../models/index.js';
-import type { Command } from '../arguments.js';
+import { type Command, usageError } from '../arguments.js';
 import { asGguf, type Inputs, openInputs } from '../inputs.js';
 import { print, saveOutput } from '../output.js';
 import { type Calibrate, calibrating, evaluateWritten } from '../quantize/calibrating.js';
@@ -25,6 +25,11 @@ import { evaluationInBrief, figure } from '../run/summary.js';
 import { note, printable, withProgress } from '../terminal.js';
 
 const GGUF_NAMES = "A calibrated file has GGUF's tensor names and order of rows, though it is safetensors.";
+const TRANSFORMERS_JS_TYPES = new Map<unknown, string>([
+  ['q8', 'int8'],
+  ['q4', 'uint4'],
+  ['q4f16', 'uint4 on an f16 graph, such as model_fp16.onnx'],
+]);
 
 async function choose(
   inputs: Inputs,
@@ -35,6 +40,8 @@ async function choose(
 ) {
   checkImportanceNames(inputs);
   await checkPinNames(inputs, pin);
+  const meant = format === 'onnx' && TRANSFORMERS_JS_TYPES.get(values.scheme);
+  if (meant) throw usageError(`${values.scheme} is a name of Transformers.js, not a scheme. Use -s ${meant}`);
   if (budget === undefined) {
     const assigned = await assign(inputs.model, values.scheme as string, { pin, format });
     inputs.notices.note(assigned.notices);
@@ -55,10 +62,11 @@ async function isRounded({ tensors }: Assignment | Plan): Promise<boolean> {
 async function advise(files: string[], inputs: Inputs, values: Given, chosen: Assignment | Plan, calibrates: boolean) {
   const planned = 'maxBytes' in chosen ? describePlanned(chosen, calibrates) : undefined;
   if (calibrates) return planned && inputs.tell(`${planned}.`);
-  const applies = !values.quiet && !values['dry-run'] && (planned || (await isRounded(chosen)));
+  const rounds = await isRounded(chosen);
+  const applies = !values.quiet && !values['dry-run'] && (planned || rounds);
   const command = applies ? await evaluateCommand(files, inputs, values.output) : undefined;
   if (planned) inputs.tell(`${planned}${command ? `. Test the model with: ${command}` : ': test the model.'}`);
-  if (command) inputs.tell('For a file of this size that is much closer to the original, add --calibrate.');
+  if (command && rounds) inputs.tell('For a file of this size that is much closer to the original, add --calibrate.');
 }
 
 /** Gives the size of the file. Without a path, nothing is written. */
@@ -170,6 +178,9 @@ export const quantize: Command<typeof flags> = {
     };
     const calibrate = calibrates ? await calibrating(inputs, values, stages) : undefined;
     const { chosen, planned } = await choose(inputs, values, request, format, calibrate);
+    if (format === usual && values.scheme !== 'keep' && chosen.tensors.every(({ scheme }) => scheme === 'keep')) {
+      inputs.notices.warn(['Nothing is quantized, so the file is no smaller than its source.']);
+    }
     await advise(files, inputs, values, chosen, calibrates);
     const paths = {
       source: sourceFile(files, inputs),

@@ -46,7 +46,7 @@ async function planWithin(model: Model, analysis: Analysis, goal: Goal): Promise
  */
 async function tryOnOneRow({ model, options }: Inputs, schemes: string | string[], goal: Goal) {
   const { format, pin } = goal;
-  const trial = await analyze(model, schemes, { ...options, sample: 1 });
+  const trial = await analyze(model, schemes, { ...options, format, sample: 1 });
   try {
     return await planWithin(model, trial, { format, pin, maxBytes: 'maxBytes' in goal ? goal.maxBytes : Infinity });
   } catch (error) {
@@ -83,7 +83,7 @@ async function newAnalysis(inputs: Inputs, values: Given, goal: Goal, calibrate?
   }
   const calibration = await calibrate?.();
   const analysis = await withProgress('Analysing', screen, (onProgress) =>
-    analyze(model, schemes, { ...options, sample, calibration, onProgress }),
+    analyze(model, schemes, { ...options, format: goal.format, sample, calibration, onProgress }),
   );
   if (values['save-analysis']) await saveOutput(values['save-analysis'], printableJson(analysis), options.signal);
   return analysis;

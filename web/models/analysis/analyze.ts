@@ -10,15 +10,17 @@ import { toImportance } from '../importance/weights.js';
 import { inTensor } from '../tensors/chunks.js';
 import { contentsOf } from '../tensors/contents.js';
 import { quantizedTypes } from '../tensors/dtypes.js';
+import type { StoredTensor } from '../tensors/tensor.js';
 import type { Analysis, AnalysisProgress, AnalyzeOptions, TensorAnalysis } from '../types/analysis.js';
 import type { Model } from '../types/model.js';
 import type { Measured } from '../workers/measure.js';
 import { createWorkerPool, isShareable, type ModelPool, toCallback, toWorkers } from '../workers/model-pool.js';
-import { type Subject, toFindings } from './findings.js';
+import { toFormat, WRITERS } from '../writers/table.js';
+import { encodedIn, type Subject, toFindings } from './findings.js';
 import { sampleRows, toSample } from './sample.js';
 import { partBytes, totalOf } from './totals.js';
 
-const OPTION_KEYS = ['signal', 'onProgress', 'workers', 'sample', 'importance', 'calibration'];
+const OPTION_KEYS = ['signal', 'onProgress', 'workers', 'sample', 'importance', 'calibration', 'format'];
 /** About how much of a calibrated analysis goes to running the model. */
 const RUNNING_SHARE = 0.8;
 
@@ -76,7 +78,9 @@ export async function analyze(model: Model, schemes: Schemes, options?: AnalyzeO
   const weights = toImportance(given.importance, contents.tensors);
   const engine = await loadModelsEngine();
   const names = toNotations(schemes).map((scheme) => canonicalScheme(engine, scheme));
-  const encoded = names.filter((scheme) => scheme !== 'keep');
+  const writer = given.format === undefined ? undefined : WRITERS[toFormat(given.format)];
+  const heldAs = (tensor: StoredTensor, scheme: string) =>
+    writer?.heldAs && writer.stores(scheme) ? writer.heldAs(engine, model, tensor, scheme) : scheme;
 
   const start = calibrator ? RUNNING_SHARE : 0;
   const linked = linkSignals(signal, contents.closed);
@@ -95,13 +99,14 @@ export async function analyze(model: Model, schemes: Schemes, options?: AnalyzeO
       tensor,
       partBytes: parts.get(tensor.name) ?? 0,
       kept: reasons[index],
+      held: reasons[index] ? names : names.map((scheme) => heldAs(tensor, scheme)),
       selection,
       values,
       importance: sensitivities?.get(tensor.name)?.importance ?? weights.get(tensor.name)?.columns,
     };
   });
   const allValues = sum(works.map(({ values }) => values));
-  const pool = await createWorkerPool(contents, allValues * Math.max(encoded.length, 1), { workers, signal });
+  const pool = await createWorkerPool(contents, allValues * Math.max(encodedIn(names).length, 1), { workers, signal });
 
   const tensors: TensorAnalysis[] = new Array(works.length);
   let [valuesDone, tensorsDone] = [0, 0];
@@ -118,10 +123,15 @@ export async function analyze(model: Model, schemes: Schemes, options?: AnalyzeO
       const { name, unreadable } = work.tensor;
       const measured: Measured = unreadable
         ? { reports: [], fault: { code: 'UNSUPPORTED', error: unreadable } }
-        : await measureTensor(pool, work, divide(encoded, work, (allValues || 1) / pool.lanes), (values) => {
-            valuesDone += values;
-            announce();
-          }).catch((error) => Promise.reject(error?.name === 'QuantscopeError' ? inTensor(name, error) : error));
+        : await measureTensor(
+            pool,
+            work,
+            divide(encodedIn(work.held), work, (allValues || 1) / pool.lanes),
+            (values) => {
+              valuesDone += values;
+              announce();
+            },
+          ).catch((error) => Promise.reject(error?.name === 'QuantscopeError' ? inTensor(name, error) : error));
       const sensitivity = sensitivities?.get(name)?.factor;
       tensors[index] = {
         ...toFindings(engine, work, names, measured),

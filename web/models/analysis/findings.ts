@@ -16,8 +16,14 @@ export interface Subject {
   /** What a packed weight's scales and other parts take. */
   partBytes: number;
   kept?: KeepReason;
+  /** For each scheme, the one that the output file would hold this tensor in. */
+  held: readonly string[];
   selection?: Selection;
 }
+
+/** The schemes that have to be measured for these. */
+export const encodedIn = (schemes: readonly string[]): string[] =>
+  [...new Set(schemes)].filter((each) => each !== 'keep');
 
 const perValue = (bytes: number, shape: readonly number[]) => (sizeOf(shape) > 0 ? (8 * bytes) / sizeOf(shape) : 0);
 
@@ -60,20 +66,21 @@ function outlierFlags(axis: 'rows' | 'columns', { count, ratio, largest }: Outli
   return [{ kind: 'outliers', axis, count, ratio, channels, message }];
 }
 
-function reportFlags(report: Report, columns: number): Flag[] {
+function reportFlags(report: Report, columns: number, isForOperator: boolean): Flag[] {
   const { scheme } = report;
   if (report.error !== undefined) return [{ kind: 'unfit', scheme, message: `${scheme}: ${report.error}` }];
   const { fallback } = report;
   if (fallback === undefined) return [];
   const outcome = fallback === 'keep' ? 'the stored type is kept' : `${fallback} is used`;
-  const message = `${scheme} cannot take rows of ${columns} values, so ${outcome}`;
-  return [{ kind: 'fallback', scheme, fallback, message }];
+  const forOperator = fallback === 'keep' ? 'Codes would save nothing' : "The weight's operator limits its scheme";
+  const cause = isForOperator ? forOperator : `${scheme} cannot take rows of ${columns} values`;
+  return [{ kind: 'fallback', scheme, fallback, message: `${cause}, so ${outcome}` }];
 }
 
-/** `measured.reports` follows `schemes` without `keep`. */
+/** `measured.reports` follows `encodedIn(held)`. */
 export function toFindings(
   engine: ModelsEngine,
-  { tensor, partBytes, kept, selection }: Subject,
+  { tensor, partBytes, kept, held, selection }: Subject,
   schemes: readonly string[],
   measured: Measured,
 ): TensorAnalysis {
@@ -93,16 +100,18 @@ export function toFindings(
     const axes = kept === 'scale' || kept === 'buffer' ? [] : (['columns', 'rows'] as const);
     for (const axis of axes) flags.push(...outlierFlags(axis, description[axis], selection));
   }
-  let next = 0;
-  const reports = schemes.map((scheme): Report => {
+  const encoded = encodedIn(held);
+  const reports = schemes.map((scheme, index): Report => {
     if (scheme === 'keep' && !isUncounted(tensor)) return asStored(tensor, partBytes);
-    let report = measured.reports[next++] as Report;
-    const isCopied = !isUncounted(tensor) && schemeFor(engine, scheme, tensor) === 'keep';
+    const used = held[index] as string;
+    let report = measured.reports[encoded.indexOf(used)] as Report;
+    const isCopied = !isUncounted(tensor) && schemeFor(engine, used, tensor) === 'keep';
     if (isCopied) report = { ...asStored(tensor, partBytes), scheme, fallback: 'keep' };
     else if (fault) return { scheme, ...fault };
-    if (!kept) flags.push(...reportFlags(report, shape.at(-1) ?? 1));
+    else if (used !== scheme) report = { ...report, scheme, ...(report.error === undefined && { fallback: used }) };
+    if (!kept) flags.push(...reportFlags(report, shape.at(-1) ?? 1, used !== scheme));
     if (report.error !== undefined) return report;
-    const advice = !kept && shortRowsAdvice(engine, scheme, shape);
+    const advice = !kept && shortRowsAdvice(engine, used, shape);
     if (advice) flags.push({ kind: 'short-rows', scheme, message: advice });
     return selection && !isCopied ? scaledUp(engine, report, shape, selection) : report;
   });

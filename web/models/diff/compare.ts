@@ -165,6 +165,8 @@ export async function compareModels(models: Both<OpenContents>, options: Options
     skipped,
     both(models, ({ adapter }) => adapter),
   );
+  if (models.every(({ onnx }) => onnx))
+    notices.push('Only the weights of the two graphs are compared, not their nodes.');
   for (const [side, { roundsActivations: operators }] of models.entries()) {
     const unseen = 'which a comparison of weights does not see. Its outputs may be much further off';
     if (operators) notices.push(`The graph of ${SIDES[side]} also rounds activations (${operators}), ${unseen}.`);

@@ -112,7 +112,7 @@ async function prepare(model: Model, saved: Analysis, format: PlanFormat, pin: u
   if (analysis.schemes.length > 0 && !analysis.schemes.some(writer.stores)) {
     throw new QuantscopeError(
       'INVALID_ARGUMENT',
-      `${writer.title} can store none of the analysed schemes (${someOf(analysis.schemes)}). Analyse planSchemes('${format}')`,
+      `${writer.title} can store none of the analysed schemes (${someOf(analysis.schemes)}). Use the usual ones, such as ${writer.ladder[2]}, which planSchemes('${format}') lists`,
     );
   }
   const engine = await loadModelsEngine();

@@ -1,5 +1,6 @@
 // The public types of analysing a whole model. An Analysis is plain JSON, and is saved as it is.
 import type { Report, Stats } from '../../core/types.js';
+import type { PlanFormat } from './plan.js';
 
 /**
  * By tensor name, a weight for each column's squared error. A stack of matrices, such as a layer's experts, may
@@ -50,6 +51,8 @@ export interface AnalyzeOptions {
   importance?: Importance;
   /** Measures each matrix's sensitivity, in place of `importance`. That runs the model, once for each calibration. */
   calibration?: Calibrated;
+  /** Where this type of file would hold a tensor in another scheme, as ONNX may, that one is measured as its fallback. */
+  format?: PlanFormat;
 }
 
 /**

@@ -48,9 +48,9 @@ async function calibrate(member: Member, running: Running): Promise<number> {
 
 async function measure(key: string, request: AnalysisRequest, running: Running): Promise<Analysed> {
   const { family, member } = current();
-  const { model } = member;
-  const { schemes: storable, unstorable } = await sortSchemes(request.schemes.join(' '), request.format);
-  const schemes = storable.length > 0 ? storable : models.planSchemes(request.format);
+  const [{ model }, { format }] = [member, request];
+  const { schemes: storable, unstorable } = await sortSchemes(request.schemes.join(' '), format);
+  const schemes = storable.length > 0 ? storable : models.planSchemes(format);
   const findings = emptyAnalysis({ key, model: member.id, schemes, unstorable }, model.tensors.length);
   underWay = findings;
   const isCalibrated = request.guide === 'calibration';
@@ -63,8 +63,8 @@ async function measure(key: string, request: AnalysisRequest, running: Running):
     findings.tensorsDone = tensorsDone;
     if (tensor) addTensor(findings, positions.get(tensor.name) as number, tensor);
   };
-  const sample = !request.exact && (request.format !== 'gguf' || GGUF_SAMPLE);
-  const analysis = await models.analyze(model, schemes, { ...part, ...guide, onProgress, sample });
+  const sample = !request.exact && (format !== 'gguf' || GGUF_SAMPLE);
+  const analysis = await models.analyze(model, schemes, { ...part, ...guide, onProgress, sample, format });
   findings.totals = analysis.totals;
   return { analysis, findings, guide };
 }

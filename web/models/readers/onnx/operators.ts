@@ -65,9 +65,15 @@ function useOf(node: Node, input: number, rank: number, isTransposed: boolean): 
   return { node, input, kind: isKnown ? kind : undefined, turned: isTransposed !== (inputsFirst?.(node) ?? false) };
 }
 
-function obstacleTo({ dtype }: StoredTensor, { uses, passed }: Weight, values: Value[]): string | undefined {
-  const other = passed.find(({ op }) => !RENAMING.includes(op)) ?? uses.find(({ kind }) => !kind)?.node;
+function obstacleTo({ dtype, shape }: StoredTensor, { uses, passed }: Weight, values: Value[]): string | undefined {
+  const misfit = uses.find(({ kind }) => !kind);
+  const other = passed.find(({ op }) => !RENAMING.includes(op));
   if (other) return `${other.op} reads them`;
+  if (misfit) {
+    const how =
+      shape.length === 2 && misfit.node.op === 'Gather' ? ' along another axis' : ` with ${shape.length} axes`;
+    return `${misfit.node.op} reads them${roleOf(misfit).kind ? how : ''}`;
+  }
   if (dtype !== 'F32' && dtype !== 'F16') return `they are ${dtype}, not F32 or F16`;
   if (values.some(({ isOutput }) => isOutput)) return 'they are outputs of the graph';
   if (uses.length === 0) return 'no node reads them';

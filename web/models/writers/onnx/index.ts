@@ -5,7 +5,7 @@ import { contentsOf } from '../../tensors/contents.js';
 import { holdsReals } from '../../tensors/dtypes.js';
 import type { OnnxGraph, Weight } from '../../tensors/onnx-graph.js';
 import type { Model } from '../../types/model.js';
-import type { Choice, Writer } from '../writer.js';
+import type { Choice, StreamOptions, Writer } from '../writer.js';
 import { bytesIn, CONVOLUTION_SCHEME, has, heldAs, suitsOnnx } from './schemes.js';
 
 /** The most that a protocol buffer can take. */
@@ -69,8 +69,8 @@ function routineNotices({ weights }: OnnxGraph, choices: readonly Choice[]): str
 const bytesOf = async (model: Model, choices: readonly Choice[]) =>
   (await (await streaming()).layOut(model, choices)).bytes;
 
-async function size(model: Model, choices: readonly Choice[]): Promise<number> {
-  graphOf(model);
+async function size(model: Model, choices: readonly Choice[], { onNotice }: StreamOptions): Promise<number> {
+  for (const notice of routineNotices(graphOf(model), choices)) onNotice?.(notice, true);
   const bytes = await bytesOf(model, choices);
   if (bytes <= MOST_BYTES) return bytes;
   throw new QuantscopeError(
@@ -100,8 +100,7 @@ export const onnxWriter: Writer = {
   }),
   size,
   async *stream(model, choices, options) {
-    await size(model, choices);
-    for (const notice of routineNotices(graphOf(model), choices)) options.onNotice?.(notice, true);
+    await size(model, choices, options);
     yield* (await streaming()).stream(model, choices, options);
   },
 };
