@@ -435,3 +435,23 @@ test('it passes axe, and its tables fit 1280 px, and 360 px in dark Chinese', as
   expect(await clipped()).toEqual([]);
   await expectAccessible(page);
 });
+
+test('the source’s size is its file’s, and a link’s one scheme is measured though it is not listed', async ({
+  page,
+}) => {
+  await openModel(page, TINY, 'budget=1000000000');
+  await expect(view(page).locator('.plan dl')).toContainText(/Of the source\s*100%/);
+  await openModel(page, TINY, 'chosen=q4_1');
+  await expect(listed(page, SPIKY, 'sqnrDb')).toHaveText(/\d dB/);
+  await openModel(page, TINY, 'chosen=q99');
+  await expect(alert(page)).toContainText('q99');
+  await setBudget(page, 0.1);
+  await expect(saveButton(page)).toBeEnabled();
+});
+
+test('a mix that the pins exceed shows the smallest file, which is not saved in its place', async ({ page }) => {
+  await openModel(page, TINY, `mix=Q3_K_S&pins=${encodeURIComponent('keep blk.*')}`);
+  const notice = await view(page).getByText('The model cannot fit in Q3_K_S').textContent();
+  expect(notice).toContain(`(${(await plannedBytes(page)).toLocaleString('en')} bytes)`);
+  await expect(saveButton(page)).toBeDisabled();
+});

@@ -39,6 +39,7 @@ import {
   view,
   visit,
 } from '../support/playwright/page.js';
+import { replyWith } from '../support/server.js';
 
 const folderOf = (name, files) => writeFolder(test.info().outputPath(name), files);
 const method = (page, name) => page.getByRole('radio', { name });
@@ -76,7 +77,7 @@ test('a dropped folder is calibrated, checked and saved as the library would', a
   expect(await marked(':is(.shade-1, .shade-2, .shade-3)')).toEqual(textsOf((piece) => piece.kl >= 0.01));
 
   await saveButton(page).click();
-  await expect(view(page).locator('.saved code')).toHaveText(/^llama-completion -m spiky-Q4_K_M\.gguf /);
+  await expect(view(page).locator('.saved code')).toHaveText(/^llama-completion -m spiky-Q4_K_M-calibrated\.gguf /);
   expect((await pickedBytes(page)).equals(want.bytes)).toBe(true);
   await expectAccessible(page);
 
@@ -91,7 +92,7 @@ test('a check takes the person’s own text, which stays text and stays out of t
   const files = spikyLlama();
   await withoutPicker(page);
   await visit(page, 'view=model&format=safetensors');
-  await chooseFolder(page, folderOf('spiky', files));
+  await chooseFolder(page, folderOf('.spiky (1)', files));
   await expect(view(page).getByText('Not for safetensors')).toBeVisible();
   await chooseScheme(page, 'int3:flat=32,scale=f16');
   await view(page).getByText('Check on your own text').click();
@@ -104,11 +105,15 @@ test('a check takes the person’s own text, which stays text and stays out of t
   await check(page);
   await expect(view(page).locator('.passages p')).toHaveText(text);
   await expect(view(page).locator('.verdict')).toContainText(/of your text.*less certain/s);
-  const saved = await open((await download(page, saveButton(page))).bytes);
-  const { results } = await evaluate(await openAsDropped(files), saved, { text });
+  const { name, bytes } = await download(page, saveButton(page));
+  await expect(view(page).locator('.saved b')).toContainText(`Saved ${name} (`);
+  const { results } = await evaluate(await openAsDropped(files), await open(bytes), { text });
   await expect(scores(page).first()).toContainText(`${rounded(results[0].kl, 3)} ±`);
   await expect(page.locator('img')).toHaveCount(0);
   expect(page.url()).not.toContain('secret');
+
+  await page.getByLabel('Your text').fill('Another text, which has not been checked.');
+  await expect(view(page).locator('.verdict, .checks')).toHaveCount(0);
 });
 
 test('an embedding model gets cosines, and it fits a phone in dark Chinese', async ({ page }) => {
@@ -144,18 +149,22 @@ test('an ONNX model stays ONNX, and is calibrated and checked too', async ({ pag
   await expect(view(page).locator('.plan dl')).toContainText('Predicted KL');
   await check(page);
   const file = await download(page, saveButton(page));
-  expect([file.name, file.bytes.length]).toEqual(['exported-plan.onnx', await plannedBytes(page)]);
+  expect([file.name, file.bytes.length]).toEqual(['exported-plan-calibrated.onnx', await plannedBytes(page)]);
   const { results } = await evaluate(await openAsDropped(files), await open(new File([file.bytes], file.name)));
   await expect(scores(page).first()).toContainText(`${rounded(results[0].kl, 3)} ±`);
   await expect(view(page).locator('.saved')).toContainText('ONNX Runtime');
 });
 
 test('a calibration and a check show progress, and can be cancelled', async ({ page, site }) => {
-  // Large enough not to be fetched whole when it is opened.
-  writeFolder(join(site.folder, 'slow'), spikyLlama({ intermediate_size: 2048 }));
+  const files = spikyLlama({ intermediate_size: 2048 });
+  writeFolder(join(site.folder, 'slow'), files);
+  // The site's own server has no ranges, so the weights would be fetched whole when they are opened.
+  let isStalled = false;
+  await page.context().route('**/slow/model.safetensors', async (route) => {
+    if (!isStalled) await route.fulfill(replyWith(files['model.safetensors'], route.request().headers().range));
+  });
   await visit(page, 'view=model&format=gguf&source=url&url=slow/model.safetensors');
-  // From here on the weights never arrive.
-  await page.context().route('**/slow/model.safetensors', () => {});
+  isStalled = true;
   await method(page, 'Calibrated').check();
   await expect(page.getByRole('progressbar', { name: 'Calibrating' })).toBeVisible();
   await expect(saveButton(page)).toBeDisabled();
@@ -204,6 +213,7 @@ test('a second model is mapped against the first, and an outlier channel opens i
   await expectTablesFit(view(page));
   await row.getByRole('button').click();
   await expect(heading(page)).toHaveText('input of blk.1.ffn_up.weight');
+  await expect(view(page).getByText('The last two rows are not tokens')).toBeVisible();
   await settled(page);
   await expect(chart(view(page), 'heatmap')).toHaveAttribute('aria-label', new RegExp(`column ${SPIKY_CHANNEL}\\b`));
 });

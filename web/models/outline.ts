@@ -11,7 +11,7 @@ import { FORMATS, WRITERS } from './writers/table.js';
 
 export interface Outline {
   /** Every file that was opened, with the shards that were found beside it. Those on disk have a `path`. */
-  files: { name: string; path?: string }[];
+  files: { name: string; bytes: number; path?: string }[];
   /** What `write` can make of it, the usual one first. */
   formats: PlanFormat[];
   /** How many values its tensors hold, without the scales of packed weights. Null if an unknown packing hides that. */
@@ -36,7 +36,11 @@ export function outline(model: Model): Outline {
   const contents = contentsOf(model);
   const reasons = keepReasons(contents);
   return {
-    files: contents.files.map((file) => ({ name: file.name, ...(file.kind === 'path' && { path: file.path }) })),
+    files: contents.files.map((file) => ({
+      name: file.name,
+      bytes: file.size,
+      ...(file.kind === 'path' && { path: file.path }),
+    })),
     formats: FORMATS.filter((format) => takes(format, model)),
     values: contents.tensors.some(isUncounted)
       ? null

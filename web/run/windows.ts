@@ -63,7 +63,7 @@ function cut(ids: Int32Array, context: number, most: number, bos?: number) {
   if (ids.length < FEWEST_TOKENS) {
     throw new QuantscopeError(
       'INVALID_ARGUMENT',
-      `The text has ${ids.length} tokens, and needs at least ${FEWEST_TOKENS}`,
+      `The text has ${ids.length} token${ids.length === 1 ? '' : 's'}, and needs at least ${FEWEST_TOKENS}`,
     );
   }
   const length = Math.min(context, ids.length);

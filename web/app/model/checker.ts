@@ -12,7 +12,7 @@ export class Checker {
 
   readonly #pipeline: Pipeline;
   #checks: Checked[] = [];
-  #failed?: { key: string; failure: Failure };
+  #failed?: { key: string; text?: string; failure: Failure };
 
   constructor(pipeline: Pipeline) {
     this.#pipeline = pipeline;
@@ -22,33 +22,46 @@ export class Checker {
     return this.#pipeline.choice && keyOf(this.#pipeline.choice);
   }
 
+  /** Undefined for the bundled one. */
+  get #text(): string | undefined {
+    return this.text.trim() ? this.text : undefined;
+  }
+
+  /** This model's checks on the present text, since no other figures can be set beside each other. */
+  get #checked(): Checked[] {
+    return this.#checks.filter((checked) => this.#pipeline.ofThisSource(checked) && checked.text === this.#text);
+  }
+
   /** The last check of the chosen file. */
   get current(): Checked | undefined {
     const key = this.#key;
-    return this.#checks.findLast((checked) => checked.key === key);
+    return this.#checked.findLast((checked) => checked.key === key);
   }
 
-  /** This model's checks on the text that was run last, since no other figures can be set beside each other. */
+  /** Several choices can give one file, which is listed once. */
   get comparable(): Checked[] {
-    const ours = this.#checks.filter((checked) => this.#pipeline.ofThisSource(checked));
-    const { text } = this.current ?? ours.at(-1) ?? {};
-    return ours.filter((checked) => checked.text === text);
+    const byFile = [...this.#checked, this.current].flatMap((checked) => {
+      const [{ kl, cosine } = {}] = checked?.evaluation.results ?? [];
+      return checked ? [[`${checked.bytes} ${kl ?? cosine}`, checked] as const] : [];
+    });
+    return [...new Map(byFile).values()];
   }
 
   get failure(): Failure | undefined {
-    return this.#failed?.key === this.#key ? this.#failed?.failure : undefined;
+    const { key, text, failure } = this.#failed ?? {};
+    return key === this.#key && text === this.#text ? failure : undefined;
   }
 
   async check(choice: Choice): Promise<void> {
     if (this.busy) return;
-    const [key, text] = [keyOf(choice), this.text.trim() ? this.text : undefined];
+    const [key, text] = [keyOf(choice), this.#text];
     this.busy = true;
     this.#failed = undefined;
     this.#pipeline.changed();
     const { value, failure } = await this.#pipeline.track('check', this.#pipeline.service('check', choice, text));
     const others = this.#checks.filter((checked) => checked.key !== key || checked.text !== text);
     if (value) this.#checks = [...others, value].slice(-MOST_REMEMBERED);
-    else this.#failed = { key, failure };
+    else this.#failed = { key, text, failure };
     this.busy = false;
     this.#pipeline.changed();
   }

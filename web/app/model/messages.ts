@@ -154,7 +154,7 @@ const en = {
     title: (subject: string) => `Worst tensors: ${subject}`,
     note: 'Click one to see why, in the Tensor view.',
     none: 'No tensor loses anything.',
-    unmeasured: 'No tensor is quantized, so nothing was measured.',
+    unmeasured: 'No tensor has been measured in the scheme that it takes.',
   },
   list: {
     title: 'Tensors',
@@ -190,7 +190,7 @@ const en = {
   },
   totals: {
     title: 'One scheme for the whole model',
-    note: 'Choose one to check and save it in place of a size. Pins still hold, though these figures leave them out.',
+    note: 'Choose one to check and save it in place of a size. Pins still hold. These figures leave out pins, and the file’s header and tokenizer.',
     size: ['Size', 'Of all the tensors, with those that stay as stored. A file adds its header.'],
     bits: 'That size, in bits for each parameter.',
     fallbacks: [
@@ -348,7 +348,7 @@ export const modelMessages = defineMessages(en, {
     title: (subject) => `损失最大的张量：${subject}`,
     note: '点击后可在“张量”视图中查看原因。',
     none: '所有张量都没有损失。',
-    unmeasured: '没有张量被量化，因此未做任何测量。',
+    unmeasured: '尚无张量按其所用方案测量过。',
   },
   list: {
     title: '张量',
@@ -384,7 +384,7 @@ export const modelMessages = defineMessages(en, {
   },
   totals: {
     title: '整个模型使用同一方案',
-    note: '选中一个，即可代替所选大小来检查和保存。固定项仍然有效，但这里的数字未计入固定项。',
+    note: '选中一个，即可代替所选大小来检查和保存。固定项仍然有效。这里的数字未计入固定项，也不含文件头和分词器。',
     size: ['大小', '所有张量的总大小，含保持原样的张量。文件还要加上文件头。'],
     bits: '上述大小折合为每个参数的位数。',
     fallbacks: ['回退', '因行长或所用的 ONNX 算子不适合该方案，而改用相近方案的张量数。'],

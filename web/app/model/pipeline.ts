@@ -222,7 +222,10 @@ export class Pipeline {
   }
 
   /** Gives the key of the analysis, unless something must be known before it can be asked for. */
-  #askAnalysis({ calibrated, exact, schemes }: ModelState, { id, format, ladder }: ModelSummary): string | undefined {
+  #askAnalysis(
+    { calibrated, exact, schemes, chosen }: ModelState,
+    { id, format, ladder }: ModelSummary,
+  ): string | undefined {
     if (calibrated && this.probing.busy) return undefined;
     const { importance } = this;
     const weights = importance && keyed({ kind: 'files', files: [importance] }).key;
@@ -231,7 +234,9 @@ export class Pipeline {
       if (this.weighing.busy || this.weighing.failure) return undefined;
     }
     const guide = this.isCalibrated ? 'calibration' : importance && 'importance';
-    const request: AnalysisRequest = { schemes: schemes ?? ladder, exact, format, guide };
+    const listed = schemes ?? ladder;
+    const extra = chosen && !listed.includes(chosen) ? chosen : undefined;
+    const request: AnalysisRequest = { schemes: listed, extra, exact, format, guide };
     const key = JSON.stringify([id, request, weights]);
     this.analysing.ask(key, () => this.#analyse(key, request));
     return key;

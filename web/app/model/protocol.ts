@@ -113,6 +113,8 @@ export const UNFIT = 'unfit';
 export const MARKS = { estimate: 1, outliers: 2, 'non-finite': 4 };
 
 export interface AnalysisRequest {
+  /** The one scheme that is chosen, where `schemes` lacks it. If it is no scheme, the plan says so. */
+  extra?: string;
   schemes: readonly string[];
   exact: boolean;
   format: PlanFormat;
@@ -210,6 +212,9 @@ export interface Checked {
   /** The scheme or the mix, if there was one. */
   label?: string;
   calibrated: boolean;
+  /** Whether an importance matrix, or any pin, shaped it. */
+  weighted: boolean;
+  pinned: boolean;
   predicted?: number;
   evaluation: Evaluation;
 }
@@ -236,9 +241,9 @@ export interface Observation extends Layout {
 
 export type ExportName = 'analysis.json' | 'analysis.csv' | 'plan.json' | 'tensor-types.txt';
 
-/** The name to save a model's file under, such as `tiny-q4_k.gguf` for `tiny.gguf`. The `.5B` of a folder stays. */
+/** The name to save a model's file under, such as `tiny-q4_k.gguf` for `tiny.gguf`. The `.5B` of a folder stays.
+ * Neither `saveBlob` nor a browser changes it, so commands can name it. */
 export const nameFor = (source: string, ending: string): string =>
-  `${source.replace(/(-\d{5}-of-\d{5})?\.[a-z]\w*(\.index\.json)?$/i, '')}-${ending}`.replace(
-    /[^\p{L}\p{N}._-]+/gu,
-    '-',
-  );
+  `${source.replace(/(-\d{5}-of-\d{5})?\.[a-z]\w*(\.index\.json)?$/i, '')}-${ending}`
+    .replace(/[^\p{L}\p{N}._]+/gu, '-')
+    .replace(/^[.-]+/, '');

@@ -46,7 +46,7 @@ function roundLogTicks(scale: { min: number; max: number; ticks: { value: number
   const ticks = Array.from({ length: to - from + 1 }, (_, i) => leads.map((lead) => Number(`${lead}e${from + i}`)))
     .flat()
     .filter((value) => value >= scale.min && value <= scale.max);
-  if (ticks.length > 0) scale.ticks = ticks.map((value) => ({ value }));
+  if (ticks.length > 1) scale.ticks = ticks.map((value) => ({ value }));
 }
 
 export function axis(palette: Palette, title: string, settings: AxisSettings = {}) {

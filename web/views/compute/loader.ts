@@ -131,7 +131,8 @@ export class Loader {
       return held({ data: disturb(engine, origin.base, source), shape: [rows, columns] });
     }
     origin.model ??= await openModel(source, signal);
-    const { tensors, notices } = origin.model;
+    const { tensors, notices: own } = origin.model;
+    const notices = source.kind === 'files' && source.note ? [source.note, ...own] : own;
     return { ...(await pickTensor(origin.model, source.tensor, signal)), catalog: { tensors, notices } };
   }
 

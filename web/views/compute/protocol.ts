@@ -22,8 +22,15 @@ export type DataSource =
   | { kind: 'example'; url: string; tensor?: string }
   /** With `convert`, the tensors are those of `convert(model, 'gguf')`. */
   | { kind: 'url'; url: string; tensor?: string; convert?: true }
-  /** Files from a folder have `paths`, one each, which start with the folder's name. */
-  | { kind: 'files'; files: readonly File[]; paths?: readonly string[]; tensor?: string; convert?: true };
+  /** Files from a folder have `paths`, one each, which start with the folder's name. A `note` is shown with the model's notices. */
+  | {
+      kind: 'files';
+      files: readonly File[];
+      paths?: readonly string[];
+      note?: string;
+      tensor?: string;
+      convert?: true;
+    };
 
 export type FileSource = Extract<DataSource, { kind: 'files' }>;
 

@@ -18,11 +18,11 @@ const en = {
   advice: {
     INVALID_SCHEME: 'Correct the scheme, or build one with the lists.',
     INVALID_FILE:
-      'Check that the file is complete, and is safetensors, GGUF, PyTorch, NumPy, CSV, JSON or plain numbers.',
+      'Check that the file is complete, and is safetensors, GGUF, ONNX, PyTorch, NumPy, CSV, JSON or plain numbers.',
     NON_FINITE: 'No scheme can hold NaN or infinity. Remove them, or choose another tensor.',
     OUT_OF_MEMORY: 'Choose a smaller tensor, or close other tabs and try again.',
     NOT_FOUND: 'Check the name or the address, and try again.',
-    UNSUPPORTED: 'Choose another tensor, or convert the file to safetensors.',
+    UNSUPPORTED: 'Choose another file or tensor, or convert it to safetensors.',
     NETWORK: 'Check the address and the connection. If the host refuses other sites, download the file and open it.',
     IO: 'The file may have moved or changed. Choose it again.',
     WASM_UNAVAILABLE: 'quantscope computes in WebAssembly, and cannot run without it.',
@@ -114,11 +114,11 @@ export const common = defineMessages(en, {
   savePng: (title) => `将“${title}”保存为 PNG`,
   advice: {
     INVALID_SCHEME: '请修改方案，或用下拉列表生成一个。',
-    INVALID_FILE: '请确认文件完整，且格式为 safetensors、GGUF、PyTorch、NumPy、CSV、JSON 或纯数字。',
+    INVALID_FILE: '请确认文件完整，且格式为 safetensors、GGUF、ONNX、PyTorch、NumPy、CSV、JSON 或纯数字。',
     NON_FINITE: '任何方案都无法表示 NaN 或无穷大。请去掉这些值，或换一个张量。',
     OUT_OF_MEMORY: '请选择较小的张量，或关闭其他标签页后重试。',
     NOT_FOUND: '请检查名称或地址后重试。',
-    UNSUPPORTED: '请换一个张量，或把文件转换为 safetensors。',
+    UNSUPPORTED: '请换一个文件或张量，或把它转换为 safetensors。',
     NETWORK: '请检查地址和网络。如果对方不允许跨站访问，请先下载文件再打开。',
     IO: '文件可能已被移动或修改，请重新选择。',
     WASM_UNAVAILABLE: 'quantscope 依靠 WebAssembly 计算，没有它便无法运行。',

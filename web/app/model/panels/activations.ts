@@ -12,13 +12,17 @@ import { headings, nameCell } from './tables.js';
 const [MOST_ROWS, MOST_CHANNELS] = [8, 4];
 /** One scale for all, for each token and for each channel. Only the last is unharmed by an outlier channel. */
 const SCHEMES = ['int8', 'int8:axis=0', 'int8:axis=-1'] as const;
+/** In English, as all notices about files are. */
+const ROWS_NOTE =
+  'The last two rows are not tokens, but each channel’s least and greatest value, and the figures include them. ' +
+  'To run the code below, first save the inputs in the Model tab.';
 
 function result({ language, openTensor }: PanelProps, observation: Observation) {
   const t = modelMessages[language].activations;
   const { tensors, inputs, file, tokens, sampledRows, notices } = observation;
   const open = (index: number) => {
     const tensor = inputs[index]?.name;
-    const source = { kind: 'files', files: [file], tensor } as const;
+    const source = { kind: 'files', files: [file], note: ROWS_NOTE, tensor } as const;
     if (tensor) openTensor({ source, schemes: SCHEMES, chosen: SCHEMES[0], layer: 'magnitudes' });
   };
   const found = inputs

@@ -44,7 +44,7 @@ export function worstTensors(props: PanelProps, shown: Shown) {
   const { worst: t, list, subject } = modelMessages[language];
   const { assignment } = shown;
   const worst = lowest(assignment.sqnrDb).map((index) => ({ index, name: opened.tensors[index]?.name ?? '' }));
-  const isMeasured = opened.tensors.some((_, index) => schemeAt(assignment, index) !== 'keep');
+  const isMeasured = assignment.sqnrDb.some((db, index) => !Number.isNaN(db) && schemeAt(assignment, index) !== 'keep');
   const title = t.title(subject(shown.scheme, shown.estimate));
   const rows = () => [
     ['tensor', 'scheme', 'sqnrDb', 'estimate'],

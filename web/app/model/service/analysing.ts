@@ -1,7 +1,7 @@
 // Measures the schemes on the model, with an importance matrix or a calibration if one is asked for.
 import { QuantscopeError } from '../../../core/index.js';
 import * as models from '../../../models/index.js';
-import { service as shared } from '../../../views/compute/service.js';
+import { answer, service as shared } from '../../../views/compute/service.js';
 import type { AnalysisRequest, AnalysisSummary } from '../protocol.js';
 import { type Analysed, current, type Member, unwrap } from './held.js';
 import { loadRun } from './running.js';
@@ -50,7 +50,10 @@ async function measure(key: string, request: AnalysisRequest, running: Running):
   const { family, member } = current();
   const [{ model }, { format }] = [member, request];
   const { schemes: storable, unstorable } = await sortSchemes(request.schemes.join(' '), format);
-  const schemes = storable.length > 0 ? storable : models.planSchemes(format);
+  const { value: extra } = await answer(() => sortSchemes(request.extra ?? '', format));
+  const schemes = [
+    ...new Set([...(storable.length > 0 ? storable : models.planSchemes(format)), ...(extra?.schemes ?? [])]),
+  ];
   const findings = emptyAnalysis({ key, model: member.id, schemes, unstorable }, model.tensors.length);
   underWay = findings;
   const isCalibrated = request.guide === 'calibration';

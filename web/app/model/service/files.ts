@@ -84,7 +84,8 @@ export async function check(choice: Choice, text?: string): Promise<Checked> {
     const evaluation = await run.evaluate(original, file, { ...running.part('running', share), text, passages: true });
     return {
       ...{ origin: family.original.id, key, text, format: plan.format, bytes: plan.bytes, label: chosen ?? plan.mix },
-      ...{ calibrated: plan.calibrated === true, predicted: lossOf(plan) },
+      ...{ calibrated: plan.calibrated === true, weighted: plan.importance, pinned: choice.pins.length > 0 },
+      predicted: lossOf(plan),
       evaluation: { ...evaluation, notices: [...new Set([...made.notices, ...evaluation.notices])] },
     };
   } catch (error) {

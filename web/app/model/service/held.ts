@@ -122,7 +122,7 @@ export async function open(key: string, { source: keyed, format: asked }: OpenRe
     ...{ ...member.about, id: member.id, origin: original.id, key, name, outputs, format, refusal, formatTable },
     architecture: typeof architecture === 'string' ? architecture : undefined,
     converted: member !== original,
-    sourceBytes: stored.reduce((sum, { byteLength }) => sum + byteLength, 0),
+    sourceBytes: original.fileBytes,
     sourceTypes: [...new Set(stored.map(({ dtype }) => dtype))],
     notices: [...new Set([...original.model.notices, ...member.model.notices])],
     ladder: models.planSchemes(format),

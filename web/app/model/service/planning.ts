@@ -56,7 +56,7 @@ export async function planFor({ analysis: analysisKey, format, pins, chosen, mix
     return within(Math.max(Math.min(Math.round(usual), max), min));
   }
   const { value, failure: refusal } = await answer(named);
-  const plan = value ?? (await sized());
+  const plan = value ?? (await (refusal?.code === 'BUDGET_TOO_SMALL' ? within(min) : sized()));
   const asked = value ? plan.maxBytes : (budget ?? plan.maxBytes);
   return { family, member, from, plan, sizes, pinned, refusal, budget: asked, chosen: value && chosen };
 }

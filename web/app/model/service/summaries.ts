@@ -20,7 +20,8 @@ export function summariseModel(model: Model) {
   const { compare } = new Intl.Collator('en', { numeric: true });
   for (const [rank, tensor] of tensors.toSorted((a, b) => compare(a.name, b.name)).entries()) tensor.rank = rank;
   const grid = gridOf(tensors, outlined);
-  return { file: files[0]?.name, formats, about: { tensors, grid, values: allValues ?? 0, quantized } };
+  const fileBytes = files.reduce((sum, { bytes }) => sum + bytes, 0);
+  return { file: files[0]?.name, fileBytes, formats, about: { tensors, grid, values: allValues ?? 0, quantized } };
 }
 
 const blank = (length: number): Assignment => ({

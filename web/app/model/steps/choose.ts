@@ -107,10 +107,12 @@ function sizing(props: PanelProps, planned: PlanSummary) {
   const { range, budget, refusal, curve } = planned;
   const choose = (size: number) => change({ ...NO_SIZE, budget: size });
   const kind = pipeline.prospects?.kind ?? 'language';
+  const tooSmall = (asked: string) => warning(t.tooSmall(asked, bytes(range.min), count(range.min)));
+  const advice = state.chosen === undefined ? t.mixAdvice : t.schemeAdvice;
   return html`<div class="plan summary stack tight">
       ${mixButtons(props, planned)}${budgetControls(props, planned)}${figures(props, planned)}
-      ${budget < range.min ? warning(t.tooSmall(bytes(budget), bytes(range.min), count(range.min))) : nothing}
-      ${stepFailure(language, refusal, state.chosen === undefined ? t.mixAdvice : t.schemeAdvice)}
+      ${budget < range.min ? tooSmall(bytes(budget)) : nothing}
+      ${refusal?.code === 'BUDGET_TOO_SMALL' ? tooSmall(`${state.mix}`) : stepFailure(language, refusal, advice)}
     </div>
     ${curve.length > 1 ? figure(lossCurve(language, kind, planned, choose), { language, saving: true }) : nothing}`;
 }

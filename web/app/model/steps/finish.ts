@@ -26,7 +26,11 @@ function buttons({ language, opened, pipeline, saver, checker }: FinishProps) {
   };
   const save = (now: Choice) => {
     const usual = now.budget === undefined ? pipeline.planned?.mix : undefined;
-    void saver.save(opened.name, now.chosen ?? now.mix ?? usual ?? 'plan', now);
+    void saver.save(
+      opened.name,
+      `${now.chosen ?? now.mix ?? usual ?? 'plan'}${isCalibrated ? '-calibrated' : ''}`,
+      now,
+    );
   };
   const { evaluate = 0, write = 0, quickWrite = 0 } = prospects?.seconds ?? {};
   const writing = saver.isSaved || checker.current ? 0 : isCalibrated ? write : quickWrite;
@@ -67,6 +71,7 @@ function ownText({ language, pipeline, checker }: FinishProps) {
   if (!pipeline.canRun) return nothing;
   const type = (event: Event) => {
     checker.text = valueOfEvent(event);
+    pipeline.changed();
   };
   return html`<details class="own-text">
     <summary>${t.ownText}</summary>

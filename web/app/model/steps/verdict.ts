@@ -109,8 +109,10 @@ export function checksTable(language: Language, checks: readonly Checked[], curr
   const row = (checked: Checked) => {
     const { kl = 0, sameTop, cosine, worstCosine } = resultOf(checked);
     const label = checked.label ?? modelMessages[language].formatNames[checked.format];
+    const method = checked.calibrated ? choose.calibrated : choose.quick;
+    const how = [label, method, checked.weighted && names.weighted, checked.pinned && names.pinned];
     return html`<tr class=${checked === current ? 'chosen' : nothing}>
-      <th scope="row">${bytes(checked.bytes)} <small>${label}, ${checked.calibrated ? choose.calibrated : choose.quick}</small></th>
+      <th scope="row">${bytes(checked.bytes)} <small>${how.filter(Boolean).join(', ')}</small></th>
       <td class="main">${isLanguage ? brief(kl) : floored(cosine)}</td><td>${isLanguage ? share(sameTop) : floored(worstCosine)}</td>
     </tr>`;
   };
