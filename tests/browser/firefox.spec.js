@@ -1,19 +1,10 @@
-// Puppeteer drives this one: Playwright needs its own build of Firefox, or BiDi commands that the ESR lacks.
 import { join } from 'node:path';
 import { test } from '@playwright/test';
-import { launch } from 'puppeteer-core';
-import { firefoxPath } from '../../scripts/setup/firefox.mjs';
 import { fromRoot } from '../support/folders.js';
+import { inFirefox } from '../support/playwright/firefox.js';
 import { calibratedFile, spikyLlama, writeFolder } from '../support/playwright/model-folder.js';
-import { countPixels, expect, hostSite } from '../support/playwright/page.js';
+import { countPixels, expect } from '../support/playwright/page.js';
 
-/** These keep Firefox from contacting any host of its own accord. */
-const QUIET = {
-  'network.dns.disabled': true,
-  'network.captive-portal-service.enabled': false,
-  'network.connectivity-service.enabled': false,
-  'dom.push.connection.enabled': false,
-};
 const SHOWN = '[data-view]:not([hidden])';
 
 async function mainPath(page, url) {
@@ -68,32 +59,12 @@ async function modelPath(page, url, paths) {
   return Buffer.from(await page.evaluate(async () => [...new Uint8Array(await window.offered.arrayBuffer())]));
 }
 
-test('the main paths work in a stock Firefox', async () => {
-  test.setTimeout(300_000);
-  const executablePath = await firefoxPath().catch((error) => {
-    // A run that is meant to have Firefox must not pass without it.
-    if (process.env.CI || process.env.FIREFOX_PATH) throw error;
-    test.skip(true, error.message);
-  });
-  const browser = await launch({ browser: 'firefox', executablePath, extraPrefsFirefox: QUIET, timeout: 120_000 });
-  const site = await hostSite();
-  try {
-    const page = await browser.newPage();
-    const errors = [];
-    page.on('pageerror', (error) => errors.push(error.message));
-    await page.setViewport({ width: 1400, height: 1100 });
-    await mainPath(page, site.url);
+test('the main paths work in a stock Firefox', () =>
+  inFirefox(async (page, url) => {
+    await mainPath(page, url);
     const files = spikyLlama();
     const folder = writeFolder(test.info().outputPath('spiky'), files);
-    const saved = await modelPath(
-      page,
-      site.url,
-      Object.keys(files).map((name) => join(folder, name)),
-    );
+    const paths = Object.keys(files).map((name) => join(folder, name));
+    const saved = await modelPath(page, url, paths);
     expect(saved.equals((await calibratedFile(files)).bytes)).toBe(true);
-    expect(errors).toEqual([]);
-  } finally {
-    await browser.close();
-    await site.close();
-  }
-});
+  }));

@@ -95,6 +95,8 @@ function toRemoved(value: unknown, shape: readonly number[]): Int32Array | undef
 export function toQuantized(engine: Engine, q: unknown): Quantized {
   if (!isRecord(q) || q.scheme === undefined)
     throw wrongArgument('q', 'a quantized tensor ({ scheme, shape, data })', q);
+  if (q.toQuantized)
+    throw new QuantscopeError('INVALID_ARGUMENT', 'These are prepared weights. Call their toQuantized()');
   const { data, scales, zeroPoints, offsets, widths, globalScale } = q;
   if (globalScale !== undefined && typeof globalScale !== 'number')
     throw damaged('globalScale', 'a number', globalScale);

@@ -4,7 +4,7 @@ import { Assembly } from '../assembly.js';
 import type { Handle } from '../engine/engine.js';
 import type { LibraryEngine, LibraryWasm } from '../engine/library-engine.js';
 import { QuantscopeError, wrongArgument } from '../errors.js';
-import { fixedScales, quantize, toQuantized } from '../quantize.js';
+import { dequantize, fixedScales, quantize, toQuantized } from '../quantize.js';
 import { layoutOf } from '../schemes.js';
 import type { Options, Quantized, Tensor } from '../types.js';
 import { toCodes, toIndices } from './arguments.js';
@@ -41,6 +41,25 @@ interface Columns {
   parameters: Options;
   /** Whether they may be no more than the stand-ins that `quantize` gives a matrix that is empty or all zeros. */
   areDefaults: boolean;
+  /** The columns that held one value, and so have the stand-in scale 1 in place of a range. */
+  flat: [column: number, value: number][];
+}
+
+function flatColumns(engine: LibraryEngine, q: Quantized): Columns['flat'] {
+  const { scales, offsets } = q;
+  if (!scales?.includes(1) || fixedScales.has(scales) || q.data.length === 0) return [];
+  const { data } = dequantize(engine, q);
+  const values = Array.from(scales, (scale, column) => (scale === 1 ? (offsets?.[column] ?? 0) : Number.NaN));
+  data.forEach((value, at) => {
+    if (value !== values[at % values.length]) values[at % values.length] = Number.NaN;
+  });
+  return [...values.entries()].filter(([, value]) => !Number.isNaN(value));
+}
+
+/** Refuses `append(...rows)`, which would lose all but the first. The index and the array of `forEach` may follow. */
+function checkOneArgument(rest: unknown[]): void {
+  if (rest.length > 0 && !(typeof rest[0] === 'number' && typeof rest[1] === 'object'))
+    throw new QuantscopeError('INVALID_ARGUMENT', 'Give several rows or indices as one list, not as several arguments');
 }
 
 function columnsOf(engine: LibraryEngine, q: Quantized): Columns {
@@ -49,6 +68,7 @@ function columnsOf(engine: LibraryEngine, q: Quantized): Columns {
   const isDefault = (key: 'scales' | 'zeroPoints' | 'offsets') =>
     q[key]?.every((value, column) => value === blank[key]?.[column]) ?? true;
   return {
+    flat: flatColumns(engine, q),
     parameters: { scale: scales?.slice(), zeroPoint: zeroPoints?.slice(), offset: offsets?.slice() },
     areDefaults:
       !(scales && fixedScales.has(scales)) && isDefault('scales') && isDefault('zeroPoints') && isDefault('offsets'),
@@ -63,7 +83,7 @@ export class PreparedWeights {
   #handle: WeightsHandle | undefined;
   readonly #perColumn: boolean;
   /** What floats are quantized with, where the scheme has parameters for each column. */
-  #columnParameters: Options | undefined;
+  #ranges: Columns | undefined;
   readonly #integers: boolean;
   /** The last matrix without values that set the weights' parameters, which no row could give back. */
   #empty: Quantized | undefined;
@@ -106,12 +126,12 @@ export class PreparedWeights {
 
   /** The first matrix that has ranges for its columns sets them for good. Nothing can fail once `pack` has run. */
   #put(encoded: Quantized, pack: () => void): void {
-    const columns = this.#perColumn && !this.#columnParameters ? columnsOf(this.#engine, encoded) : undefined;
+    const columns = this.#perColumn && !this.#ranges ? columnsOf(this.#engine, encoded) : undefined;
     const empty = encoded.data.length === 0 && (columns || !this.#empty) ? copyOf(encoded) : this.#empty;
     this.#engine.call(pack);
     this.#empty = empty;
-    if (columns && !(columns.areDefaults && this.#norms().every((norm) => norm <= 0)))
-      this.#columnParameters = columns.parameters;
+    if (!columns || columns.flat.length === this.#columns) return;
+    if (!(columns.areDefaults && this.#norms().every((norm) => norm <= 0))) this.#ranges = columns;
   }
 
   /** A view of wasm memory. A removed row's is negative. */
@@ -141,7 +161,8 @@ export class PreparedWeights {
     return Int32Array.from(removed);
   }
 
-  append(rows: unknown): { clipped: number } {
+  append(rows: unknown, ...rest: unknown[]): { clipped: number } {
+    checkOneArgument(rest);
     return this.#write(rows);
   }
 
@@ -155,7 +176,8 @@ export class PreparedWeights {
     return this.#write(rows, places);
   }
 
-  remove(indices: unknown): void {
+  remove(indices: unknown, ...rest: unknown[]): void {
+    checkOneArgument(rest);
     this.#engine.call(() => this.#live().put(toIndices(indices, this.shape[0], 'indices'), undefined));
   }
 
@@ -215,13 +237,27 @@ export class PreparedWeights {
     const { data, shape } = this.#engine.call(() => toTensor(rows, 'rows'));
     checkColumns(shape, this.shape, 'the matrix of new rows');
     const matrix = { data, shape: shape.length === 1 ? [1, ...shape] : shape };
-    if (this.#perColumn && !this.#columnParameters && data.length > 0) {
+    if (this.#perColumn && !this.#ranges && data.length > 0) {
       throw new QuantscopeError(
         'INVALID_ARGUMENT',
-        `Cannot append floats: ${this.#scheme} needs a range for each column, and these weights began with neither values nor a range. Give quantize a range before prepare, or first append a quantized sample of rows`,
+        `Cannot append floats: ${this.#scheme} needs a range for each column, and these weights began with neither a range nor values that differ. Give quantize a range before prepare, or first append a quantized sample of rows`,
       );
     }
-    return quantize(this.#engine, matrix, this.#scheme, this.#columnParameters, tally);
+    const { parameters, flat = [] } = this.#ranges ?? {};
+    const encode = (values: typeof data, count?: typeof tally) =>
+      quantize(this.#engine, { ...matrix, data: values }, this.#scheme, parameters, count);
+    if (flat.length === 0) return encode(data, tally);
+    // Any other value is beyond such a column's range, though the stand-in scale has levels around it.
+    const [within, others] = [data.slice(), { clipped: 0 }];
+    for (const [column, value] of flat) {
+      for (let at = column; at < data.length; at += this.#columns) {
+        if (within[at] !== value) tally.clipped++;
+        within[at] = value;
+      }
+    }
+    encode(within, others);
+    tally.clipped += others.clipped;
+    return encode(data);
   }
 
   dispose(): void {

@@ -76,3 +76,28 @@ test('nothing is clipped in integer rows, or in none', () => {
   const w = qs.prepare(codes(Int8Array, [[1, 2]]));
   expect([w.append(codes(Int8Array, [[3, 4]])), w.append([])]).toEqual([{ clipped: 0 }, { clipped: 0 }]);
 });
+
+test('a column that began with one value has no range, which is never silent', () => {
+  const scheme = 'uint8:axis=1,mode=minmax';
+  const single = qs.prepare(qs.quantize([[0.1, 0.2]], scheme));
+  expect(() => single.append([0.3, 0.4])).toThrow(/needs a range for each column/);
+
+  const start = (name, ...values) => qs.prepare(qs.quantize({ data: values, shape: [2, 2] }, name));
+  expect(start(scheme, 0.1, 0.25, 0.4, 0.25).append([0.3, 0.25]).clipped).toBe(0);
+  expect(start(scheme, 0.1, 0.25, 0.4, 0.25).append([0.3, 0.6]).clipped).toBe(1);
+  expect(start(scheme, 0.1, 0.25, 0.4, 0.25).append([9, -9]).clipped).toBe(2);
+  expect(start('int8:axis=1', 1, 0, -1, 0).append([0.5, 0.3]).clipped).toBe(1);
+  // These columns have the scale 1 by right.
+  expect(start(scheme, 0, 0, 255, 255).append([3, 4]).clipped).toBe(0);
+});
+
+test('rows or indices in several arguments are refused, but those of forEach are not', () => {
+  const rows = [Float32Array.of(1, 0), Float32Array.of(0, 1), Float32Array.of(1, 1)];
+  const index = qs.prepare(qs.quantize(rows, 'int8:axis=0'));
+  expect(() => index.append(...rows)).toThrow(/as one list/);
+  expect(() => index.remove(0, 1, 2)).toThrow(/as one list/);
+  rows.forEach(index.append, index);
+  [0, 4].forEach(index.remove, index);
+  expect([index.shape[0], ...index.removed]).toEqual([6, 0, 4]);
+  expect(() => qs.serialize(index)).toThrow(/toQuantized/);
+});
