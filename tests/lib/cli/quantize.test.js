@@ -5,6 +5,7 @@ import { describe, expect, test } from 'vitest';
 import { parseFlags, toByteCount } from '../../../dist/lib/cli/arguments.js';
 import { formatBytes } from '../../../dist/lib/cli/terminal.js';
 import { f32, u32 } from '../../support/bytes.js';
+import { fromRoot } from '../../support/folders.js';
 import { entry } from '../../support/gguf.js';
 import { byName, written } from '../../support/model-io.js';
 import { ggufFile, safetensorsFile } from '../../support/models.js';

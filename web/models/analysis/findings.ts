@@ -4,12 +4,12 @@ import type { ModelsEngine } from '../../core/engine/models-engine.js';
 import { layoutOf } from '../../core/schemes.js';
 import type { Measurement, Report } from '../../core/types.js';
 import { schemeFor } from '../architectures/fallback.js';
+import { shortRowsAdvice } from '../architectures/short-rows.js';
 import { codeBits, isUncounted } from '../tensors/dtypes.js';
 import type { StoredTensor } from '../tensors/tensor.js';
 import type { Flag, KeepReason, TensorAnalysis } from '../types/analysis.js';
 import type { Measured, Outliers } from '../workers/measure.js';
 import { type Selection, sourceRow } from './sample.js';
-import { shortRowsAdvice } from './short-rows.js';
 
 export interface Subject {
   tensor: StoredTensor;
