@@ -12,6 +12,14 @@ export default defineConfig({
   use: {
     viewport: { width: 1400, height: 900 },
     locale: 'en-GB',
-    launchOptions: { executablePath: process.env.CHROME_PATH, args: QUIET_FLAGS },
+    // Emulating a GPU takes a seventh of the time.
+    launchOptions: {
+      executablePath: process.env.CHROME_PATH,
+      args: [...QUIET_FLAGS, '--disable-gpu', '--disable-software-rasterizer'],
+    },
   },
+  projects: [
+    { name: 'chromium', testIgnore: '*firefox.spec.js' },
+    { name: 'firefox', testMatch: '*firefox.spec.js' },
+  ],
 });

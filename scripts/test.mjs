@@ -17,7 +17,7 @@ const SUITES = {
     await run(process.execPath, [join(tree.folder, 'tests', 'cpp', 'tests.cjs')]);
   },
   lib: () => runLocal('vitest', ['run', '--project', 'lib']),
-  browser: () => playwright([]),
+  browser: () => playwright(['--project', 'chromium']),
   package: () => playwright(['--config', 'tests/package', '--project', 'quick']),
 };
 
