@@ -26,7 +26,8 @@ async function timeMoves(slider, moves) {
         // Charts are drawn in microtasks that the render queued before this one.
         queueMicrotask(resolve);
       });
-      observer.observe(shown, { attributeFilter: ['aria-busy'] });
+      // A cure has all its results at hand, so only its text changes.
+      observer.observe(shown, { attributeFilter: ['aria-busy'], characterData: true, subtree: true });
     });
     const start = performance.now();
     slider.dispatchEvent(new Event('input'));
@@ -39,6 +40,9 @@ async function timeMoves(slider, moves) {
 
 async function sliderRow(name, slider) {
   await slider.scrollIntoViewIfNeeded();
+  // A cure starts to compute once it is seen.
+  await slider.page().waitForTimeout(200);
+  await settled(slider.page());
   const times = (await slider.evaluate(timeMoves, WARM_UP + MOVES)).slice(WARM_UP).sort((a, b) => a - b);
   const at = (share) => times[Math.floor(share * times.length)].toFixed(1);
   console.log(`| ${name} | ${at(0.5)} ms (${at(0.9)}) |`);

@@ -26,7 +26,7 @@ function pairNotices(findings: readonly Finding[]): string[] {
       different,
       (names) =>
         `The two do not hold the same weights. ${different.length} of ${tensors.length} pairs differ by more than their types lose: ${names}. ` +
-        'The cause may be another fine-tune, channels that were rescaled or rotated as AWQ does, an earlier quantization, or damage.',
+        'The cause may be another fine-tune, channels that were rescaled or rotated as AWQ does, a calibration, an earlier quantization, or damage.',
     ),
     ...about(
       where(({ nonFinite }) => nonFinite?.changed),
