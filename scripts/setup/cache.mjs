@@ -24,17 +24,29 @@ export const isInstalled = (name) =>
 export async function cached(name, install) {
   const folder = join(cacheFolder(), name);
   if (isInstalled(name)) return folder;
-  mkdirSync(cacheFolder(), { recursive: true });
-  await lock(`${folder}.lock`);
-  try {
-    if (isInstalled(name)) return folder;
+  await exclusively(name, async () => {
+    if (isInstalled(name)) return;
     announce(`Installing ${name} into ${folder}`);
     for (const path of [`${folder}.complete`, folder]) rmSync(path, { recursive: true, force: true });
     await install(folder);
     writeFileSync(`${folder}.complete`, '');
-    return folder;
+  });
+  return folder;
+}
+
+/**
+ * Does `work` once no other process is doing work of that name.
+ * @param {string} name
+ * @param {() => Promise<void>} work
+ */
+export async function exclusively(name, work) {
+  const path = join(cacheFolder(), `${name}.lock`);
+  mkdirSync(cacheFolder(), { recursive: true });
+  await lock(path);
+  try {
+    await work();
   } finally {
-    rmSync(`${folder}.lock`, { force: true });
+    rmSync(path, { force: true });
   }
 }
 

@@ -1,7 +1,7 @@
 // The ways a tool can be had, and trying them in turn.
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { cached, cacheFolder, isInstalled } from './cache.mjs';
+import { cached, cacheFolder, exclusively, isInstalled } from './cache.mjs';
 import { announce, isExecutable, output, run, which } from './process.mjs';
 
 /**
@@ -126,6 +126,9 @@ export async function aptInstall(packages) {
   const apt = onPath('apt-get');
   if (process.getuid?.() !== 0) throw new Absent('apt-get needs root', aptCommand(packages));
   const env = { ...process.env, DEBIAN_FRONTEND: 'noninteractive' };
-  await run(apt, ['update', '-q'], { env });
-  await run(apt, ['install', '-q', '-y', '--no-install-recommends', ...packages], { env });
+  // apt-get fails if another is running, as when two tests each need a browser.
+  await exclusively('apt', async () => {
+    await run(apt, ['update', '-q'], { env });
+    await run(apt, ['install', '-q', '-y', '--no-install-recommends', ...packages], { env });
+  });
 }
