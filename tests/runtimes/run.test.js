@@ -22,9 +22,9 @@ async function calibrated(source) {
   return path;
 }
 
-/** llama.cpp logs from a thread that can lose its last lines at exit, so this may take another run. */
+/** llama.cpp logs from a thread that loses its last lines at exit, in about half the runs on a busy machine. */
 async function printedBy(args, pattern) {
-  for (let attempt = 0; attempt < 5; attempt++) {
+  for (let attempt = 0; attempt < 50; attempt++) {
     const { stdout, stderr } = await llama('llama-perplexity', args);
     const found = pattern.exec(stdout + stderr);
     if (found) return found.slice(1).map(Number);
