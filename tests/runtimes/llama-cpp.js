@@ -17,6 +17,19 @@ export async function llama(program, args, variables) {
   return execute(join(await llamaCpp(), 'bin', program), args, { env });
 }
 
+/**
+ * The match in a program's log. llama.cpp logs from a thread that loses its last lines at exit, in about half the runs on
+ * a busy machine.
+ */
+export async function logged(program, args, pattern, variables) {
+  for (let attempt = 0; attempt < 50; attempt++) {
+    const { stdout, stderr } = await llama(program, args, variables);
+    const found = pattern.exec(stdout + stderr);
+    if (found) return found;
+  }
+  throw new Error(`${program} never printed ${pattern}`);
+}
+
 /** The path of the file that llama-quantize makes. */
 export async function llamaQuantize(source, type, flags = []) {
   const path = scratchPath('theirs.gguf');
@@ -31,8 +44,6 @@ export async function llamaImatrix(source, form) {
   await llama('llama-imatrix', ['-m', source, ...reading, '--no-ppl', '--output-format', form, '-o', path]);
   return path;
 }
-
-// Both results below are read from files, since llama.cpp logs from a thread that can lose its last lines at exit.
 
 /** The logits after every token of a fixed prompt. */
 export async function logits(model, flags = []) {
@@ -50,14 +61,16 @@ export async function embeddings(model, flags = [], pooling = 'none') {
   return floats(readFileSync(path));
 }
 
-/** The first and last 16 values that a projector gives for a fixed image. They are logged well before the exit. */
+/** The first and last 16 values that a projector gives for a fixed image. */
 export async function imageEmbedding(model, projector) {
   const image = scratchPath('image.ppm');
   const pixels = Buffer.from(Array.from({ length: 32 * 32 * 3 }, (_, i) => (i * i) % 251));
   writeFileSync(image, Buffer.concat([Buffer.from('P6 32 32 255\n'), pixels]));
   const args = ['-m', model, '--mmproj', projector, '--image', image, '-p', 'hi', '--chat-template', 'gemma'];
-  const { stderr } = await llama('llama-mtmd-cli', [...args, '-n', 8, '-t', 1, '-v'], { MTMD_DEBUG_EMBEDDINGS: '1' });
-  const lines = stderr.split('\n').filter((line) => line.includes('16 values):'));
+  const [log] = await logged('llama-mtmd-cli', [...args, '-n', 8, '-t', 1, '-v'], /16 values\):.*16 values\):.*?\n/s, {
+    MTMD_DEBUG_EMBEDDINGS: '1',
+  });
+  const lines = log.split('\n').filter((line) => line.includes('16 values):'));
   const values = lines
     .join(' ')
     .split(/\s+/)

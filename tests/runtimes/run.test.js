@@ -3,7 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { readImportance } from 'quantscope/models';
 import { describe, expect, test } from 'vitest';
 import { fromRoot } from '../support/folders.js';
-import { llama, llamaImatrix, llamaQuantize, logits } from './llama-cpp.js';
+import { llama, llamaImatrix, llamaQuantize, logged, logits } from './llama-cpp.js';
 import { quantscope, relativeError, scratchPath, written } from './support.js';
 import { tinyModel } from './tiny-models.js';
 
@@ -22,15 +22,7 @@ async function calibrated(source) {
   return path;
 }
 
-/** llama.cpp logs from a thread that loses its last lines at exit, in about half the runs on a busy machine. */
-async function printedBy(args, pattern) {
-  for (let attempt = 0; attempt < 50; attempt++) {
-    const { stdout, stderr } = await llama('llama-perplexity', args);
-    const found = pattern.exec(stdout + stderr);
-    if (found) return found.slice(1).map(Number);
-  }
-  throw new Error(`llama-perplexity never printed ${pattern}`);
-}
+const printedBy = async (args, pattern) => (await logged('llama-perplexity', args, pattern)).slice(1).map(Number);
 
 describe.each(['llama', 'tied'])('%s', (name) => {
   test("has llama-imatrix's importance, and llama-quantize takes our file", async () => {
