@@ -4,6 +4,7 @@ import { basename, dirname, join } from 'node:path';
 import { llamaCpp } from '../../scripts/setup/references.mjs';
 import { fromRoot } from '../support/folders.js';
 import { tensorBytes } from '../support/gguf-tensors.js';
+import { logged } from '../support/llama-log.js';
 import { execute, scratchPath } from './support.js';
 
 const TEXT = fromRoot('tests/data/quality/calibration.txt');
@@ -15,19 +16,6 @@ const floats = (bytes) => new Float32Array(Uint8Array.from(bytes).buffer);
 export async function llama(program, args, variables) {
   const env = { ...process.env, OMP_NUM_THREADS: '1', MKL_NUM_THREADS: '1', ...variables };
   return execute(join(await llamaCpp(), 'bin', program), args, { env });
-}
-
-/**
- * The match in a program's log. llama.cpp logs from a thread that loses its last lines at exit, in about half the runs on
- * a busy machine.
- */
-export async function logged(program, args, pattern, variables) {
-  for (let attempt = 0; attempt < 50; attempt++) {
-    const { stdout, stderr } = await llama(program, args, variables);
-    const found = pattern.exec(stdout + stderr);
-    if (found) return found;
-  }
-  throw new Error(`${program} never printed ${pattern}`);
 }
 
 /** The path of the file that llama-quantize makes. */
@@ -67,9 +55,9 @@ export async function imageEmbedding(model, projector) {
   const pixels = Buffer.from(Array.from({ length: 32 * 32 * 3 }, (_, i) => (i * i) % 251));
   writeFileSync(image, Buffer.concat([Buffer.from('P6 32 32 255\n'), pixels]));
   const args = ['-m', model, '--mmproj', projector, '--image', image, '-p', 'hi', '--chat-template', 'gemma'];
-  const [log] = await logged('llama-mtmd-cli', [...args, '-n', 8, '-t', 1, '-v'], /16 values\):.*16 values\):.*?\n/s, {
-    MTMD_DEBUG_EMBEDDINGS: '1',
-  });
+  const print = async () =>
+    (await llama('llama-mtmd-cli', [...args, '-n', 8, '-t', 1, '-v'], { MTMD_DEBUG_EMBEDDINGS: '1' })).stderr;
+  const { input: log } = await logged(/16 values\):.*16 values\):.*?\n/s, print);
   const lines = log.split('\n').filter((line) => line.includes('16 values):'));
   const values = lines
     .join(' ')

@@ -2,10 +2,11 @@
 import { chromium } from '@playwright/test';
 import { expect, test } from 'vitest';
 import { chromiumPath, QUIET_FLAGS } from '../../scripts/setup/browser.mjs';
+import { logged } from '../support/llama-log.js';
 import { dropPaths, spikyLlama, writeFolder } from '../support/playwright/model-folder.js';
 import { button, saveButton, withoutPicker } from '../support/playwright/model-view.js';
 import { hostSite, settled } from '../support/playwright/page.js';
-import { logged, logits } from './llama-cpp.js';
+import { llama, logits } from './llama-cpp.js';
 import { quantscope, relativeError, scratchPath } from './support.js';
 
 /** Gives the saved file's path, and the command on show. */
@@ -36,7 +37,8 @@ test('llama.cpp runs the file that the page calibrates, checks and saves', async
   const [program, ...args] = command
     .match(/'[^']*'|\S+/g)
     .map((word) => (word === name ? path : word.replaceAll("'", '')));
-  await expect(logged(program, [...args, '-t', 1], /Once upon a time/)).resolves.toBeDefined();
+  const { input: stdout } = await logged(/time/, async () => (await llama(program, [...args, '-t', 1])).stdout);
+  expect(stdout).toContain('Once upon a time');
 
   const original = scratchPath('original.gguf');
   await quantscope('quantize', folder, '-s', 'fp32', '-o', original);

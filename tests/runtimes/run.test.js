@@ -3,7 +3,8 @@ import { writeFileSync } from 'node:fs';
 import { readImportance } from 'quantscope/models';
 import { describe, expect, test } from 'vitest';
 import { fromRoot } from '../support/folders.js';
-import { llama, llamaImatrix, llamaQuantize, logged, logits } from './llama-cpp.js';
+import { logged } from '../support/llama-log.js';
+import { llama, llamaImatrix, llamaQuantize, logits } from './llama-cpp.js';
 import { quantscope, relativeError, scratchPath, written } from './support.js';
 import { tinyModel } from './tiny-models.js';
 
@@ -22,7 +23,10 @@ async function calibrated(source) {
   return path;
 }
 
-const printedBy = async (args, pattern) => (await logged('llama-perplexity', args, pattern)).slice(1).map(Number);
+async function printedBy(args, pattern) {
+  const found = await logged(pattern, async () => (await llama('llama-perplexity', args)).stdout);
+  return found.slice(1).map(Number);
+}
 
 describe.each(['llama', 'tied'])('%s', (name) => {
   test("has llama-imatrix's importance, and llama-quantize takes our file", async () => {

@@ -1,13 +1,12 @@
 // node tests/bench/page/screenshot.js: takes the README's pictures. The second calibrates a real model, for some minutes.
-import { downloadModel } from '../../../scripts/setup/references.mjs';
 import { fromRoot } from '../../support/folders.js';
 import { dropPaths } from '../../support/playwright/model-folder.js';
 import { button } from '../../support/playwright/model-view.js';
 import { settled, visit } from '../../support/playwright/page.js';
+import { folderOf, SMOLLM2 } from '../run/models.js';
 import { withPage } from './browser.js';
 
-const FILES = ['model.safetensors', 'config.json', 'tokenizer.json', 'tokenizer_config.json'];
-const folder = await downloadModel('HuggingFaceTB/SmolLM2-135M-Instruct', FILES);
+const folder = await folderOf(SMOLLM2);
 
 await withPage(
   async ({ page }) => {

@@ -12,6 +12,7 @@ import { announce, root } from '../../../scripts/setup/process.mjs';
 import { downloadModel, llamaCpp } from '../../../scripts/setup/references.mjs';
 import { bytesOf } from '../../support/bytes.js';
 import { withScratch } from '../../support/folders.js';
+import { logged } from '../../support/llama-log.js';
 import { safetensors } from '../../support/safetensors.js';
 
 export const MODELS = { gpt2: 'openai-community/gpt2', smollm2: 'HuggingFaceTB/SmolLM2-135M-Instruct' };
@@ -27,16 +28,6 @@ export async function llama(program, args) {
     return await promisify(execFile)(path, args.map(String), { env, maxBuffer: 2 ** 28 });
   } catch (error) {
     throw new Error(`${program} failed (${error.signal ?? error.code}):\n${error.stderr?.slice(-1500)}`);
-  }
-}
-
-/** The match in a program's output. llama.cpp logs from a thread that can lose its last lines at exit, hence the retries. */
-async function printed(pattern, program, args) {
-  for (let attempt = 1; ; attempt++) {
-    const { stdout } = await llama(program, args);
-    const found = pattern.exec(stdout);
-    if (found) return found;
-    if (attempt === 20) throw new Error(`${program} printed nothing like ${pattern}:\n${stdout.slice(-1500)}`);
   }
 }
 
@@ -110,11 +101,7 @@ export async function baseline(source, passage) {
 /** The mean KL divergence of a file from a baseline, and its standard error over tokens. */
 export async function divergence(file, base) {
   const flags = ['--kl-divergence-base', base.logits, '--kl-divergence'];
-  const found = await printed(/Mean\s+KLD:\s+(\S+)\s+±\s+(\S+)\s/, 'llama-perplexity', [
-    '-m',
-    file,
-    ...reading(base),
-    ...flags,
-  ]);
+  const print = async () => (await llama('llama-perplexity', ['-m', file, ...reading(base), ...flags])).stdout;
+  const found = await logged(/Mean\s+KLD:\s+(\S+)\s+±\s+(\S+)\s/, print);
   return { kl: Number(found[1]), error: Number(found[2]) };
 }

@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import { readImportance } from 'quantscope/models';
 import { llamaCpp } from '../../../scripts/setup/references.mjs';
 import { fromRoot, withScratch } from '../../support/folders.js';
+import { logged } from '../../support/llama-log.js';
 import { converter } from '../convert/converter.js';
 import { cachedFile, cachedJson, llama, THREADS } from '../quality/llama.js';
 import { textFile } from './models.js';
@@ -36,25 +37,21 @@ export const reading = async ({ context, windows }) => [
 
 const keyOf = async (args) => [await llamaCpp(), args];
 
-/**
- * The pattern's first group. llama.cpp can lose the last lines of its log at exit, hence the retries. Through a pipe it
- * loses the end of a long output every time, so this goes to a file.
- */
+/** The pattern's first group. Through a pipe llama.cpp loses the end of a long output every time, so this uses a file. */
 const printed = async (pattern, program, args) =>
   cachedJson(`${program}.json`, await keyOf(args), () =>
     withScratch(async (folder) => {
       const [command, log] = [join(await llamaCpp(), 'bin', program), join(folder, 'log.txt')];
-      for (let attempt = 0; attempt < 40; attempt++) {
+      const found = await logged(pattern, () => {
         const file = openSync(log, 'w');
         try {
           execFileSync(command, [...args, '-t', THREADS].map(String), { env, stdio: ['ignore', file, 'pipe'] });
         } finally {
           closeSync(file);
         }
-        const found = pattern.exec(readFileSync(log, 'utf8'));
-        if (found) return found[1];
-      }
-      throw new Error(`${program} printed nothing like ${pattern}`);
+        return readFileSync(log, 'utf8');
+      });
+      return found[1];
     }),
   );
 
