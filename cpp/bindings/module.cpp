@@ -6,7 +6,6 @@
 
 #include "js.hpp"
 #include "quantscope/error.hpp"
-#include "quantscope/kernels/matmul/install_relaxed.hpp"
 #include "quantscope/kernels/path.hpp"
 
 /// Takes the place of malloc. Embind copies every string that crosses the boundary into memory from malloc, from both
@@ -49,9 +48,6 @@ void useScalarKernels() { kernels::activePath = kernels::Path::scalar; }
 }  // namespace
 
 EMSCRIPTEN_BINDINGS(module) {
-#ifdef QUANTSCOPE_RELAXED
-  kernels::installRelaxed();
-#endif
   emscripten::register_type<Action>("() => void");
   emscripten::register_type<Failure>("{ code: import('../errors.js').ErrorCode; message: string } | undefined");
   emscripten::function("attempt", &attempt);

@@ -51,7 +51,7 @@ if(EMSCRIPTEN)
   target_compile_options(quantscope_hot PRIVATE -fno-vectorize -fno-slp-vectorize)
 
   # Only the second binary links these: one relaxed opcode makes a module invalid where the feature is missing.
-  add_library(quantscope_relaxed STATIC ${relaxed_sources})
+  add_library(quantscope_relaxed OBJECT ${relaxed_sources})
   target_link_libraries(quantscope_relaxed PUBLIC quantscope)
   target_compile_options(quantscope_relaxed PRIVATE -mrelaxed-simd -fno-vectorize -fno-slp-vectorize -Wall -Wextra -Wshadow)
 endif()

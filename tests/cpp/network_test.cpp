@@ -56,21 +56,37 @@ TEST_CASE("each curve is accurate, and the same on both paths", "[network]") {
 
 TEST_CASE("exponentials are accurate at every length, and the same on both paths", "[network]") {
   for (std::size_t length = 1; length < 20; ++length) {
-    const std::vector<float> values = Random(length).normal(length, 8);
+    const std::vector<float> values = Random(length).normal(length, 16);
     const auto run = [&] {
       const Curves& curves = kernels::active<Curves>();
       std::vector<float> out(length + 1);
-      out[length] = curves.exponentiate(values, curves.largest(values), out.data());
+      out[length] = curves.exponentiate(values, curves.largest(values), 0.5F, out.data());
       return out;
     };
     const std::vector<float> out = run();
     double sum = 0;
     for (std::size_t i = 0; i < length; ++i) {
       sum += out[i];
-      REQUIRE(out[i] == Approx(std::exp(static_cast<double>(values[i] - std::ranges::max(values)))).epsilon(5e-7));
+      REQUIRE(out[i] == Approx(std::exp(0.5 * (values[i] - std::ranges::max(values)))).epsilon(5e-7));
     }
     CHECK(out[length] == Approx(sum).epsilon(1e-6));
     CHECK(test::identical(out, onPath(Path::scalar, run)));
+  }
+}
+
+TEST_CASE("a transposed matrix has each value in its place, on both paths", "[network]") {
+  for (const std::size_t rows : {1, 4, 16, 20, 37}) {
+    for (const std::size_t columns : {3, 4, 24}) {
+      const Matrix from = matrixOf(Random(rows).normal(rows * (columns + 1)), columns + 1);
+      const auto run = [&] {
+        Matrix to;
+        to.assignTransposed(from.view().someColumns(1, columns));
+        return valuesOf(to);
+      };
+      const std::vector<float> values = run();
+      for (std::size_t i = 0; i < rows * columns; ++i) REQUIRE(values[i] == from[i % rows][1 + i / rows]);
+      CHECK(test::identical(values, onPath(Path::scalar, run)));
+    }
   }
 }
 

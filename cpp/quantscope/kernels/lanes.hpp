@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 
 // What the SIMD kernels share.
 namespace quantscope::kernels {
@@ -11,11 +12,28 @@ namespace quantscope::kernels {
 inline v128_t clampF32(v128_t x, v128_t low, v128_t high) { return wasm_f32x4_pmin(wasm_f32x4_pmax(x, low), high); }
 inline v128_t loadAsF64(const float* two) { return wasm_f64x2_promote_low_f32x4(wasm_v128_load64_zero(two)); }
 
+inline v128_t loadUnsignedBytes(const std::uint8_t* four) {
+  return wasm_u32x4_extend_low_u16x8(wasm_u16x8_extend_low_u8x16(wasm_v128_load32_zero(four)));
+}
+
 /// Combines the four lanes into each of them.
 template <class Combine>
 v128_t across(v128_t lanes, Combine combine) {
   lanes = combine(lanes, wasm_i32x4_shuffle(lanes, lanes, 2, 3, 0, 1));
   return combine(lanes, wasm_i32x4_shuffle(lanes, lanes, 1, 0, 3, 2));
+}
+
+/// Calls `out(i, column i)` for the 4 × 4 lanes whose row i is `in(i)`.
+template <class In, class Out>
+[[gnu::always_inline]] inline void transposeFour(In in, Out out) {
+  const v128_t topLeft = wasm_i32x4_shuffle(in(0), in(1), 0, 4, 1, 5);
+  const v128_t topRight = wasm_i32x4_shuffle(in(0), in(1), 2, 6, 3, 7);
+  const v128_t bottomLeft = wasm_i32x4_shuffle(in(2), in(3), 0, 4, 1, 5);
+  const v128_t bottomRight = wasm_i32x4_shuffle(in(2), in(3), 2, 6, 3, 7);
+  out(0, wasm_i64x2_shuffle(topLeft, bottomLeft, 0, 2));
+  out(1, wasm_i64x2_shuffle(topLeft, bottomLeft, 1, 3));
+  out(2, wasm_i64x2_shuffle(topRight, bottomRight, 0, 2));
+  out(3, wasm_i64x2_shuffle(topRight, bottomRight, 1, 3));
 }
 
 /// Walks `count` values whose group changes after every `run` of them. `prepare(load)` returns the step for four

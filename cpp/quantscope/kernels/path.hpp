@@ -4,7 +4,7 @@
 
 // Each family of kernels is a record of function pointers, declared in FAMILY.hpp. FAMILY_scalar.cpp holds the
 // reference. FAMILY_simd.cpp holds its twin and is built for wasm only; FAMILY_relaxed.cpp is linked into the relaxed
-// binary only.
+// binary only, where its definitions take the place of the twin's weak ones.
 namespace quantscope::kernels {
 
 enum class Path : std::uint8_t { scalar, simd };

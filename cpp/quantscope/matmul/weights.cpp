@@ -15,7 +15,7 @@
 namespace quantscope::matmul {
 namespace {
 
-constexpr std::size_t kMostBlockRows = kernels::kMostStrassenRows;
+constexpr std::size_t kMostBlockRows = 256;
 /// The most activations, which should stay in cache, and results in a block, unless one tile's are more.
 constexpr std::size_t kBlockActivations = std::size_t{1} << 20;
 constexpr std::size_t kBlockResults = std::size_t{1} << 22;

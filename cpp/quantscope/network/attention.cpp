@@ -31,51 +31,57 @@ double frequencyOf(const Rotation& rotation, std::size_t pair) {
   return plain * (1 - slowed + slowed / rotation.stretch) / (rotation.divisors.empty() ? 1 : rotation.divisors[pair]);
 }
 
-/// Two tokens of a window, which are one and the same at the end of an odd number.
-using Pair = std::array<std::size_t, 2>;
+/// Consecutive tokens of a window, of which the window's last may repeat.
+using Tokens = Block<std::size_t>;
 
 /// One window's tokens: where their heads lie, and which see which.
 class Sight {
  public:
   Sight(const Heads& heads, std::size_t reach, Window window) : heads_(heads), reach_(reach), window_(window) {}
 
-  [[nodiscard]] Pair pairAt(std::size_t token) const { return {token, std::min(token + 1, window_.length - 1)}; }
+  [[nodiscard]] Tokens blockAt(std::size_t first) const {
+    Tokens tokens;
+    for (std::size_t i = 0; i < kBlockRows; ++i) tokens[i] = std::min(first + i, window_.length - 1);
+    return tokens;
+  }
   [[nodiscard]] float* at(const Matrix& matrix, std::size_t token, std::size_t head) const {
     return &matrix[window_.first + token][head * heads_.size];
   }
-  [[nodiscard]] TwoRows at(const Matrix& matrix, Pair tokens, std::size_t head) const {
-    return {at(matrix, tokens[0], head), at(matrix, tokens[1], head)};
+  [[nodiscard]] Block<float*> at(const Matrix& matrix, const Tokens& tokens, std::size_t head) const {
+    Block<float*> rows;
+    std::ranges::transform(tokens, rows.begin(), [&](std::size_t token) { return at(matrix, token, head); });
+    return rows;
   }
   template <class Vectors>
   void load(Vectors& vectors, const Matrix& matrix, std::size_t head) const {
     for (std::size_t token = 0; token < window_.length; ++token) vectors.keep(token, at(matrix, token, head));
   }
 
-  /// The tokens that either one sees.
-  [[nodiscard]] Window seenBy(Pair tokens) const {
-    const std::size_t first = reach_ > 0 && tokens[0] >= reach_ ? tokens[0] + 1 - reach_ : 0;
-    return {first, (heads_.causal ? tokens[1] + 1 : window_.length) - first};
+  /// The tokens that any of those from `first` to `last` sees.
+  [[nodiscard]] Window seenBy(std::size_t first, std::size_t last) const {
+    const std::size_t start = reach_ > 0 && first >= reach_ ? first + 1 - reach_ : 0;
+    return {start, (heads_.causal ? last + 1 : window_.length) - start};
   }
-  /// Takes in all the tokens that see either one.
-  [[nodiscard]] Window seeing(Pair tokens) const {
+  [[nodiscard]] Window seenBy(const Tokens& tokens) const { return seenBy(tokens.front(), tokens.back()); }
+  /// Takes in all the tokens that see any of them.
+  [[nodiscard]] Window seeing(const Tokens& tokens) const {
     const std::size_t first = heads_.causal ? tokens[0] : 0;
     return {first, window_.length - first};
   }
 
-  /// Turns two tokens' dot products into the numerators of their softmax, which are zero where only the other one sees.
-  /// Gives the denominators.
-  [[nodiscard]] std::array<float, 2> exponentiate(const std::array<float*, 2>& scores, Pair tokens) const {
-    const Window both = seenBy(tokens);
-    std::array<float, 2> totals{};
-    for (std::size_t i = 0; i < 2; ++i) {
-      const Window seen = seenBy({tokens[i], tokens[i]});
+  /// Turns the tokens' dot products into the numerators of their softmax, which are zero where only others see. Gives
+  /// what to multiply them by.
+  [[nodiscard]] Block<float> exponentiate(const Block<float*>& scores, const Tokens& tokens) const {
+    const Window all = seenBy(tokens);
+    Block<float> inverses{};
+    for (std::size_t i = 0; i < kBlockRows; ++i) {
+      const Window seen = seenBy(tokens[i], tokens[i]);
       const std::span own(scores[i] + seen.first, seen.length);
-      for (float& score : own) score *= heads_.scale;
-      totals[i] = curves_.exponentiate(own, curves_.largest(own), own.data());
-      std::fill(scores[i] + both.first, own.data(), 0.0F);
-      std::fill(scores[i] + seen.end(), scores[i] + both.end(), 0.0F);
+      inverses[i] = 1 / curves_.exponentiate(own, curves_.largest(own), heads_.scale, own.data());
+      std::fill(scores[i] + all.first, own.data(), 0.0F);
+      std::fill(scores[i] + seen.end(), scores[i] + all.end(), 0.0F);
     }
-    return totals;
+    return inverses;
   }
 
  private:
@@ -104,7 +110,8 @@ class BackwardAttention {
       if (head % group == 0) sight_.load(keys_, qkv_, key);
       if (head % group == 0) sight_.load(values_, qkv_, value);
       sight_.load(mixed_, qkv_, key);
-      for (std::size_t token = 0; token < length_; token += 2) followQueries(sight_.pairAt(token), head, outGradient);
+      for (std::size_t token = 0; token < length_; token += kBlockRows)
+        followQueries(sight_.blockAt(token), head, outGradient);
       sight_.load(mixed_, qkv_, head);
       gather(slopes_, key);
       sight_.load(mixed_, outGradient, head);
@@ -113,31 +120,33 @@ class BackwardAttention {
   }
 
  private:
-  void followQueries(Pair tokens, std::size_t head, const Matrix& outGradient) {
+  void followQueries(const Tokens& tokens, std::size_t head, const Matrix& outGradient) {
     const Window seen = sight_.seenBy(tokens);
     const std::array p = keys_.dots(sight_.at(qkv_, tokens, head), seen);
-    const std::array totals = sight_.exponentiate(p, tokens);
+    const std::array inverses = sight_.exponentiate(p, tokens);
     const std::array s = values_.dots(sight_.at(outGradient, tokens, head), seen);
-    for (std::size_t i = 0; i < 2; ++i) {
-      const float inverse = 1 / totals[i];
+    for (std::size_t i = 0; i < kBlockRows; ++i) {
+      const float inverse = inverses[i];
       const float mean = active<ScalingKernels>().dot(p[i] + seen.first, s[i] + seen.first, seen.length) * inverse;
       for (std::size_t other = seen.first; other < seen.end(); ++other) {
         const float share = shares_[other][tokens[i]] = p[i][other] * inverse;
         slopes_[other][tokens[i]] = s[i][other] = heads_.scale * share * (s[i][other] - mean);
       }
     }
-    mixed_.mix({s[0], s[1]}, seen,
+    mixed_.mix(s, seen,
                [&](std::size_t i, std::size_t j, float sum) { sight_.at(gradient_, tokens[i], head)[j] = sum; });
   }
 
   /// Adds to a key's or a value's gradient, since several heads may share it.
   void gather(const Matrix& weights, std::size_t head) const {
-    for (std::size_t token = 0; token < length_; token += 2) {
-      const Pair tokens = sight_.pairAt(token);
+    for (std::size_t token = 0; token < length_; token += kBlockRows) {
+      const Tokens tokens = sight_.blockAt(token);
       const auto add = [&](std::size_t i, std::size_t j, float sum) {
         if (token + i < length_) sight_.at(gradient_, token + i, head)[j] += sum;
       };
-      mixed_.mix({weights[tokens[0]].data(), weights[tokens[1]].data()}, sight_.seeing(tokens), add);
+      Block<float*> rows;
+      std::ranges::transform(tokens, rows.begin(), [&](std::size_t each) { return weights[each].data(); });
+      mixed_.mix(rows, sight_.seeing(tokens), add);
     }
   }
 
@@ -191,13 +200,13 @@ void attend(const Heads& heads, std::size_t reach, std::span<const Window> windo
     for (std::size_t head = 0; head < heads.queries; ++head) {
       if (head % group == 0) sight.load(keys, qkv, heads.queries + head / group);
       if (head % group == 0) sight.load(values, qkv, heads.queries + heads.keys + head / group);
-      for (std::size_t token = 0; token < window.length; token += 2) {
-        const Pair tokens = sight.pairAt(token);
+      for (std::size_t token = 0; token < window.length; token += kBlockRows) {
+        const Tokens tokens = sight.blockAt(token);
         const std::array scores = keys.dots(sight.at(qkv, tokens, head), sight.seenBy(tokens));
-        const std::array totals = sight.exponentiate(scores, tokens);
-        const std::array results = {sight.at(out, tokens[0], head), sight.at(out, tokens[1], head)};
-        values.mix({scores[0], scores[1]}, sight.seenBy(tokens),
-                   [&](std::size_t i, std::size_t j, float sum) { results[i][j] = sum / totals[i]; });
+        const std::array inverses = sight.exponentiate(scores, tokens);
+        const std::array results = sight.at(out, tokens, head);
+        values.mix(scores, sight.seenBy(tokens),
+                   [&](std::size_t i, std::size_t j, float sum) { results[i][j] = sum * inverses[i]; });
       }
     }
   }

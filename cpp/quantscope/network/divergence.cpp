@@ -25,13 +25,13 @@ void Predictions::add(std::size_t first, const Predictions* original) {
       sums.top = static_cast<std::int32_t>(first + (std::ranges::find(row, largest) - row.begin()));
     sums.rescale = std::exp(static_cast<double>(sums.largest) - largest);
     sums.largest = largest;
-    sums.total = sums.total * sums.rescale + curves.exponentiate(row, largest, powers.data());
+    sums.total = sums.total * sums.rescale + curves.exponentiate(row, largest, 1, powers.data());
     const auto target = static_cast<std::size_t>(targets_[position]);
     if (target >= first && target < first + row.size()) sums.target = row[target - first];
     if (original == nullptr) continue;
 
     const std::span theirs = original->logits[position];
-    curves.exponentiate(theirs, original->sums_[position].largest, powers.data());
+    curves.exponentiate(theirs, original->sums_[position].largest, 1, powers.data());
     for (std::size_t i = 0; i < row.size(); ++i) row[i] = theirs[i] - row[i];
     sums.gap = sums.gap * original->sums_[position].rescale +
                active<ScalingKernels>().dot(powers.data(), row.data(), row.size());

@@ -7,11 +7,13 @@
 #include "quantscope/kernels/path.hpp"
 #include "quantscope/network/model.hpp"
 
-// One head's vectors in one window, laid out for the two products of attention. Both are in f32, and take two rows at
-// once, as the kernel does.
+// One head's vectors in one window, laid out for the two products of attention. Both are in f32, and take a block of
+// rows at once, so that each panel is read several times while it is in the first-level cache.
 namespace quantscope::network {
 
-using TwoRows = std::array<const float*, 2>;
+inline constexpr std::size_t kBlockRows = 8;
+template <class T>
+using Block = std::array<T, kBlockRows>;
 
 constexpr std::size_t panelsOf(std::size_t count) { return (count + kernels::kPanelRows - 1) / kernels::kPanelRows; }
 
@@ -19,7 +21,7 @@ constexpr std::size_t panelsOf(std::size_t count) { return (count + kernels::kPa
 class DottedVectors {
  public:
   DottedVectors(std::size_t size, std::size_t tokens)
-      : size_(size), panels_(panelsOf(tokens) * size), results_(2 * panelsOf(tokens)) {}
+      : size_(size), panels_(panelsOf(tokens) * size), results_(kBlockRows * panelsOf(tokens)) {}
 
   void keep(std::size_t token, const float* vector) {
     for (std::size_t i = 0; i < size_; ++i) {
@@ -28,13 +30,18 @@ class DottedVectors {
   }
 
   /// Each row's products, by token. They are valid for those `tokens`, until the next call.
-  std::array<float*, 2> dots(const TwoRows& rows, Window tokens) {
-    const std::array out = {results_.data(), results_.data() + results_.size() / 2};
+  Block<float*> dots(const Block<float*>& rows, Window tokens) {
+    const std::size_t stride = results_.size() / kBlockRows;
     for (std::size_t panel = tokens.first / kernels::kPanelRows; panel < panelsOf(tokens.end()); ++panel) {
-      out[0][panel] = out[1][panel] = {};
-      multiply_(rows, &panels_[panel * size_], size_, {out[0] + panel, out[1] + panel});
+      for (std::size_t row = 0; row < kBlockRows; row += 2) {
+        const std::array sums = {&results_[row * stride + panel], &results_[(row + 1) * stride + panel]};
+        *sums[0] = *sums[1] = {};
+        multiply_({rows[row], rows[row + 1]}, &panels_[panel * size_], size_, sums);
+      }
     }
-    return {reinterpret_cast<float*>(out[0]), reinterpret_cast<float*>(out[1])};
+    Block<float*> out;
+    for (std::size_t row = 0; row < kBlockRows; ++row) out[row] = results_[row * stride].data();
+    return out;
   }
 
  private:
@@ -56,12 +63,15 @@ class MixedVectors {
 
   /// `weights` are by token. Calls `use(row, dimension, sum)` with the sums over those `tokens`.
   template <class Use>
-  void mix(const TwoRows& weights, Window tokens, Use use) const {
+  void mix(const Block<float*>& weights, Window tokens, Use use) const {
     for (std::size_t first = 0; first < size_; first += kernels::kPanelRows) {
-      kernels::Lanes<float> sums[2] = {};
-      multiply_({weights[0] + tokens.first, weights[1] + tokens.first},
-                &panels_[first / kernels::kPanelRows * tokens_ + tokens.first], tokens.length, {sums, sums + 1});
-      for (std::size_t row = 0; row < 2; ++row) {
+      Block<kernels::Lanes<float>> sums = {};
+      for (std::size_t row = 0; row < kBlockRows; row += 2) {
+        multiply_({weights[row] + tokens.first, weights[row + 1] + tokens.first},
+                  &panels_[first / kernels::kPanelRows * tokens_ + tokens.first], tokens.length,
+                  {&sums[row], &sums[row + 1]});
+      }
+      for (std::size_t row = 0; row < kBlockRows; ++row) {
         for (std::size_t i = first; i < std::min(first + kernels::kPanelRows, size_); ++i)
           use(row, i, sums[row][i - first]);
       }

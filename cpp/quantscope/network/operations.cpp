@@ -46,11 +46,12 @@ void activate(kernels::Curve curve, bool gated, Matrix& x) {
   const auto apply = kernels::active<kernels::Curves>().apply;
   if (!gated) return apply(curve, x.all());
   const std::size_t half = x.columns() / 2;
-  float* out = x.all().data();
+  const auto multiply = kernels::active<kernels::Vectors>().multiply;
   for (std::size_t row = 0; row < x.rows(); ++row) {
     const std::span both = x[row];
     apply(curve, both.first(half));
-    for (std::size_t i = 0; i < half; ++i) *out++ = both[i] * both[half + i];
+    multiply(both.data(), both.last(half));
+    std::ranges::copy(both.last(half), &x.all()[row * half]);
   }
   x.resize(x.rows(), half);
 }

@@ -25,6 +25,9 @@ export interface ChunkOptions {
 export const CHUNK_VALUES = 2 ** 18;
 const COPY_BYTES = 2 ** 22;
 
+/** From the last decoding that ran to its end. A new buffer for each slice of a model keeps the collector busy. */
+let spare = new Float32Array();
+
 async function* readElements(tensor: StoredTensor, spans: Span[], signal?: AbortSignal): AsyncGenerator<Chunk> {
   const { dtype } = tensor;
   const { blockValues = 1, blockBytes = 1 } = storedType(dtype) ?? {};
@@ -38,7 +41,8 @@ async function* readElements(tensor: StoredTensor, spans: Span[], signal?: Abort
     return;
   }
   const engine = await loadModelsEngine();
-  let buffer = new Float32Array();
+  let buffer = spare;
+  spare = new Float32Array();
   let [span, done] = [0, 0];
   for await (const bytes of pieces) {
     const [start, end] = spans[span] as Span;
@@ -50,6 +54,7 @@ async function* readElements(tensor: StoredTensor, spans: Span[], signal?: Abort
     yield { bytes: bytesOf(values.subarray(Math.max(start - first, 0), end - first)), dtype: 'F32' };
     [span, done] = first + count < end ? [span, done + count] : [span + 1, 0];
   }
+  spare = buffer;
 }
 
 /** The error again, with the tensor's name in front. */

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -11,6 +12,10 @@ namespace quantscope::kernels {
 inline constexpr std::size_t kPanelRows = 16;
 /// The layouts below repeat after this many columns.
 inline constexpr std::size_t kUnitColumns = 32;
+
+/// One value for each row of a panel. The heap is aligned to only 8 bytes, where loads would cross cache lines.
+template <class T>
+struct alignas(16) Lanes : std::array<T, kPanelRows> {};
 
 enum class Cells : std::uint8_t {
   /// For dots.hpp. Of 8 bits, each two columns take 32 bytes, and bytes 2r and 2r + 1 are row r's. Of 4 bits, each four

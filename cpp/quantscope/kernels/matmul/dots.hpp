@@ -79,13 +79,13 @@ struct Product {
 
 struct DotKernels {
   Product bytes;
-  Product nibbles;
+  const Product& nibbles;
 
   static const DotKernels scalar;
-  static DotKernels simd;
+  static const DotKernels simd;
 };
 
-/// Takes the place of `DotKernels::simd.nibbles` in the relaxed binary.
-extern const Product kRelaxedNibbles;
+/// dots_simd.cpp defines it weakly, and dots_relaxed.cpp again.
+extern const Product kSimdNibbles;
 
 }  // namespace quantscope::kernels

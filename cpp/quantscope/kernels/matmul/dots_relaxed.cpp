@@ -102,6 +102,6 @@ void tileOfBytes(const ActivationChunk* rows, const std::uint8_t* weights, std::
 
 }  // namespace
 
-const Product kRelaxedNibbles = {narrowPairs, rowOfNibbles, splitNibbles, tileOfBytes, nullptr};
+const Product kSimdNibbles = {narrowPairs, rowOfNibbles, splitNibbles, tileOfBytes, nullptr};
 
 }  // namespace quantscope::kernels

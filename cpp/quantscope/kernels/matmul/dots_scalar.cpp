@@ -51,11 +51,10 @@ void oneTile(const ActivationChunk* rows, const std::uint8_t* weights, std::size
   reference(kTileRows, rows, weights, length, segment, out);
 }
 
+constexpr Product kNibbles = {nullptr, oneRow<4>, unpackCodes<4>, oneTile, nullptr};
+
 }  // namespace
 
-const DotKernels DotKernels::scalar = {
-    .bytes = {nullptr, oneRow<8>, unpackCodes<8>, oneTile, nullptr},
-    .nibbles = {nullptr, oneRow<4>, unpackCodes<4>, oneTile, nullptr},
-};
+const DotKernels DotKernels::scalar = {{nullptr, oneRow<8>, unpackCodes<8>, oneTile, nullptr}, kNibbles};
 
 }  // namespace quantscope::kernels

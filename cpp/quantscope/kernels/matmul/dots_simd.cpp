@@ -91,11 +91,11 @@ void tileOf(const ActivationChunk* rows, const std::uint8_t* weights, std::size_
       do {
         const v128_t left = Packed ? wasm_i16x8_load8x8(words) : wasm_v128_load(words);
         const v128_t right = Packed ? wasm_i16x8_load8x8(words + 8) : wasm_v128_load(words + 16);
-        for (std::size_t row = 0; row < kTileRows; ++row) {
-          const v128_t a = wasm_v128_load32_splat(codes + row * sizeof(ActivationChunk));
-          sums[row][0] = addDot(sums[row][0], a, left);
-          sums[row][1] = addDot(sums[row][1], a, right);
-        }
+        const auto pair = [&](std::size_t row) {
+          return wasm_v128_load32_splat(codes + row * sizeof(ActivationChunk));
+        };
+        for (std::size_t row = 0; row < kTileRows; ++row) sums[row][0] = addDot(sums[row][0], pair(row), left);
+        for (std::size_t row = 0; row < kTileRows; ++row) sums[row][1] = addDot(sums[row][1], pair(row), right);
         codes += 4;
         words += kLine;
       } while (codes != stop);
@@ -108,9 +108,8 @@ void tileOf(const ActivationChunk* rows, const std::uint8_t* weights, std::size_
 
 }  // namespace
 
-DotKernels DotKernels::simd = {
-    .bytes = {nullptr, rowOfBytes, widenBytes, tileOf<false>, tileOf<true>},
-    .nibbles = {nullptr, rowOfNibbles, widenNibbles, tileOf<false>, nullptr},
-};
+[[gnu::weak]] const Product kSimdNibbles = {nullptr, rowOfNibbles, widenNibbles, tileOf<false>, nullptr};
+
+const DotKernels DotKernels::simd = {{nullptr, rowOfBytes, widenBytes, tileOf<false>, tileOf<true>}, kSimdNibbles};
 
 }  // namespace quantscope::kernels

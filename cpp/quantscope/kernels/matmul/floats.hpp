@@ -10,12 +10,17 @@ struct alignas(64) FloatRun {
   Lanes<float> columns[kRunColumns];
 };
 
+/// Of each row in a run.
+struct alignas(16) RunSizes {
+  Lanes<float> squares;  ///< Summed in order.
+  Lanes<float> peak;
+  Lanes<float> least;  ///< The least peak of a unit.
+};
+
 struct FloatKernels {
-  /// From finite floats of 8 or 16 bits in Cells::floats, unscaled. `peaks` takes each step's peak times its scale.
-  void (*decode)(const std::uint8_t* cells, int bits, int exponentBits, const RunGrids& grids, FloatRun& out,
-                 Lanes<float>* peaks);
-  /// Each step's peak, of values that are f32 already.
-  void (*findPeaks)(const Lanes<float>* columns, const RunGrids& grids, Lanes<float>* peaks);
+  /// From finite floats of 8 or 16 bits in Cells::floats, unscaled.
+  void (*decode)(const std::uint8_t* cells, int bits, int exponentBits, std::size_t length, FloatRun& out);
+  void (*measure)(const Lanes<float>* columns, std::size_t length, RunSizes& out);
   /// Rounds each value × (its scale × perUnit), with the signs of words.hpp.
   void (*toWords)(const Lanes<float>* columns, const RunGrids& grids, const Lanes<float>& perUnit, UnpackedChunk& out);
   void (*fromWords)(const UnpackedChunk& words, std::size_t length, float factor, FloatRun& out);

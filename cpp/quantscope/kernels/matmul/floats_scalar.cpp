@@ -13,31 +13,39 @@ void forEach(const RunGrids& grids, Visit visit) {
   }
 }
 
-[[gnu::cold]] void decode(const std::uint8_t* cells, int bits, int exponentBits, const RunGrids& grids, FloatRun& out,
-                          Lanes<float>* peaks) {
-  forEach(grids, [&](std::size_t column, std::size_t lane, std::size_t group) {
+[[gnu::cold]] void decode(const std::uint8_t* cells, int bits, int exponentBits, std::size_t length, FloatRun& out) {
+  for (std::size_t i = 0; i < length * kPanelRows; ++i) {
+    const std::size_t column = i / kPanelRows;
+    const std::size_t lane = i % kPanelRows;
     const auto code = static_cast<std::uint16_t>(Lane(Cells::floats, bits, lane).at(cells, column) << (16 - bits));
     // With a fifth bit of exponent put in front of the four, E4M3 is an f16 that is 2^8 too small.
     const auto widened = static_cast<std::uint16_t>((code & 0x8000) | (code & 0x7FFF) >> 1);
-    const float value = exponentBits == 8 ? fromBf16(code) : exponentBits == 5 ? fromF16(code) : 256 * fromF16(widened);
-    out.columns[column][lane] = value;
-    float& peak = peaks[column / grids.stepColumns][lane];
-    peak = std::max(column % grids.stepColumns == 0 ? 0 : peak, std::abs(value) * grids.scales[group][lane]);
-  });
+    out.columns[column][lane] = exponentBits == 8   ? fromBf16(code)
+                                : exponentBits == 5 ? fromF16(code)
+                                                    : 256 * fromF16(widened);
+  }
 }
 
-[[gnu::cold]] void findPeaks(const Lanes<float>* columns, const RunGrids& grids, Lanes<float>* peaks) {
-  forEach(grids, [&](std::size_t column, std::size_t lane, std::size_t /*group*/) {
-    float& peak = peaks[column / grids.stepColumns][lane];
-    peak = std::max(column % grids.stepColumns == 0 ? 0 : peak, std::abs(columns[column][lane]));
-  });
+[[gnu::cold]] void measure(const Lanes<float>* columns, std::size_t length, RunSizes& out) {
+  out = {};
+  for (std::size_t i = 0; i < length / kUnitColumns * kPanelRows; ++i) {
+    const std::size_t lane = i % kPanelRows;
+    float peak = 0;
+    for (const Lanes<float>& column : std::span(columns + i / kPanelRows * kUnitColumns, kUnitColumns)) {
+      out.squares[lane] += column[lane] * column[lane];
+      peak = std::max(peak, std::abs(column[lane]));
+    }
+    out.peak[lane] = std::max(out.peak[lane], peak);
+    out.least[lane] = i < kPanelRows ? peak : std::min(out.least[lane], peak);
+  }
 }
 
 [[gnu::cold]] void toWords(const Lanes<float>* columns, const RunGrids& grids, const Lanes<float>& perUnit,
                            UnpackedChunk& out) {
   forEach(grids, [&](std::size_t column, std::size_t lane, std::size_t group) {
     const float gain = std::min(grids.scales[group][lane] * perUnit[lane], std::numeric_limits<float>::max());
-    out.at(column, lane) = static_cast<std::int16_t>(signOf(column) * roundedToEven(columns[column][lane] * gain));
+    out.at(column, lane) =
+        static_cast<std::int16_t>(roundedToEven(columns[column][lane] * gain * signOf(column / grids.stepColumns)));
   });
 }
 
@@ -65,7 +73,7 @@ void forEach(const RunGrids& grids, Visit visit) {
 
 }  // namespace
 
-const FloatKernels FloatKernels::scalar = {kernels::decode,    kernels::findPeaks,  kernels::toWords,
+const FloatKernels FloatKernels::scalar = {kernels::decode,    kernels::measure,    kernels::toWords,
                                            kernels::fromWords, kernels::applyGrids, kernels::multiply};
 
 }  // namespace quantscope::kernels

@@ -7,65 +7,57 @@ namespace {
 
 v128_t quadOf(const Lanes<float>& lanes, std::size_t quad) { return wasm_v128_load(&lanes[4 * quad]); }
 
-/// `load(cells, half)` gives eight values of a column, each at the top of 16 bits.
+/// `load(cells)` gives the eight values in the next `bytes`, each at the top of 16 bits.
 template <class Load, class Widen>
-void decodeWith(const std::uint8_t* cells, std::size_t columnBytes, const RunGrids& grids, FloatRun& out,
-                Lanes<float>* peaks, Load load, Widen widen) {
-  const v128_t magnitude = held(0x7FFF7FFF);
+void decodeWith(const std::uint8_t* cells, std::size_t bytes, std::size_t length, FloatRun& out, Load load,
+                Widen widen) {
   const v128_t zero = held(0);
-  const auto store = [&](float* to, v128_t halves) {
-    wasm_v128_store(to, widen(wasm_i16x8_shuffle(zero, halves, 0, 8, 1, 9, 2, 10, 3, 11)));
-    wasm_v128_store(to + 4, widen(wasm_i16x8_shuffle(zero, halves, 4, 12, 5, 13, 6, 14, 7, 15)));
-  };
-  Lanes<float>* column = out.columns;
 #pragma nounroll
-  for (std::size_t step = 0; step < grids.steps; ++step) {
-    v128_t largest[2] = {};
-#pragma nounroll
-    for (const Lanes<float>* stop = column + grids.stepColumns; column != stop; ++column, cells += columnBytes) {
-      for (int half = 0; half < 2; ++half) {
-        const v128_t halves = load(cells, half);
-        largest[half] = wasm_i16x8_max(largest[half], wasm_v128_and(halves, magnitude));
-        store(column->data() + 8 * half, halves);
-      }
-    }
-    for (int half = 0; half < 2; ++half) store(peaks[step].data() + 8 * half, largest[half]);
-    for (int quad = 0; quad < 4; ++quad) {
-      const v128_t scale = quadOf(grids.scales[grids.groups[step]], quad);
-      wasm_v128_store(&peaks[step][4 * quad], wasm_f32x4_mul(quadOf(peaks[step], quad), scale));
-    }
+  for (auto *to = reinterpret_cast<v128_t*>(out.columns), *end = to + 4 * length; to != end; to += 2, cells += bytes) {
+    const v128_t halves = load(cells);
+    to[0] = widen(wasm_i16x8_shuffle(zero, halves, 0, 8, 1, 9, 2, 10, 3, 11));
+    to[1] = widen(wasm_i16x8_shuffle(zero, halves, 4, 12, 5, 13, 6, 14, 7, 15));
   }
 }
 
-void decode(const std::uint8_t* cells, int bits, int exponentBits, const RunGrids& grids, FloatRun& out,
-            Lanes<float>* peaks) {
-  const auto halves = [](const std::uint8_t* at, int half) { return wasm_v128_load(at + 16 * half); };
-  const auto bytes = [](const std::uint8_t* at, int half) {
-    return wasm_i16x8_shl(wasm_u16x8_load8x8(at + 8 * half), 8);
-  };
-  if (exponentBits == 8) return decodeWith(cells, 32, grids, out, peaks, halves, [](v128_t top) { return top; });
-  if (bits == 16) return decodeWith(cells, 32, grids, out, peaks, halves, NarrowFloats<5>());
-  if (exponentBits == 5) return decodeWith(cells, 16, grids, out, peaks, bytes, NarrowFloats<5>());
-  decodeWith(cells, 16, grids, out, peaks, bytes, NarrowFloats<4>());
+void decode(const std::uint8_t* cells, int bits, int exponentBits, std::size_t length, FloatRun& out) {
+  const auto halves = [](const std::uint8_t* at) { return wasm_v128_load(at); };
+  const auto bytes = [](const std::uint8_t* at) { return wasm_i16x8_shl(wasm_u16x8_load8x8(at), 8); };
+  if (exponentBits == 8) return decodeWith(cells, 16, length, out, halves, [](v128_t top) { return top; });
+  if (bits == 16) return decodeWith(cells, 16, length, out, halves, NarrowFloats<5>());
+  if (exponentBits == 5) return decodeWith(cells, 8, length, out, bytes, NarrowFloats<5>());
+  decodeWith(cells, 8, length, out, bytes, NarrowFloats<4>());
 }
 
-void findPeaks(const Lanes<float>* column, const RunGrids& grids, Lanes<float>* peaks) {
+/// Magnitudes are compared as integers, which sort as they do and are cheaper.
+void measure(const Lanes<float>* column, std::size_t length, RunSizes& out) {
   const v128_t magnitude = held(0x7FFFFFFF);
+  auto* peaks = reinterpret_cast<v128_t*>(&out.peak);
+  auto* leasts = reinterpret_cast<v128_t*>(&out.least);
+  v128_t squares[4] = {};
+  for (int quad = 0; quad < 4; ++quad) std::tie(peaks[quad], leasts[quad]) = std::pair(squares[quad], magnitude);
 #pragma nounroll
-  for (std::size_t step = 0; step < grids.steps; ++step) {
+  for (const Lanes<float>* end = column + length; column != end;) {
     v128_t largest[4] = {};
 #pragma nounroll
-    for (const Lanes<float>* stop = column + grids.stepColumns; column != stop; ++column) {
+    for (const Lanes<float>* stop = column + kUnitColumns; column != stop; ++column) {
       for (int quad = 0; quad < 4; ++quad) {
-        largest[quad] = wasm_i32x4_max(largest[quad], wasm_v128_and(quadOf(*column, quad), magnitude));
+        const v128_t four = quadOf(*column, quad);
+        largest[quad] = wasm_i32x4_max(largest[quad], wasm_v128_and(four, magnitude));
+        squares[quad] = wasm_f32x4_add(squares[quad], wasm_f32x4_mul(four, four));
       }
     }
-    for (int quad = 0; quad < 4; ++quad) wasm_v128_store(&peaks[step][4 * quad], largest[quad]);
+    for (int quad = 0; quad < 4; ++quad) {
+      peaks[quad] = wasm_i32x4_max(peaks[quad], largest[quad]);
+      leasts[quad] = wasm_i32x4_min(leasts[quad], largest[quad]);
+    }
   }
+  for (int quad = 0; quad < 4; ++quad) wasm_v128_store(&out.squares[4 * quad], squares[quad]);
 }
 
 void toWords(const Lanes<float>* column, const RunGrids& grids, const Lanes<float>& perUnit, UnpackedChunk& out) {
   const v128_t bias = held(kRoundingBias);
+  const v128_t most = held(std::numeric_limits<float>::max());
   auto* words = reinterpret_cast<v128_t*>(out.words);
 #pragma nounroll
   for (std::size_t step = 0; step < grids.steps; ++step) {
@@ -73,13 +65,13 @@ void toWords(const Lanes<float>* column, const RunGrids& grids, const Lanes<floa
     // Only a step of zeros can have a gain that is too large, and an infinite one would make NaN of them.
     for (int quad = 0; quad < 4; ++quad) {
       const v128_t gain = wasm_f32x4_mul(quadOf(grids.scales[grids.groups[step]], quad), quadOf(perUnit, quad));
-      gains[quad] = wasm_f32x4_pmin(gain, wasm_f32x4_splat(std::numeric_limits<float>::max()));
+      gains[quad] = wasm_f32x4_mul(wasm_f32x4_pmin(gain, most), wasm_f32x4_splat(signOf(step)));
     }
 #pragma nounroll
     for (const Lanes<float>* stop = column + grids.stepColumns; column != stop; column += 2, words += 4) {
       for (int quad = 0; quad < 4; ++quad) {
         const v128_t even = wasm_f32x4_add(bias, wasm_f32x4_mul(quadOf(column[0], quad), gains[quad]));
-        const v128_t odd = wasm_f32x4_sub(bias, wasm_f32x4_mul(quadOf(column[1], quad), gains[quad]));
+        const v128_t odd = wasm_f32x4_add(bias, wasm_f32x4_mul(quadOf(column[1], quad), gains[quad]));
         words[quad] = wasm_i16x8_shuffle(even, wasm_i32x4_shl(odd, 16), 0, 9, 2, 11, 4, 13, 6, 15);
       }
     }
@@ -139,7 +131,7 @@ void multiply(const std::array<const float*, 2>& rows, const Lanes<float>* colum
 
 }  // namespace
 
-const FloatKernels FloatKernels::simd = {kernels::decode,    kernels::findPeaks,  kernels::toWords,
+const FloatKernels FloatKernels::simd = {kernels::decode,    kernels::measure,    kernels::toWords,
                                          kernels::fromWords, kernels::applyGrids, kernels::multiply};
 
 }  // namespace quantscope::kernels

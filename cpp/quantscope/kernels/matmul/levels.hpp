@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "quantscope/kernels/held.hpp"
+#include "quantscope/kernels/lanes.hpp"
 #include "quantscope/kernels/matmul/words.hpp"
 
 // Reads the levels of a packed run, for words_simd.cpp and words_relaxed.cpp. `Ops` has `scale`, a rounding Q15
@@ -79,9 +80,75 @@ void withReader(const PackedRun& run, Use use) {
   }
 }
 
+template <class Ops>
+void fitWith(const RunGrids& stated, const RunFactors& factors, WordGrids& out) {
+  const RunGrids grids = stated;
+  out.stepColumns = grids.stepColumns;
+  out.hasOffsets = grids.offsets != nullptr;
+  const v128_t bias = held(kRoundingBias);
+  const v128_t lowHalves = wasm_i64x2_replace_lane(held(0x0504050401000100), 1, 0x0D0C0D0C09080908);
+  const v128_t leastBits = held(RunFactors::kLeastBits);
+  const v128_t one = held(1.0F);
+  v128_t perUnit[4];
+  for (int quad = 0; quad < 4; ++quad) {
+    const v128_t codes = loadUnsignedBytes(&factors.codes[4 * quad]);
+    perUnit[quad] = wasm_i32x4_add(wasm_i32x4_shl(codes, RunFactors::kShift), leastBits);
+    wasm_v128_store(&out.perUnit[4 * quad], perUnit[quad]);
+    wasm_v128_store(&out.unit[4 * quad], wasm_f32x4_div(one, perUnit[quad]));
+  }
+  // The even steps and then the odd ones, so that the signs change once.
+#pragma nounroll
+  for (std::size_t first = 0; first < 2; ++first) {
+    v128_t perScale[4];
+    for (int quad = 0; quad < 4; ++quad) perScale[quad] = wasm_f32x4_mul(perUnit[quad], wasm_f32x4_splat(grids.reach));
+#pragma nounroll
+    for (std::size_t step = first; step < grids.steps; step += 2) {
+      const std::size_t group = grids.groups[step];
+      v128_t gains[4];
+      for (int quad = 0; quad < 4; ++quad) {
+        gains[quad] = wasm_f32x4_mul(wasm_v128_load(&grids.scales[group][4 * quad]), perScale[quad]);
+        wasm_v128_store(&out.gains[step][4 * quad], Ops::lookUp(wasm_f32x4_add(gains[quad], bias), lowHalves));
+      }
+      if (grids.offsets == nullptr) continue;
+      for (int quad = 0; quad < 4; ++quad) {
+        v128_t offset = wasm_f32x4_mul(wasm_v128_load(&grids.offsets[group][4 * quad]), perUnit[quad]);
+        if (grids.centre != 0) offset = wasm_f32x4_add(offset, gains[quad]);
+        wasm_v128_store(&out.offsets[step][4 * quad], wasm_i32x4_sub(wasm_f32x4_add(offset, bias), bias));
+      }
+    }
+    for (v128_t& factor : perUnit) factor = wasm_f32x4_neg(factor);
+  }
+}
+
+template <class Ops>
+void unpackWith(const PackedRun& run, const WordGrids& grids, UnpackedChunk& out) {
+  withReader<Ops>(run, [&](const auto reader) {
+    const auto* cells = reinterpret_cast<const v128_t*>(run.cells);
+    const auto* firstGain = reinterpret_cast<const v128_t*>(grids.gains);
+    const v128_t* gains = firstGain;
+    const std::size_t second = grids.stepColumns == kUnitColumns ? 0 : 4;
+    auto* words = reinterpret_cast<v128_t*>(out.words);
+#pragma nounroll
+    for (const v128_t* end = words + 2 * run.length; words != end; words += 2 * kUnitColumns, gains += second) {
+#pragma nounroll
+      for (v128_t* to = words; to != words + 4; ++to, ++gains, cells += reader.kVectors) {
+        const auto offsetAt = [&](std::size_t i) {
+          const v128_t wide = reinterpret_cast<const v128_t*>(grids.offsets)[gains - firstGain + i];
+          return wasm_i16x8_shuffle(wide, wide, 0, 0, 2, 2, 4, 4, 6, 6);
+        };
+        const v128_t halves[] = {gains[0], gains[second]};
+        const v128_t offsets[] = {offsetAt(0), offsetAt(second)};
+        reader.read(cells, [&](int pair, v128_t levels) {
+          to[4 * pair] = wasm_i16x8_add(Ops::scale(levels, halves[pair / 8]), offsets[pair / 8]);
+        });
+      }
+    }
+  });
+}
+
 /// The offsets are left to the end, where each meets the sum of its step's activations.
 template <class Ops>
-void rowOfLevels(const PackedRun& run, const WordGrids& grids, const ActivationChunk& row, DotTile& out) {
+void rowWith(const PackedRun& run, const WordGrids& grids, const ActivationChunk& row, DotTile& out) {
   auto* sums = reinterpret_cast<v128_t*>(out.dots[0]);
   for (int quad = 0; quad < 4; ++quad) sums[quad] = wasm_i32x4_splat(0);
   withReader<Ops>(run, [&](const auto reader) {
@@ -103,13 +170,16 @@ void rowOfLevels(const PackedRun& run, const WordGrids& grids, const ActivationC
       gains += second;
     }
   });
+  if (!grids.hasOffsets) return;
+  v128_t totals[] = {sums[0], sums[1], sums[2], sums[3]};
 #pragma nounroll
-  for (std::size_t step = 0, steps = grids.hasOffsets ? run.length / grids.stepColumns : 0; step < steps; ++step) {
-    const v128_t total = wasm_v128_load32_splat(row.sums + step);
+  for (std::size_t step = 0, left = run.length; left > 0; ++step, left -= grids.stepColumns) {
+    const v128_t sum = wasm_v128_load32_splat(row.sums + step);
     for (int quad = 0; quad < 4; ++quad) {
-      sums[quad] = wasm_i32x4_add(sums[quad], wasm_i32x4_mul(total, wasm_v128_load(&grids.offsets[step][4 * quad])));
+      totals[quad] = wasm_i32x4_add(totals[quad], wasm_i32x4_mul(sum, wasm_v128_load(&grids.offsets[step][4 * quad])));
     }
   }
+  for (int quad = 0; quad < 4; ++quad) sums[quad] = totals[quad];
 }
 
 }  // namespace quantscope::kernels

@@ -6,10 +6,9 @@
 
 namespace quantscope::kernels {
 
-/// Writes the codes of a multiple of eight activations under one scale, and returns their sum. `signs` has 1 or −1
-/// in each 16-bit lane, which the codes are multiplied by, but not their sum.
+/// Writes the codes of a multiple of eight activations under one scale, and returns their sum.
 [[gnu::always_inline]] inline std::int32_t roundToCodes(const float* values, std::size_t count, float scale,
-                                                        v128_t signs, std::int16_t* codes) {
+                                                        std::int16_t* codes) {
   const v128_t bias = held(kRoundingBias);
   const v128_t inverse = wasm_f32x4_splat(scale == 0 ? 0 : 1 / scale);
   const auto round = [&](const float* four) {
@@ -19,7 +18,7 @@ namespace quantscope::kernels {
 #pragma nounroll
   for (const float* stop = values + count; values != stop; values += 8, codes += 8) {
     const v128_t words = wasm_i16x8_narrow_i32x4(round(values), round(values + 4));
-    wasm_v128_store(codes, wasm_i16x8_mul(words, signs));
+    wasm_v128_store(codes, words);
     sum = wasm_i32x4_add(sum, wasm_i32x4_extadd_pairwise_i16x8(words));
   }
   return wasm_i32x4_extract_lane(across(sum, wasm_i32x4_add), 0);

@@ -14,10 +14,6 @@
 // kernels round as the references do, so the results are the same to the bit.
 namespace quantscope::kernels {
 
-/// One value for each row of a panel.
-template <class T>
-using Lanes = std::array<T, kPanelRows>;
-
 /// How the parameters of a super-block's 256 columns lie in a panel, in as many bytes as its blocks give them: the f16
 /// units of the scales and of any mins, and then a multiplier for each group's scale and for each group's min.
 ///

@@ -21,11 +21,10 @@ float peakOf(const float* values, const float* end, v128_t magnitude) {
 
 void quantize(const float* values, std::size_t length, std::size_t segment, float limit, ActivationChunk& out) {
   const v128_t magnitude = held(0x7FFFFFFF);
-  const v128_t ones = held(0x00010001);
   for (std::size_t first = 0, index = 0; first < length; first += segment, ++index) {
     const std::size_t count = std::min(segment, length - first);
     out.scales[index] = activationScale(peakOf(values + first, values + first + count, magnitude), limit);
-    out.sums[index] = roundToCodes(values + first, count, out.scales[index], ones, out.codes + first);
+    out.sums[index] = roundToCodes(values + first, count, out.scales[index], out.codes + first);
   }
 }
 
@@ -55,8 +54,7 @@ void expandScales(ScaleType type, const std::uint8_t* stored, std::size_t count,
   if (type == ScaleType::f16)
     return expand(2, [widen = NarrowFloats<5>()](auto* four) { return widen(loadTops(four)); });
   expand(1, [least = held(1 << 22)](auto* four) {
-    const v128_t exponents = wasm_u32x4_extend_low_u16x8(wasm_u16x8_extend_low_u8x16(wasm_v128_load32_zero(four)));
-    return wasm_i32x4_max(wasm_i32x4_shl(exponents, 23), least);
+    return wasm_i32x4_max(wasm_i32x4_shl(loadUnsignedBytes(four), 23), least);
   });
 }
 

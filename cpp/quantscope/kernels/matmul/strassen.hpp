@@ -12,8 +12,6 @@ namespace quantscope::kernels {
 
 inline constexpr std::size_t kStrassenRows = 2 * kTileRows;
 inline constexpr std::size_t kStrassenProducts = 7;
-/// The most rows in one call.
-inline constexpr std::size_t kMostStrassenRows = kChunkSegments * kTileRows;
 
 /// Two columns of a block of activations: that pair for each of its four rows.
 struct alignas(16) StrassenStep {
@@ -25,17 +23,23 @@ constexpr std::size_t strassenSteps(std::size_t rows, std::size_t length) {
   return kStrassenProducts * (rows / kStrassenRows) * (length / 4);
 }
 
-struct Strassen {
-  /// Writes the activations' seven sums, in the order that `multiply` reads them.
-  void (*combine)(std::span<const ActivationChunk> rows, std::size_t length, StrassenStep* out);
-  /// Writes a DotTile for each kTileRows rows, against unpacked words or else against packed bytes.
-  void (*multiply)(const StrassenStep* steps, std::size_t rows, const std::uint8_t* weights, bool areWords,
-                   std::size_t length, DotTile* out);
+/// The weights' seven sums, one after another. A step has two columns of eight lanes.
+struct alignas(64) StrassenWeights {
+  std::int16_t words[kStrassenProducts * kChunkColumns / 4 * kPanelRows];
+};
 
-  static const Strassen scalar;  ///< Both are null.
+struct Strassen {
+  /// Writes the seven sums of each kStrassenRows rows, in the order that `multiply` reads them.
+  void (*combineRows)(std::span<const ActivationChunk> rows, std::size_t length, StrassenStep* out);
+  /// From unpacked words, or else from packed bytes.
+  void (*combineWeights)(const std::uint8_t* weights, bool areWords, std::size_t length, StrassenWeights& out);
+  /// Takes kStrassenRows rows, and writes two DotTiles.
+  void (*multiply)(const StrassenStep* steps, const StrassenWeights& weights, std::size_t length, DotTile* out);
+
+  static const Strassen scalar;  ///< All are null.
   static const Strassen simd;
 };
 
-inline const Strassen Strassen::scalar = {nullptr, nullptr};
+inline const Strassen Strassen::scalar = {};
 
 }  // namespace quantscope::kernels

@@ -1,32 +1,22 @@
-#include <wasm_simd128.h>
-
+#include "quantscope/kernels/lanes.hpp"
 #include "quantscope/kernels/matmul/strassen.hpp"
 
 // The blocks of A are its two tiles by the chunk's two halves, and those of B are the two halves by eight lanes each.
 namespace quantscope::kernels {
 namespace {
 
-constexpr std::size_t kMostSteps = kChunkColumns / 4;
-
 /// 4 rows × 8 lanes.
 using Block = v128_t[2 * kTileRows];
 
 /// Eight columns of a tile, as four steps.
 void loadSteps(const ActivationChunk* tile, std::size_t column, v128_t (&steps)[4]) {
-  const auto row = [&](int i) { return wasm_v128_load(tile[i].codes + column); };
-  const v128_t nearTop = wasm_i32x4_shuffle(row(0), row(1), 0, 4, 1, 5);
-  const v128_t nearBottom = wasm_i32x4_shuffle(row(2), row(3), 0, 4, 1, 5);
-  const v128_t farTop = wasm_i32x4_shuffle(row(0), row(1), 2, 6, 3, 7);
-  const v128_t farBottom = wasm_i32x4_shuffle(row(2), row(3), 2, 6, 3, 7);
-  steps[0] = wasm_i64x2_shuffle(nearTop, nearBottom, 0, 2);
-  steps[1] = wasm_i64x2_shuffle(nearTop, nearBottom, 1, 3);
-  steps[2] = wasm_i64x2_shuffle(farTop, farBottom, 0, 2);
-  steps[3] = wasm_i64x2_shuffle(farTop, farBottom, 1, 3);
+  transposeFour([&](int i) { return wasm_v128_load(tile[i].codes + column); },
+                [&](int i, v128_t step) { steps[i] = step; });
 }
 
 void combineRows(std::span<const ActivationChunk> rows, std::size_t length, StrassenStep* out) {
-  const std::size_t stride = strassenSteps(rows.size(), length) / kStrassenProducts;
-  for (std::size_t first = 0; first < rows.size(); first += kStrassenRows) {
+  const std::size_t stride = length / 4;
+  for (std::size_t first = 0; first < rows.size(); first += kStrassenRows, out += (kStrassenProducts - 1) * stride) {
     for (std::size_t column = 0; column < length / 2; column += 8) {
       v128_t blocks[4][4];
 #pragma nounroll
@@ -46,11 +36,8 @@ void combineRows(std::span<const ActivationChunk> rows, std::size_t length, Stra
   }
 }
 
-/// Each is padded by a cache line, so that the seven are not all written to one set of the cache.
-using WeightSums = v128_t[kStrassenProducts][2 * kMostSteps + 4];
-
 template <bool Words>
-void combineWeights(const std::uint8_t* near, std::size_t steps, WeightSums& out) {
+void combineFrom(const std::uint8_t* near, std::size_t steps, v128_t* out) {
   constexpr std::size_t kQuad = Words ? 16 : 8;
   const auto load = [](const std::uint8_t* line, std::size_t quad) {
     return Words ? wasm_v128_load(line + kQuad * quad) : wasm_i16x8_load8x8(line + kQuad * quad);
@@ -66,59 +53,51 @@ void combineWeights(const std::uint8_t* near, std::size_t steps, WeightSums& out
       const v128_t sums[] = {wasm_i16x8_add(b11, b22), b11, wasm_i16x8_sub(b12, b22),
                              wasm_i16x8_sub(b21, b11), b22, wasm_i16x8_add(b11, b12),
                              wasm_i16x8_add(b21, b22)};
-      for (std::size_t i = 0; i < kStrassenProducts; ++i) out[i][at + half] = sums[i];
+      for (std::size_t i = 0; i < kStrassenProducts; ++i) out[2 * steps * i + at + half] = sums[i];
     }
   }
 }
 
-[[gnu::noinline]] void multiplyBlocks(const StrassenStep* steps, const v128_t* weights, std::size_t count, Block& out) {
-  Block sums = {};
-  const StrassenStep* end = steps + count;
+void combineWeights(const std::uint8_t* weights, bool areWords, std::size_t length, StrassenWeights& out) {
+  (areWords ? combineFrom<true> : combineFrom<false>)(weights, length / 4, reinterpret_cast<v128_t*>(out.words));
+}
+
+void multiply(const StrassenStep* steps, const StrassenWeights& combined, std::size_t length, DotTile* out) {
+  const auto* weights = reinterpret_cast<const v128_t*>(combined.words);
+  Block products[kStrassenProducts];
 #pragma nounroll
-  do {
-    for (std::size_t row = 0; row < kTileRows; ++row) {
-      const v128_t a = wasm_v128_load32_splat(steps->pairs[row]);
+  for (Block& product : products) {
+    Block sums = {};
+    const StrassenStep* end = steps + length / 4;
+#pragma nounroll
+    do {
       for (std::size_t i = 0; i < 2; ++i) {
-        sums[2 * row + i] = wasm_i32x4_add(sums[2 * row + i], wasm_i32x4_dot_i16x8(a, weights[i]));
+        for (std::size_t row = 0; row < kTileRows; ++row) {
+          const v128_t dot = wasm_i32x4_dot_i16x8(wasm_v128_load32_splat(steps->pairs[row]), weights[i]);
+          sums[2 * row + i] = wasm_i32x4_add(sums[2 * row + i], dot);
+        }
       }
-    }
-    weights += 2;
-  } while (++steps != end);
-  for (std::size_t i = 0; i < 2 * kTileRows; ++i) out[i] = sums[i];
-}
-
-void multiplyPanel(const StrassenStep* steps, std::size_t rows, const std::uint8_t* codes, bool areWords,
-                   std::size_t length, DotTile* out) {
-  const std::size_t groups = rows / kStrassenRows;
-  const std::size_t count = length / 4;
-  WeightSums weights;
-  (areWords ? combineWeights<true> : combineWeights<false>)(codes, count, weights);
-
-  // One sum of weights at a time, so that it stays in the first-level cache for all the rows.
-  Block products[kMostStrassenRows / kStrassenRows][kStrassenProducts];
-#pragma nounroll
-  for (std::size_t i = 0; i < kStrassenProducts; ++i) {
-#pragma nounroll
-    for (std::size_t group = 0; group < groups; ++group, steps += count)
-      multiplyBlocks(steps, weights[i], count, products[group][i]);
+      weights += 2;
+    } while (++steps != end);
+    for (std::size_t i = 0; i < 2 * kTileRows; ++i) product[i] = sums[i];
   }
 
-  for (std::size_t group = 0; group < groups; ++group, out += 2) {
-    const auto& [m1, m2, m3, m4, m5, m6, m7] = products[group];
+  auto* top = reinterpret_cast<v128_t*>(out[0].dots);
+  auto* bottom = reinterpret_cast<v128_t*>(out[1].dots);
 #pragma nounroll
-    for (std::size_t i = 0; i < 2 * kTileRows; ++i) {
-      std::int32_t* top = out[0].dots[i / 2] + i % 2 * 4;
-      std::int32_t* bottom = out[1].dots[i / 2] + i % 2 * 4;
-      wasm_v128_store(top, wasm_i32x4_add(wasm_i32x4_add(m1[i], m4[i]), wasm_i32x4_sub(m7[i], m5[i])));
-      wasm_v128_store(top + 8, wasm_i32x4_add(m3[i], m5[i]));
-      wasm_v128_store(bottom, wasm_i32x4_add(m2[i], m4[i]));
-      wasm_v128_store(bottom + 8, wasm_i32x4_add(wasm_i32x4_sub(m1[i], m2[i]), wasm_i32x4_add(m3[i], m6[i])));
+  for (std::size_t i = 0; i < 2 * kTileRows; i += 2, top += 4, bottom += 4) {
+    for (std::size_t half = 0; half < 2; ++half) {
+      const auto m = [&](int number) { return products[number - 1][i + half]; };
+      top[half] = wasm_i32x4_add(wasm_i32x4_add(m(1), m(4)), wasm_i32x4_sub(m(7), m(5)));
+      top[half + 2] = wasm_i32x4_add(m(3), m(5));
+      bottom[half] = wasm_i32x4_add(m(2), m(4));
+      bottom[half + 2] = wasm_i32x4_add(wasm_i32x4_sub(m(1), m(2)), wasm_i32x4_add(m(3), m(6)));
     }
   }
 }
 
 }  // namespace
 
-const Strassen Strassen::simd = {combineRows, multiplyPanel};
+const Strassen Strassen::simd = {kernels::combineRows, kernels::combineWeights, kernels::multiply};
 
 }  // namespace quantscope::kernels

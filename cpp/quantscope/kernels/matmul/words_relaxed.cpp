@@ -11,8 +11,16 @@ struct RelaxedOps {
 
 }  // namespace
 
-void relaxedRow(const PackedRun& run, const WordGrids& grids, const ActivationChunk& row, DotTile& out) {
-  rowOfLevels<RelaxedOps>(run, grids, row, out);
+void fitLevels(const RunGrids& grids, const RunFactors& factors, WordGrids& out) {
+  fitWith<RelaxedOps>(grids, factors, out);
+}
+
+void unpackLevels(const PackedRun& run, const WordGrids& grids, UnpackedChunk& out) {
+  unpackWith<RelaxedOps>(run, grids, out);
+}
+
+void rowOfLevels(const PackedRun& run, const WordGrids& grids, const ActivationChunk& row, DotTile& out) {
+  rowWith<RelaxedOps>(run, grids, row, out);
 }
 
 }  // namespace quantscope::kernels

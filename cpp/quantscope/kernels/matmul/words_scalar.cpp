@@ -7,7 +7,7 @@
 namespace quantscope::kernels {
 namespace {
 
-[[gnu::cold]] bool quantize(const float* values, std::size_t length, std::size_t stepColumns, ActivationChunk& out) {
+[[gnu::cold]] float quantize(const float* values, std::size_t length, std::size_t stepColumns, ActivationChunk& out) {
   float squares[4] = {};
   float peak = 0;
   float least = kGreatestPeak;
@@ -21,48 +21,31 @@ namespace {
     least = std::min(least, local);
   }
   const float scale = runScale((squares[0] + squares[2]) + (squares[1] + squares[3]), peak, least);
-  if (scale < 0) return false;
-  out.scales[0] = scale;
+  if (scale < 0) return scale;
   const float inverse = scale == 0 ? 0 : 1 / scale;
   for (std::size_t i = 0; i < length; ++i) {
-    const std::int32_t code = roundedToEven(values[i] * inverse);
-    out.codes[i] = static_cast<std::int16_t>(signOf(i) * code);
+    const std::int32_t code = roundedToEven(signOf(i / stepColumns) * values[i] * inverse);
+    out.codes[i] = static_cast<std::int16_t>(code);
     out.sums[i / stepColumns] = code + (i % stepColumns == 0 ? 0 : out.sums[i / stepColumns]);
   }
-  return true;
+  return scale;
 }
 
-[[gnu::cold]] bool fit(const RunGrids& grids, WordGrids& out) {
+[[gnu::cold]] void fit(const RunGrids& grids, const RunFactors& factors, WordGrids& out) {
   out.stepColumns = grids.stepColumns;
   out.hasOffsets = grids.offsets != nullptr;
   for (std::size_t lane = 0; lane < kPanelRows; ++lane) {
-    float amplitudes[kRunSteps];
-    float middles[kRunSteps];
-    float squares = 0;
-    float peak = 0;
-    float least = kGreatestPeak;
+    out.perUnit[lane] = std::bit_cast<float>((factors.codes[lane] << RunFactors::kShift) + RunFactors::kLeastBits);
+    out.unit[lane] = 1 / out.perUnit[lane];
     for (std::size_t step = 0; step < grids.steps; ++step) {
-      const float scale = grids.scales[grids.groups[step]][lane];
-      amplitudes[step] = scale * grids.reach;
-      middles[step] = out.hasOffsets ? scale * grids.centre + grids.offsets[grids.groups[step]][lane] : 0;
-      const float local = std::abs(amplitudes[step]) + std::abs(middles[step]);
-      squares += local * local;
-      peak = std::max(peak, local);
-      least = std::min(least, local);
-    }
-    if (peak > kGreatestPeak || peak > kWeightSpread * least || (peak > 0 && peak < kLeastPeak)) return false;
-    out.unit[lane] = std::sqrt(squares * static_cast<float>(grids.stepColumns)) / kWeightLength;
-    const float perUnit = out.perUnit[lane] = peak == 0 ? 0 : 1 / out.unit[lane];
-    float carried = 0;
-    for (std::size_t step = 0; step < grids.steps; ++step) {
-      const std::int32_t gain = roundedToEven(amplitudes[step] * perUnit);
-      out.gains[step][lane] = -gain * 0x10000 + (gain & 0xFFFF);
-      const float offset = middles[step] * perUnit + carried;
-      out.offsets[step][lane] = roundedToEven(offset);
-      carried = offset - static_cast<float>(out.offsets[step][lane]);
+      const float perUnit = signOf(step) * out.perUnit[lane];
+      const float gain = grids.scales[grids.groups[step]][lane] * (perUnit * grids.reach);
+      out.gains[step][lane] = static_cast<std::int32_t>((roundedToEven(gain) & 0xFFFFU) * 0x10001U);
+      if (!out.hasOffsets) continue;
+      const float offset = grids.offsets[grids.groups[step]][lane] * perUnit;
+      out.offsets[step][lane] = roundedToEven(grids.centre != 0 ? offset + gain : offset);
     }
   }
-  return true;
 }
 
 [[gnu::cold]] void unpack(const PackedRun& run, const WordGrids& grids, UnpackedChunk& out) {
@@ -74,9 +57,8 @@ namespace {
         Lane(run.table != nullptr ? Cells::levels : Cells::fields, run.bits, lane).at(run.cells, column);
     const auto level = static_cast<std::int16_t>(
         run.table != nullptr ? run.table->low[code] | run.table->high[code] << 8 : code << (16 - run.bits));
-    const auto gain = static_cast<std::int16_t>(grids.gains[step][lane] >> (column % 2 * 16));
-    const int offset = grids.hasOffsets ? signOf(column) * grids.offsets[step][lane] : 0;
-    out.at(column, lane) = static_cast<std::int16_t>(((level * gain + 0x4000) >> 15) + offset);
+    const auto gain = static_cast<std::int16_t>(grids.gains[step][lane]);
+    out.at(column, lane) = static_cast<std::int16_t>(((level * gain + 0x4000) >> 15) + grids.offsets[step][lane]);
   }
 }
 
@@ -94,9 +76,19 @@ namespace {
   rowOfWords(words, run.length, codes, out);
 }
 
+[[gnu::cold]] void accumulate(const DotTile* tiles, std::span<const float> scales, const Lanes<float>& unit,
+                              Lanes<float>* out) {
+  for (std::size_t i = 0; i < scales.size() * kPanelRows; ++i) {
+    const std::size_t row = i / kPanelRows;
+    const std::size_t lane = i % kPanelRows;
+    out[row][lane] +=
+        static_cast<float>(tiles[row / kTileRows].dots[row % kTileRows][lane]) * (unit[lane] * scales[row]);
+  }
+}
+
 }  // namespace
 
-const WordKernels WordKernels::scalar = {kernels::quantize, kernels::fit, kernels::unpack, kernels::row,
-                                         kernels::rowOfWords};
+const WordKernels WordKernels::scalar = {kernels::quantize, kernels::fit,        kernels::unpack,
+                                         kernels::row,      kernels::rowOfWords, kernels::accumulate};
 
 }  // namespace quantscope::kernels

@@ -12,8 +12,9 @@ enum class Curve : std::uint8_t { silu, gelu, geluTanh, tanh };
 struct Curves {
   /// Of at least one value.
   float (*largest)(std::span<const float> values);
-  /// Writes e^(value − shift), but no less than e^−60, and returns their sum. It adds in four lanes by position.
-  float (*exponentiate)(std::span<const float> values, float shift, float* out);
+  /// Writes e^((value − shift) × scale), but no less than e^−60, and returns their sum. It adds in four lanes by
+  /// position.
+  float (*exponentiate)(std::span<const float> values, float shift, float scale, float* out);
   void (*apply)(Curve curve, std::span<float> values);
 
   static const Curves scalar;

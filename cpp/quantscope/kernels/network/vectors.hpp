@@ -10,6 +10,9 @@ struct Vectors {
   void (*addScaled)(float factor, const float* term, std::span<float> sum);
   /// product ×= factors.
   void (*multiply)(const float* factors, std::span<float> product);
+  /// to[column × toStride + row] = from[row × fromStride + column].
+  void (*transpose)(const float* from, std::size_t fromStride, std::size_t rows, std::size_t columns, float* to,
+                    std::size_t toStride);
 
   static const Vectors scalar;
   static const Vectors simd;

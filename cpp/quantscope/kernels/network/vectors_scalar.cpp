@@ -11,8 +11,15 @@ void multiply(const float* factors, std::span<float> product) {
   for (std::size_t i = 0; i < product.size(); ++i) product[i] *= factors[i];
 }
 
+void transpose(const float* from, std::size_t fromStride, std::size_t rows, std::size_t columns, float* to,
+               std::size_t toStride) {
+  for (std::size_t column = 0; column < columns; ++column) {
+    for (std::size_t row = 0; row < rows; ++row) to[column * toStride + row] = from[row * fromStride + column];
+  }
+}
+
 }  // namespace
 
-const Vectors Vectors::scalar = {kernels::addScaled, kernels::multiply};
+const Vectors Vectors::scalar = {kernels::addScaled, kernels::multiply, kernels::transpose};
 
 }  // namespace quantscope::kernels

@@ -23,8 +23,21 @@ void multiply(const float* factors, std::span<float> product) {
   update(factors, product, [](auto value, auto x) { return value * x; });
 }
 
+void transpose(const float* from, std::size_t fromStride, std::size_t rows, std::size_t columns, float* to,
+               std::size_t toStride) {
+  if (rows % 4 != 0 || columns % 4 != 0)
+    return Vectors::scalar.transpose(from, fromStride, rows, columns, to, toStride);
+  for (std::size_t column = 0; column < columns; column += 4) {
+#pragma nounroll
+    for (std::size_t row = 0; row < rows; row += 4) {
+      transposeFour([&](std::size_t i) { return wasm_v128_load(from + (row + i) * fromStride + column); },
+                    [&](std::size_t i, v128_t four) { wasm_v128_store(to + (column + i) * toStride + row, four); });
+    }
+  }
+}
+
 }  // namespace
 
-const Vectors Vectors::simd = {kernels::addScaled, kernels::multiply};
+const Vectors Vectors::simd = {kernels::addScaled, kernels::multiply, kernels::transpose};
 
 }  // namespace quantscope::kernels

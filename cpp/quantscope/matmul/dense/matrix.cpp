@@ -18,15 +18,17 @@ void Matrix::assign(View from) {
 }
 
 void Matrix::assignTransposed(View from) {
+  resize(from.columns, from.rows);
+  transpose(from, view());
+}
+
+void transpose(View from, View to) {
   // A cache line of each row at a time.
   constexpr std::size_t kBand = 16;
-  resize(from.columns, from.rows);
+  const auto kernel = kernels::active<kernels::Vectors>().transpose;
   for (std::size_t first = 0; first < from.rows; first += kBand) {
-    const View band = from.someRows(first, std::min(kBand, from.rows - first));
-    for (std::size_t column = 0; column < from.columns; ++column) {
-      float* to = &(*this)[column][first];
-      for (std::size_t row = 0; row < band.rows; ++row) to[row] = band[row][column];
-    }
+    kernel(from[first].data(), from.stride, std::min(kBand, from.rows - first), from.columns, to.first + first,
+           to.stride);
   }
 }
 

@@ -31,9 +31,9 @@ class Matrix {
   void resize(std::size_t rows, std::size_t columns) {
     const std::size_t size = toSize(Index{rows} * columns * sizeof(float)) / sizeof(float);
     if (size > capacity_) {
-      values_.reset();
+      lines_.reset();
       capacity_ = 0;
-      values_ = std::make_unique_for_overwrite<float[]>(size);
+      lines_ = std::make_unique_for_overwrite<Line[]>((size + kLineValues - 1) / kLineValues);
       capacity_ = size;
     }
     rows_ = rows;
@@ -46,19 +46,26 @@ class Matrix {
 
   [[nodiscard]] std::size_t rows() const { return rows_; }
   [[nodiscard]] std::size_t columns() const { return columns_; }
-  [[nodiscard]] std::span<float> all() const { return {values_.get(), rows_ * columns_}; }
-  [[nodiscard]] std::span<float> operator[](std::size_t row) const {
-    return {values_.get() + row * columns_, columns_};
-  }
-  [[nodiscard]] View view() const { return {values_.get(), rows_, columns_, columns_}; }
+  [[nodiscard]] std::span<float> all() const { return {values(), rows_ * columns_}; }
+  [[nodiscard]] std::span<float> operator[](std::size_t row) const { return {values() + row * columns_, columns_}; }
+  [[nodiscard]] View view() const { return {values(), rows_, columns_, columns_}; }
 
  private:
-  std::unique_ptr<float[]> values_;
+  static constexpr std::size_t kLineValues = 16;
+  /// A cache line, which is also one panel's results for a row.
+  struct alignas(64) Line {
+    float values[kLineValues];
+  };
+
+  [[nodiscard]] float* values() const { return reinterpret_cast<float*>(lines_.get()); }
+
+  std::unique_ptr<Line[]> lines_;
   std::size_t capacity_ = 0;
   std::size_t rows_ = 0;
   std::size_t columns_ = 0;
 };
 
+void transpose(View from, View to);
 /// sum += factor × term.
 void addScaled(float factor, View term, View sum);
 

@@ -3,17 +3,18 @@
 #include <algorithm>
 #include <cstring>
 
-#include "quantscope/kernels/matmul/strassen.hpp"
 #include "quantscope/matmul/panels/panel_part.hpp"
 
 namespace quantscope {
 
-using kernels::kMostStrassenRows;
 using kernels::kPanelRows;
+
+/// The weights are made into words again for each block of rows.
+constexpr std::size_t kBlockRows = 512;
 
 void Panels::resize(std::size_t rows, std::size_t columns) {
   layout_ = matmul::panelLayout(parseScheme("fp32"), columns).value();
-  layout_.roundsFloats = true;
+  layout_.bytes += layout_.runs() * sizeof(kernels::RunFactors);
   values_.resize(toSize(ceilDiv(rows, kPanelRows)), layout_.bytes / sizeof(float));
   for (std::size_t panel = 0; panel < values_.rows(); ++panel) {
     const bool isShort = (panel + 1) * kPanelRows > rows;
@@ -25,10 +26,7 @@ Panels& Panels::assign(View weights) {
   resize(weights.rows, weights.columns);
   for (std::size_t row = 0; row < weights.rows; row += kPanelRows) {
     const View from = weights.someRows(row, std::min(kPanelRows, weights.rows - row));
-    float* to = &at(row, 0);
-    for (std::size_t column = 0; column < from.columns; ++column, to += kPanelRows) {
-      for (std::size_t lane = 0; lane < from.rows; ++lane) to[lane] = from[lane][column];
-    }
+    transpose(from, {&at(row, 0), from.columns, from.rows, kPanelRows});
   }
   return *this;
 }
@@ -52,15 +50,15 @@ void Panels::multiply(View x, View out) const {
     panels[i] = {reinterpret_cast<matmul::Panel::Line*>(values_[i].data())};
   const matmul::ColumnFold none;
   const matmul::PanelPart part(layout_, none, panels, out.columns);
-  for (std::size_t row = 0; row < x.rows; row += kMostStrassenRows) {
-    const std::size_t count = std::min(kMostStrassenRows, x.rows - row);
+  for (std::size_t row = 0; row < x.rows; row += kBlockRows) {
+    const std::size_t count = std::min(kBlockRows, x.rows - row);
     part.multiply({x[row].data(), count, x.stride}, {out[row].data(), out.stride}, nullptr);
   }
 }
 
 void Panels::addProduct(float factor, View x, View sum) {
-  for (std::size_t row = 0; row < x.rows; row += kMostStrassenRows) {
-    product_.resize(std::min(kMostStrassenRows, x.rows - row), sum.columns);
+  for (std::size_t row = 0; row < x.rows; row += kBlockRows) {
+    product_.resize(std::min(kBlockRows, x.rows - row), sum.columns);
     multiply(x.someRows(row, product_.rows()), product_.view());
     addScaled(factor, product_.view(), sum.someRows(row, product_.rows()));
   }

@@ -10,7 +10,7 @@ namespace quantscope {
 /// even enough (kernels/matmul/words.hpp). A row of results does not depend on the other rows of `x`.
 class Panels {
  public:
-  /// Leaves the values unspecified.
+  /// Leaves the values unspecified. They must not change after a product.
   void resize(std::size_t rows, std::size_t columns);
   Panels& assign(View weights);
   Panels& assignTransposed(View weights);

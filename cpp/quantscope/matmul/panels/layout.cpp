@@ -81,7 +81,6 @@ bool describeGroups(const Scheme& scheme, PanelLayout& layout) {
   layout.exponentBits = format.minifloat ? format.minifloat->exponentBits : format.castType == FloatType::f16 ? 5 : 8;
   // A constant group has a stand-in scale, against which a rounded zero point or offset would be all error.
   if (layout.mode != Mode::sym || layout.scaling == Scaling::columns) return false;
-  // Uneven weights show in the scales of short groups, or in the floats themselves.
   return layout.cells == Cells::floats || layout.groupColumns < std::min(layout.columns, kRunColumns);
 }
 
@@ -117,7 +116,9 @@ std::optional<PanelLayout> panelLayout(const Scheme& scheme, std::size_t columns
   layout.segment = arePairs && layout.bits == 4 ? kNibbleSegment : layout.chunk;
   while (arePairs && layout.groups > 1 && layout.groupColumns % layout.segment != 0) layout.segment /= 2;
   layout.codesAt = toSize(parameterBytes(layout));
-  layout.bytes = toSize(layout.codesAt + Index{layout.paddedColumns} * kPanelRows * layout.bits / 8);
+  layout.factorsAt = toSize(layout.codesAt + Index{layout.paddedColumns} * kPanelRows * layout.bits / 8);
+  layout.bytes =
+      toSize(layout.factorsAt + Index{arePairs || layout.bits == 32 ? 0 : layout.runs()} * sizeof(RunFactors));
   return layout;
 }
 

@@ -19,7 +19,8 @@ enum class Scaling : std::uint8_t {
 };
 
 /// How 16 rows of a scheme lie in a panel, in the order that they are read: the scales, then any zero points or
-/// offsets, each 16 values for a group in the type that the scheme stores; then the codes.
+/// offsets, each 16 values for a group in the type that the scheme stores; then the codes; then, where
+/// words are made, the factors of each run. Packing sets those to unknown, and the next product finds them.
 struct PanelLayout {
   const Format* format = nullptr;
   kernels::Cells cells = kernels::Cells::pairs;
@@ -33,7 +34,6 @@ struct PanelLayout {
   kernels::LevelTable table = {};  ///< For Cells::levels.
   float reach = 1;                 ///< What a level of 2^15 stands for, before its scale.
   int exponentBits = 0;            ///< For Cells::floats.
-  bool roundsFloats = false;       ///< Whether f32 weights are made into words too.
 
   std::size_t columns = 0;
   std::size_t paddedColumns = 0;
@@ -44,8 +44,11 @@ struct PanelLayout {
 
   std::size_t shiftsAt = 0;  ///< The zero points in affine mode, and the offsets in minmax mode.
   std::size_t codesAt = 0;
+  std::size_t factorsAt = 0;
   std::size_t bytes = 0;
 
+  [[nodiscard]] bool makesWords() const { return bytes > factorsAt; }
+  [[nodiscard]] std::size_t runs() const { return (paddedColumns + kernels::kRunColumns - 1) / kernels::kRunColumns; }
   /// The zero point of a centred minmax code, which counts from the lowest.
   [[nodiscard]] int lowest() const { return -(1 << (bits - 1)); }
   /// What a panel adds to a scheme's code.

@@ -52,6 +52,7 @@ void PanelStore::pack(const Row& row, Panel& memory, std::size_t lane) {
   std::uint8_t* panel = memory.bytes();
   const Packed& packed = row.packed;
   Lane(layout_.cells, layout_.bits, lane).put(row.codes, layout_.storedBias(), panel + layout_.codesAt);
+  std::fill(panel + layout_.factorsAt, panel + layout_.bytes, RunFactors::kUnknown);
   if (!row.isBlank) fold_.observe(row.values);
   for (std::size_t group = 0; layout_.scaling == Scaling::groups && group < layout_.groups; ++group) {
     const std::size_t place = group * kPanelRows + lane;

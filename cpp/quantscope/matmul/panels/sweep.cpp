@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "quantscope/kernels/path.hpp"
 
@@ -23,23 +24,25 @@ Sweep::Sweep(const PanelLayout& layout, std::size_t rows, bool hasCodes)
       rows_(rows),
       strassen_(active<Strassen>()) {
   const Index chunks = ceilDiv(layout.columns, layout.chunk) * std::max(rows, tiledRows_);
-  if (hasCodes) activations_ = std::make_unique<ActivationChunk[]>(toSize(chunks));
+  if (hasCodes) activations_ = std::make_unique_for_overwrite<ActivationChunk[]>(toSize(chunks));
 }
 
 StrassenStep* Sweep::stepsAt(std::size_t column) { return &steps_[strassenSteps(strassenRows_, column)]; }
 
 void Sweep::load(std::size_t panels) {
-  for (std::size_t row = 0; row < rows_; ++row) {
+  for (std::size_t row = 0; row < std::max(rows_, tiledRows_); ++row) {
     for (std::size_t first = 0; first < layout_.columns; first += layout_.chunk) {
-      fill(row, first, std::min(layout_.chunk, layout_.columns - first), lengthAt(first), rowsAt(first)[row]);
+      ActivationChunk& chunk = rowsAt(first)[row];
+      if (row >= rows_) chunk = {};
+      if (row < rows_) fill(row, first, std::min(layout_.chunk, layout_.columns - first), lengthAt(first), chunk);
     }
   }
-  if (strassen_.combine == nullptr || layout_.segment < layout_.chunk) return;
+  if (strassen_.multiply == nullptr || layout_.segment < layout_.chunk) return;
   if (tiledRows_ < kLeastStrassenRows || panels < kLeastStrassenPanels) return;
-  strassenRows_ = std::min(tiledRows_ - tiledRows_ % kStrassenRows, kMostStrassenRows);
+  strassenRows_ = tiledRows_ - tiledRows_ % kStrassenRows;
   steps_ = std::make_unique_for_overwrite<StrassenStep[]>(strassenSteps(strassenRows_, layout_.paddedColumns));
   for (std::size_t first = 0; first < layout_.columns; first += layout_.chunk) {
-    strassen_.combine({rowsAt(first), strassenRows_}, lengthAt(first), stepsAt(first));
+    strassen_.combineRows({rowsAt(first), strassenRows_}, lengthAt(first), stepsAt(first));
   }
 }
 
@@ -52,6 +55,9 @@ void Sweep::run(std::span<const Panel> panels, std::size_t weightRows, const std
     if (wanted == nullptr || std::any_of(wanted + first, wanted + end, std::identity())) starts[count++] = first;
   }
   if (activations_) load(count);
+  out_ = static_cast<float*>(out);
+  stride_ = stride;
+  weightRows_ = weightRows;
 
   // Results are summed side by side and then moved: rows of `out` may all fall in one set of the cache.
   std::vector<Lanes<float>> sums(2 * rows_);
@@ -62,24 +68,36 @@ void Sweep::run(std::span<const Panel> panels, std::size_t weightRows, const std
     for (std::size_t slot = 0; slot < targets.size(); ++slot) {
       const std::size_t first = starts[index + slot * half];
       targets[slot] = {panels[first / kPanelRows].bytes(), slot, first, &sums[slot * rows_]};
+      delivered_[slot] = 0;
     }
     for (std::size_t first = 0; first < layout_.columns; first += layout_.chunk) multiply(targets, first);
-    for (const Target& target : targets) {
-      float* to = static_cast<float*>(out) + target.firstLane;
-      const std::size_t lanes = weightRows - target.firstLane;
-      if (lanes >= kPanelRows) scaling_.moveResults(target.results, rows_, to, stride);
-      // The last panel may be short. No other follows it in its slot.
-      for (std::size_t row = 0; row < rows_ && lanes < kPanelRows; ++row) {
-        std::memcpy(to + row * stride, &target.results[row], lanes * sizeof(float));
-      }
-    }
+    for (const Target& target : targets) deliver(target, rows_);
   }
+}
+
+void Sweep::deliver(const Target& target, std::size_t end) {
+  std::size_t row = std::exchange(delivered_[target.slot], end);
+  float* to = out_ + target.firstLane + row * stride_;
+  const std::size_t lanes = weightRows_ - target.firstLane;
+  if (lanes >= kPanelRows) return scaling_.moveResults(target.results + row, end - row, to, stride_);
+  // The last panel may be short. No other follows it in its slot.
+  for (; row < end; ++row, to += stride_) std::memcpy(to, &target.results[row], lanes * sizeof(float));
 }
 
 void Sweep::multiplyByStrassen(const Target& target, std::size_t first, const std::uint8_t* weights, bool areWords) {
   if (strassenRows_ == 0) return;
-  strassen_.multiply(stepsAt(first), strassenRows_, weights, areWords, lengthAt(first), dots_[0].data());
-  use(target, first, 0, std::min(strassenRows_, rows_), dots_[0].data());
+  const std::size_t length = lengthAt(first);
+  StrassenWeights combined;
+  strassen_.combineWeights(weights, areWords, length, combined);
+  const StrassenStep* steps = stepsAt(first);
+  const std::size_t stride = strassenSteps(kStrassenRows, length);
+  for (std::size_t row = 0; row < strassenRows_; row += kStrassenRows, steps += stride) {
+    const std::size_t end = std::min(row + kStrassenRows, rows_);
+    strassen_.multiply(steps, combined, length, dots_[0].data());
+    use(target, first, row, end - row, dots_[0].data());
+    // These stores miss the cache. A few at a time, they finish while the next rows are multiplied.
+    if (first + length == layout_.paddedColumns) deliver(target, end);
+  }
 }
 
 void Sweep::multiplyTiles(const Target& target, std::size_t first, const std::uint8_t* weights, Product::Tile tile) {

@@ -25,7 +25,7 @@ class Sweep {
 
  protected:
   struct Target {
-    const std::uint8_t* panel;
+    std::uint8_t* panel;
     std::size_t slot;                ///< Which of the two it is.
     std::size_t firstLane;           ///< The panel's first row of weights.
     kernels::Lanes<float>* results;  ///< Or int32. They start as zeros.
@@ -40,7 +40,8 @@ class Sweep {
   virtual void use(const Target& target, std::size_t first, std::size_t row, std::size_t count,
                    const kernels::DotTile* dots) = 0;
 
-  /// Each takes its share of the rows, and gives their dot products to `use`.
+  /// Each takes its share of the rows, and gives their dot products to `use`. Nothing more may be added to those rows
+  /// for that chunk.
   void multiplyByStrassen(const Target& target, std::size_t first, const std::uint8_t* weights, bool areWords);
   void multiplyTiles(const Target& target, std::size_t first, const std::uint8_t* weights, kernels::Product::Tile tile);
 
@@ -63,8 +64,14 @@ class Sweep {
  private:
   void load(std::size_t panels);
   kernels::StrassenStep* stepsAt(std::size_t column);
+  /// Moves the target's results to `out_`, up to that row.
+  void deliver(const Target& target, std::size_t end);
 
   const kernels::Strassen& strassen_;
+  float* out_ = nullptr;
+  std::size_t stride_ = 0;
+  std::size_t weightRows_ = 0;
+  std::size_t delivered_[2] = {};
   std::unique_ptr<kernels::ActivationChunk[]> activations_;
   std::unique_ptr<kernels::StrassenStep[]> steps_;
 };

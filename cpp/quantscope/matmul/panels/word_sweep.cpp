@@ -17,11 +17,11 @@ using namespace kernels;
 class WordSweep final : public Sweep {
  public:
   WordSweep(const PanelLayout& layout, Rows<const float> x)
-      : Sweep(layout, x.count, layout.bits < 32 || layout.roundsFloats),
+      : Sweep(layout, x.count, layout.makesWords()),
         x_(x),
         stepColumns_(layout.groupColumns % kUnitColumns == 0 ? kUnitColumns : kColumnStep),
-        runs_(toSize(ceilDiv(layout.columns, kRunColumns))),
-        isUneven_(runs_.size() * x.count) {
+        runs_(layout.runs()),
+        scales_(runs_.size() * x.count) {
     for (std::size_t step = 0; step < layout.paddedColumns / stepColumns_; ++step) {
       const std::size_t column = step * stepColumns_;
       const std::size_t group = std::min(column / layout.groupColumns, layout.groups - 1);
@@ -29,7 +29,6 @@ class WordSweep final : public Sweep {
       if (run.steps == 0) run.firstGroup = group;
       run.groups[run.steps++] = static_cast<std::uint8_t>(group - run.firstGroup);
     }
-    for (std::size_t step = 0; step < kRunSteps; ++step) ownGroups_[step] = static_cast<std::uint8_t>(step);
   }
 
  private:
@@ -45,9 +44,10 @@ class WordSweep final : public Sweep {
     const float* values = x_.row(row) + first;
     float staged[kRunColumns];
     if (length < padded) std::fill(std::copy_n(values, length, staged), staged + padded, 0.0F);
-    // An uneven row keeps its codes of zero, and adds nothing as words.
-    if (words_.quantize(length < padded ? staged : values, padded, stepColumns_, chunk)) return;
-    isUneven_[first / kRunColumns * rows_ + row] = 1;
+    float& scale = scales_[first / kRunColumns * rows_ + row];
+    scale = words_.quantize(length < padded ? staged : values, padded, stepColumns_, chunk);
+    if (scale >= 0) return;
+    chunk = {};  // So it adds nothing as words.
     ++runs_[first / kRunColumns].unevenRows;
   }
 
@@ -58,7 +58,7 @@ class WordSweep final : public Sweep {
   void multiplyRun(const Target& target, std::size_t first) {
     const std::uint8_t* cells = target.panel + layout_.codesOf(first);
     columns_ = layout_.bits == 32 ? reinterpret_cast<const Lanes<float>*>(cells) : decoded_.columns;
-    if (layout_.bits == 32 && !layout_.roundsFloats) return multiplyFloats(target, first, true);
+    if (!layout_.makesWords()) return multiplyFloats(target, first, true);
     const Run& run = runs_[first / kRunColumns];
     const PanelGrids stored = reader_.read(target.panel, run.firstGroup, run.groups[run.steps - 1] + 1);
     const float centre = layout_.mode == Mode::minmax ? layout_.reach : 0;
@@ -66,24 +66,49 @@ class WordSweep final : public Sweep {
     const PackedRun packed = {cells, lengthAt(first), layout_.bits,
                               layout_.cells == Cells::levels ? &layout_.table : nullptr};
 
-    const bool areFloats = layout_.cells == Cells::floats;
-    if (layout_.bits == 32) floats_.findPeaks(columns_, grids, peaks_);
-    if (areFloats && layout_.bits < 32)
-      floats_.decode(cells, layout_.bits, layout_.exponentBits, grids, decoded_, peaks_);
-    const bool asWords =
-        run.unevenRows < rows_ &&
-        words_.fit(areFloats ? RunGrids{peaks_, nullptr, ownGroups_, run.steps, stepColumns_, 1, 0} : grids, fitted_);
-    if (asWords) multiplyWords(target, first, packed, grids);
-    if (asWords && run.unevenRows == 0) return;
-    if (!areFloats) decodeLevels(packed);
-    if (layout_.scaling != Scaling::none) floats_.applyGrids(grids, decoded_);
-    multiplyFloats(target, first, !asWords);
+    auto& factors = reinterpret_cast<RunFactors*>(target.panel + layout_.factorsAt)[first / kRunColumns];
+    if (factors.codes[0] == RunFactors::kUnknown) {
+      decode(packed, grids);
+      factors = factorsOf(packed.length, grids);
+    }
+    const bool asWords = run.unevenRows < rows_ && factors.codes[0] != RunFactors::kUneven;
+    if (!asWords || run.unevenRows > 0) {
+      decode(packed, grids);
+      multiplyFloats(target, first, !asWords);
+    }
+    if (asWords) multiplyWords(target, first, packed, grids, factors);
   }
 
-  void multiplyWords(const Target& target, std::size_t first, const PackedRun& packed, const RunGrids& grids) {
+  /// The largest that keep each row's length, its words and its gains within their limits.
+  [[nodiscard]] RunFactors factorsOf(std::size_t length, const RunGrids& grids) const {
+    RunSizes sizes;
+    floats_.measure(columns_, length, sizes);
+    RunFactors factors;
+    for (std::size_t lane = 0; lane < kPanelRows; ++lane) {
+      float bound = sizes.peak[lane];
+      for (std::size_t step = 0; layout_.cells != Cells::floats && step < grids.steps; ++step) {
+        bound = std::max(bound, std::abs(grids.scales[grids.groups[step]][lane]) * grids.reach / 2);
+      }
+      const float factor = std::min((kWordLimit - 3) / bound, kWeightLength / std::sqrt(sizes.squares[lane]));
+      const int code = (std::bit_cast<int>(factor) - RunFactors::kLeastBits) >> RunFactors::kShift;
+      const bool isEven = sizes.peak[lane] == 0 || (bound <= kWeightSpread * sizes.least[lane] && code <= 0xFF);
+      if (!isEven || code <= RunFactors::kUneven) return {{{RunFactors::kUneven}}};
+      factors.codes[lane] = static_cast<std::uint8_t>(std::min(code, 0xFF));
+    }
+    return factors;
+  }
+
+  void multiplyWords(const Target& target, std::size_t first, const PackedRun& packed, const RunGrids& grids,
+                     const RunFactors& factors) {
     const bool areFloats = layout_.cells == Cells::floats;
-    if (areFloats) floats_.toWords(columns_, grids, fitted_.perUnit, unpacked_);
-    if (!areFloats && tiledRows_ > 0) words_.unpack(packed, fitted_, unpacked_);
+    if (areFloats) {
+      words_.fit({}, factors, fitted_);
+      widen(packed);
+      floats_.toWords(columns_, grids, fitted_.perUnit, unpacked_);
+    } else {
+      words_.fit(grids, factors, fitted_);
+      if (tiledRows_ > 0) words_.unpack(packed, fitted_, unpacked_);
+    }
     multiplyByStrassen(target, first, unpacked_.bytes(), true);
     multiplyTiles(target, first, unpacked_.bytes(), tile_);
     for (std::size_t row = tiledRows_; row < rows_; ++row) {
@@ -95,26 +120,31 @@ class WordSweep final : public Sweep {
   }
 
   void use(const Target& target, std::size_t first, std::size_t row, std::size_t count, const DotTile* dots) override {
-    constexpr std::uint32_t kGroup = 0;
-    scaling_.accumulate(rowsAt(first) + row, count, dots, 1, &kGroup, {&fitted_.unit, nullptr, nullptr},
-                        target.results + row);
+    words_.accumulate(dots, {&scales_[first / kRunColumns * rows_ + row], count}, fitted_.unit, target.results + row);
   }
 
-  /// A gain of one half loses nothing of a field.
-  void decodeLevels(const PackedRun& packed) {
-    if (halving_.stepColumns == 0) {
+  void widen(const PackedRun& packed) {
+    if (layout_.bits < 32) floats_.decode(packed.cells, layout_.bits, layout_.exponentBits, packed.length, decoded_);
+  }
+
+  /// Leaves the weights in `columns_`. A gain of one half loses nothing of a field.
+  void decode(const PackedRun& packed, const RunGrids& grids) {
+    if (layout_.cells == Cells::floats) {
+      widen(packed);
+    } else {
       for (Lanes<std::int32_t>& gains : halving_.gains) gains.fill(0x40004000);
       halving_.stepColumns = kUnitColumns;
+      words_.unpack(packed, halving_, unpacked_);
+      floats_.fromWords(unpacked_, packed.length, layout_.reach / 0x4000, decoded_);
     }
-    words_.unpack(packed, halving_, unpacked_);
-    floats_.fromWords(unpacked_, packed.length, layout_.reach / 0x4000, decoded_);
+    if (layout_.scaling != Scaling::none) floats_.applyGrids(grids, decoded_);
   }
 
   /// Takes all the rows, or else the uneven ones, two at a time.
   void multiplyFloats(const Target& target, std::size_t first, bool all) {
-    const std::uint8_t* isUneven = &isUneven_[first / kRunColumns * rows_];
+    const float* scales = &scales_[first / kRunColumns * rows_];
     const auto next = [&](std::size_t row) {
-      while (!all && row < rows_ && isUneven[row] == 0) ++row;
+      while (!all && row < rows_ && scales[row] >= 0) ++row;
       return row;
     };
     const std::size_t length = std::min(kRunColumns, layout_.columns - first);
@@ -133,12 +163,10 @@ class WordSweep final : public Sweep {
   Rows<const float> x_;
   std::size_t stepColumns_;
   std::vector<Run> runs_;
-  std::vector<std::uint8_t> isUneven_;  ///< For each run, a flag for each row.
+  std::vector<float> scales_;  ///< For each run, each row's `runScale`.
   GridReader reader_{layout_, kRunSteps};
-  std::uint8_t ownGroups_[kRunSteps];
-  WordGrids fitted_;
+  WordGrids fitted_ = {};
   WordGrids halving_ = {};
-  Lanes<float> peaks_[kRunSteps];
   Lanes<float> unused_ = {};
   FloatRun decoded_;
   const Lanes<float>* columns_ = nullptr;  ///< The run as floats: in `decoded_`, or in its panel.

@@ -44,8 +44,7 @@ float toUnit(std::span<float> vector) {
 void probeLogits(std::span<float> logits, float cap, std::uint64_t seed) {
   // F = diag(p) − pᵀ · p, which is the projection across √p with each row and column times √p.
   std::vector<float> roots(logits.size());
-  active<Vectors>().addScaled(0.5F, logits.data(), roots);
-  active<Curves>().exponentiate(roots, active<Curves>().largest(roots), roots.data());
+  active<Curves>().exponentiate(logits, active<Curves>().largest(logits), 0.5F, roots.data());
   toUnit(roots);
   std::vector<float> slopes(cap > 0 ? logits.size() : 0);
   for (std::size_t i = 0; i < slopes.size(); ++i) slopes[i] = 1 - (logits[i] / cap) * (logits[i] / cap);

@@ -42,9 +42,9 @@ describe('matmul', () => {
   test.each(['int8:axis=0', 'q4_k', 'q6_k', 'q5_1', 'nf4', 'fp16', 'fp32'])(
     "a row's %s results do not depend on its batch",
     (scheme) => {
-      const [x, w] = [random(157, 768), qs.prepare(qs.quantize(random(67, 768), scheme))];
+      const [x, w] = [random(285, 768), qs.prepare(qs.quantize(random(67, 768), scheme))];
       const y = qs.matmul(x, w);
-      for (const row of [0, 5, 127, 128, 151, 155, 156])
+      for (const row of [0, 5, 255, 256, 279, 283, 284])
         expect(qs.matmul(rowOf(x, row), w).data).toEqual(rowOf(y, row));
     },
   );
@@ -60,9 +60,10 @@ describe('matmul', () => {
     'int3:axis=0',
     'fp16',
     ...['q5_0', 'q5_1', 'q4_1', 'q6_k', 'q5_k', 'q3_k', 'iq4_nl', 'iq4_xs', 'nf4', 'mxfp4', 'mxfp8', 'bf16', 'fp32'],
-  ])('%s stays at its packed size, with four bytes for each row', (scheme) => {
+  ])('%s stays at its packed size, with four bytes for each row and one for each run of words', (scheme) => {
     const w = random(32, 512);
-    expect(qs.prepare(qs.quantize(w, scheme)).byteLength).toBe(qs.compare(w, scheme)[0].bytes + 4 * 32);
+    const factors = AS_WORDS.test(scheme) && !/q4_[0k]/.test(scheme) ? 2 : 0;
+    expect(qs.prepare(qs.quantize(w, scheme)).byteLength).toBe(qs.compare(w, scheme)[0].bytes + (4 + factors) * 32);
   });
 
   test.each(['uint8:axis=0', 'uint4:block=32', 'uint8:axis=0,mode=minmax', 'uint4:axis=1,mode=minmax', 'uint8:axis=1'])(

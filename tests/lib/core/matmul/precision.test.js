@@ -47,9 +47,38 @@ describe.each(Object.entries(CASES))('with %s', (_, [activation, weight]) => {
   });
 });
 
-test.each([1e-30, 1e30])('weights near %s keep their precision', (size) => {
+test.each(GGUF.concat(OTHERS))('an outlier of any size that meets zeros leaves %s its precision', (scheme) => {
+  const holding = (value) => (column) => (column === 7 ? value : bell());
+  for (const outlier of [16, 24, 32, 40, 50, 60]) {
+    for (const [activation, weight] of [
+      [outlier, 0],
+      [0, outlier],
+    ]) {
+      const [x, q] = [random(8, 256, holding(activation)), qs.quantize(random(32, 256, holding(weight)), scheme)];
+      expect(errorOf(qs.matmul(x, q), x, qs.dequantize(q)), `${activation}, ${weight}`).toBeLessThan(1e-3);
+    }
+  }
+});
+
+test.each(['q5_1', 'nf4', 'fp16'])('a %s row that changes after a product gets words of its own size', (scheme) => {
+  const [x, w] = [random(3, 512, bell), qs.prepare(qs.quantize(random(3, 512, bell), scheme))];
+  for (const change of [
+    () => w.append(random(1, 512, () => 900 * bell())),
+    () =>
+      w.replace(
+        [1],
+        random(1, 512, () => 900 * bell()),
+      ),
+  ]) {
+    qs.matmul(x, w);
+    change();
+    expect(qs.matmul(x, w)).toEqual(qs.matmul(x, w.toQuantized()));
+  }
+});
+
+test.each([1e-30, 1e-12, 1e7, 1e30])('weights near %s keep their precision', (size) => {
   const [x, w] = [random(3, 512, bell), random(20, 512, () => size * bell())];
-  for (const scheme of ['bf16', 'nf4', 'mxfp4', 'fp8_e4m3', 'int8:block=32']) {
+  for (const scheme of ['bf16', 'nf4', 'mxfp4', 'fp8_e4m3', 'int8:block=32', 'int5:block=32']) {
     const q = qs.quantize(w, scheme);
     expect(errorOf(qs.matmul(x, q), x, qs.dequantize(q)), scheme).toBeLessThan(1e-3);
   }

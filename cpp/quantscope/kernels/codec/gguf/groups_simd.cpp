@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "quantscope/kernels/codec/gguf/group_loops.hpp"
+#include "quantscope/kernels/lanes.hpp"
 
 namespace quantscope::kernels {
 namespace {
@@ -61,14 +62,7 @@ struct FourLanes {
       for (std::size_t column = 0; column < columns; column += 4) {
         const auto in = [&](std::size_t i) { return wasm_v128_load(from + (row + i) * columns + column); };
         const auto out = [&](std::size_t i, v128_t x) { wasm_v128_store(to + (column + i) * rows + row, x); };
-        const v128_t topLeft = wasm_i32x4_shuffle(in(0), in(1), 0, 4, 1, 5);
-        const v128_t topRight = wasm_i32x4_shuffle(in(0), in(1), 2, 6, 3, 7);
-        const v128_t bottomLeft = wasm_i32x4_shuffle(in(2), in(3), 0, 4, 1, 5);
-        const v128_t bottomRight = wasm_i32x4_shuffle(in(2), in(3), 2, 6, 3, 7);
-        out(0, wasm_i64x2_shuffle(topLeft, bottomLeft, 0, 2));
-        out(1, wasm_i64x2_shuffle(topLeft, bottomLeft, 1, 3));
-        out(2, wasm_i64x2_shuffle(topRight, bottomRight, 0, 2));
-        out(3, wasm_i64x2_shuffle(topRight, bottomRight, 1, 3));
+        transposeFour(in, out);
       }
     }
   }
