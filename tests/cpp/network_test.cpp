@@ -112,6 +112,29 @@ TEST_CASE("a linear layer fills its own columns, with or without outliers", "[ne
   CHECK(test::identical(valuesOf(out), onPath(Path::scalar, run)));
 }
 
+TEST_CASE("without guards, a product with outliers is precise beside its rows' lengths", "[network]") {
+  constexpr std::size_t kRows = 21, kInputs = 300, kOutputs = 70;
+  Random random(2);
+  const Matrix x = matrixOf(random.normal(kRows * kInputs), kInputs);
+  const Matrix weights = matrixOf(random.normal(kOutputs * kInputs), kInputs);
+  x[3][5] = 1e4;
+  weights[40][280] = 1e3;
+  const auto run = [&] {
+    Matrix out;
+    out.resize(kRows, kOutputs);
+    Panels(Panels::Precision::lengths).assign(weights.view()).multiply(x.view(), out.view());
+    return valuesOf(out);
+  };
+  const std::vector<float> out = run();
+  for (std::size_t i = 0; i < out.size(); ++i) {
+    const std::span left = x[i / kOutputs];
+    const std::span right = weights[i % kOutputs];
+    const double lengths = std::sqrt(test::dotOf(left, left) * test::dotOf(right, right));
+    REQUIRE(out[i] == Approx(test::dotOf(left, right)).margin(1e-4 * lengths));
+  }
+  CHECK(test::identical(out, onPath(Path::scalar, run)));
+}
+
 TEST_CASE("attention follows its definition, within each window", "[network]") {
   const bool causal = GENERATE(true, false);
   const std::size_t reach = causal ? GENERATE(0, 1, 5) : 0;

@@ -166,6 +166,18 @@ TEST_CASE("a token that does not matter has no say", "[rounding]") {
   CHECK(prepared(x, weights).importance() == before);
 }
 
+TEST_CASE("where inputs are unrelated, feedback costs little even with few tokens", "[rounding]") {
+  const auto unrelated = [](std::size_t tokens) {
+    return matrixOf(Random(tokens).normal(tokens * kChannels), kChannels);
+  };
+  const Matrix unseen = unrelated(64);
+  const std::vector<float> weights = Random(3).normal(4 * kRows * kChannels);
+  const Scheme scheme = parseScheme("int6:axis=0");
+  const double plain = outputError(weights, dequantize(quantize(weights, {4 * kRows, kChannels}, scheme)), unseen);
+  Feedback feedback = prepared(unrelated(GENERATE(32, 256, 512)));
+  CHECK(outputError(weights, dequantize(rounded(feedback, scheme, weights)), unseen) < 1.15 * plain);
+}
+
 TEST_CASE("degenerate inputs give weights that are finite and near the original", "[rounding]") {
   const std::string kind =
       GENERATE("zeros", "two tokens", "equal channels", "dead channel", "huge", "tiny", "no weight");

@@ -70,6 +70,7 @@ Streams* stream(const val& model, const val& windows, bool hasTwin) {
 }
 
 Floats inputOf(const Streams& streams) { return Floats(toTypedArray(streams.input().all())); }
+void pushInput(const Streams& streams, Job& job) { job.push(streams.input().all()); }
 
 /// A row for each of those outputs, if there are gaps.
 Floats gapsOf(const Streams& streams, std::size_t first, std::size_t count) {
@@ -160,6 +161,7 @@ EMSCRIPTEN_BINDINGS(passes) {
       .constructor(&stream, allow_raw_pointers())
       .function("schedule", &Streams::schedule, borrowed)
       .function("input", &inputOf)
+      .function("pushInput", &pushInput)
       .function("gaps", &gapsOf);
 }
 

@@ -42,8 +42,6 @@ void Cholesky::solve(View rows) {
   for (std::size_t index = 0, first = 0; first < rows.columns; ++index, first += kStripRows) {
     eliminate(index, rows);
     transposed.assignTransposed(strip(index).someColumns(first, strip(index).rows));
-    // The rows take turns, so that one need not wait for its last sum.
-    constexpr std::size_t kTurns = 8;
     for (std::size_t top = 0; top < rows.rows; top += kTurns) {
       for (std::size_t i = 0; i < transposed.rows(); ++i) {
         const float* column = &transposed[i][i];

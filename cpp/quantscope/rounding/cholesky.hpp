@@ -36,12 +36,14 @@ class Cholesky {
     for (std::size_t index = strips(); index-- > 0;) {
       const View own = strip(index);
       const std::size_t first = index * kStripRows;
-      for (std::size_t row = 0; row < rows.rows; ++row) {
-        const std::span r = rows[row].subspan(first, own.rows);
+      for (std::size_t top = 0; top < rows.rows; top += kTurns) {
+        const View some = rows.someRows(top, std::min(kTurns, rows.rows - top)).someColumns(first, own.rows);
         for (std::size_t i = own.rows; i-- > 0;) {
           const float* l = &own[i][first];
-          r[i] = choose(row, first + i, -r[i] / l[i]);
-          vectors_.addScaled(r[i], l, r.first(i));
+          const float inverse = -1 / l[i];
+          for (std::size_t row = 0; row < some.rows; ++row)
+            some[row][i] = choose(top + row, first + i, some[row][i] * inverse);
+          for (std::size_t row = 0; row < some.rows; ++row) vectors_.addScaled(some[row][i], l, some[row].first(i));
         }
       }
       if (first == 0) break;
@@ -51,12 +53,15 @@ class Cholesky {
   }
 
  private:
+  /// So many rows take turns, so that one need not wait for its last result.
+  static constexpr std::size_t kTurns = 8;
+
   /// Takes from a strip's own columns what those before them explain.
   void eliminate(std::size_t index, View rows);
 
   const kernels::Vectors& vectors_ = kernels::active<kernels::Vectors>();
   std::vector<Matrix> strips_;
-  Panels panels_;
+  Panels panels_{Panels::Precision::lengths};
 };
 
 }  // namespace quantscope::rounding

@@ -69,7 +69,7 @@ bool encodesRowsApart(const Scheme& scheme, Index columns) {
 std::vector<float> Feedback::importance() const {
   std::vector<float> pivots(inputs.order().size());
   for (std::size_t i = 0; i < pivots.size(); ++i) {
-    const float root = factor.diagonal(i) * inputs.scales()[i];
+    const float root = factor.diagonal(i) * inputs.sizes()[i];
     pivots[inputs.order()[i]] = root * root;
   }
   return pivots;

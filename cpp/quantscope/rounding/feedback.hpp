@@ -20,9 +20,10 @@ class Feedback {
   Feedback(std::size_t channels, std::vector<float> weights) : inputs(channels, std::move(weights)), factor(channels) {}
 
   void measure(std::size_t strip) { inputs.writeMoments(strip * Cholesky::kStripRows, factor.strip(strip)); }
-  void factorise(std::size_t strip) { factor.factorise(strip, inputs.leastPivot()); }
+  void factorise(std::size_t strip) { factor.factorise(strip, Inputs::kLeastPivot); }
 
-  /// What a squared error in each column costs, after the later columns have made up for it.
+  /// What a squared error in each column costs, after the later columns have made up for it. The damping lessens
+  /// what they can make up for, and is no cost in itself.
   [[nodiscard]] std::vector<float> importance() const;
 
   /// Encodes rows of weights, which it overwrites, in a scheme that `hasGrids`. `gaps` is empty, or has for each row

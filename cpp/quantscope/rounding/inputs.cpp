@@ -12,11 +12,14 @@ namespace quantscope::rounding {
 namespace {
 
 // A text shows only a sample of a model's inputs, and rounding that trusts H fits that text at the cost of others.
-// These were tuned on SmolLM2-135M, with 4,096 tokens.
+// These were tuned on SmolLM2-135M, with 1,024 and 4,096 tokens.
 
-constexpr float kLeastDamping = 0.13F;
-/// Besides its own share, each channel is damped by this much of the median one, in case the text left it too quiet.
-constexpr double kSharedDamping = 0.25;
+/// Besides its own share, each channel is damped by some of the median one's diagonal: by the first, and by the second
+/// for each channel per token, since the sample's noise grows with that ratio. Large channels stand clear of the noise.
+constexpr double kSharedDamping = 0.2;
+constexpr double kSparseDamping = 1.5;
+/// Each channel is taken to be larger by this much of the median one, in case the text left it too quiet.
+constexpr double kQuietShare = 0.1;
 /// A token's part in H is raised to this power, so that fewer tokens decide less.
 constexpr double kEvening = 0.8;
 
@@ -32,7 +35,8 @@ Inputs::Inputs(std::size_t channels, std::vector<float> weights)
       energies_(weights_.size()),
       diagonal_(channels),
       order_(channels),
-      scales_(channels) {
+      scales_(channels),
+      sizes_(channels) {
   halves_[0].resize(channels, tokens() / 2);
   halves_[1].resize(channels, tokens() - tokens() / 2);
 }
@@ -86,16 +90,15 @@ void Inputs::evenWeights() {
 void Inputs::sortChannels() {
   std::iota(order_.begin(), order_.end(), 0);
   std::ranges::stable_sort(order_, {}, [this](std::size_t channel) { return diagonal_[channel]; });
-  const double floor = kSharedDamping * diagonal_[order_[order_.size() / 2]] + 1e-6 * meanOf(diagonal_);
+  const double median = diagonal_[order_[order_.size() / 2]];
+  const double least = 1e-6 * meanOf(diagonal_);
+  const double sparseness = static_cast<double>(order_.size()) / static_cast<double>(tokens());
+  const double shared = (kSharedDamping + kSparseDamping * sparseness) * median + least;
+  const auto rootOf = [](double square) { return static_cast<float>(std::clamp(std::sqrt(square), 1e-18, 1e18)); };
   for (std::size_t i = 0; i < order_.size(); ++i) {
-    const double root = std::sqrt(diagonal_[order_[i]] / (1 - leastPivot()) + floor);
-    scales_[i] = static_cast<float>(std::clamp(root, 1e-18, 1e18));
+    scales_[i] = rootOf(diagonal_[order_[i]] / (1 - kLeastPivot) + shared);
+    sizes_[i] = rootOf(diagonal_[order_[i]] + kQuietShare * median + least);
   }
-}
-
-float Inputs::leastPivot() const {
-  // Fewer tokens than channels leave that share of the directions unseen.
-  return std::max(kLeastDamping, 1 - static_cast<float>(tokens()) / static_cast<float>(order_.size()));
 }
 
 void Inputs::writeMoments(std::size_t first, View out) {

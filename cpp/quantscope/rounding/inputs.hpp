@@ -16,6 +16,9 @@ namespace quantscope::rounding {
 /// the root of that diagonal, so that H has ones there however large a channel is.
 class Inputs final : public Job {
  public:
+  /// The share of H's diagonal that is damping, at least. No pivot of H is smaller.
+  static constexpr float kLeastPivot = 0.05F;
+
   /// As a job, it is fed two or more rows, which must be finite. So must the weights, which are not negative.
   Inputs(std::size_t channels, std::vector<float> weights);
   [[nodiscard]] bool done() const override { return pass_ == Pass::done; }
@@ -25,8 +28,8 @@ class Inputs final : public Job {
   /// For each sorted channel: which it is, and what it is divided by.
   [[nodiscard]] const std::vector<std::size_t>& order() const { return order_; }
   [[nodiscard]] const std::vector<float>& scales() const { return scales_; }
-  /// The share of H's diagonal that is damping, at least. No pivot of H is smaller.
-  [[nodiscard]] float leastPivot() const;
+  /// What those would be without the damping.
+  [[nodiscard]] const std::vector<float>& sizes() const { return sizes_; }
 
   /// Writes H's rows from `first` on, in as many columns as `out` has.
   void writeMoments(std::size_t first, View out);
@@ -50,7 +53,9 @@ class Inputs final : public Job {
   std::vector<double> diagonal_;
   std::vector<std::size_t> order_;
   std::vector<float> scales_;
-  std::array<Panels, 2> halves_;  ///< Of the tokens. Each has a row for each sorted channel, weighted and scaled.
+  std::vector<float> sizes_;
+  /// Of the tokens. Each has a row for each sorted channel, weighted and scaled.
+  std::array<Panels, 2> halves_ = {Panels(Panels::Precision::lengths), Panels(Panels::Precision::lengths)};
 };
 
 }  // namespace quantscope::rounding

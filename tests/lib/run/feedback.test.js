@@ -36,8 +36,8 @@ describe.each(['llama', 'llama-3', 'gemma3', 'gpt2', 'gpt-neox', 'bert-mean'])('
       name === 'bert-mean' ? ['predictedDrift', 'predictedKl'] : ['predictedKl', 'predictedDrift'];
     expect(chosen[other]).toBeUndefined();
     expect(chosen[predicted] / loss).toBeGreaterThan(0.5);
-    // The estimate counts the damping as error. That is most of it in this random GPT-2, whose inputs hardly vary.
-    expect(chosen[predicted] / loss).toBeLessThan(name === 'gpt2' ? 5 : 2);
+    // The damping hides how much feedback can do in this random GPT-2, whose inputs hardly vary.
+    expect(chosen[predicted] / loss).toBeLessThan(name === 'gpt2' ? 4 : 2);
   });
 });
 
@@ -54,11 +54,11 @@ describe('one calibration', () => {
   const planned = (options, from = analysis) => plan(model, from, { format: 'gguf', ...options });
 
   test('later layers make up for earlier ones', async () => {
-    const alone = await calibrate(model, SEEN);
-    calibrators.get(alone).measured.corrects = false;
-    expect(await lossOf(model, 'q4_0', { calibration })).toBeLessThan(
-      await lossOf(model, 'q4_0', { calibration: alone }),
-    );
+    // With fewer tokens, the gain is within the noise.
+    const longer = await calibrate(model, { tokens: idsFrom(1, 3072), context: 32, windows: 96 });
+    const corrected = await lossOf(model, 'q4_0', { calibration: longer });
+    calibrators.get(longer).measured.corrects = false;
+    expect(corrected).toBeLessThan(0.95 * (await lossOf(model, 'q4_0', { calibration: longer })));
   });
 
   test.each([

@@ -63,9 +63,15 @@ export const feedbackTasks = {
     yield context.engine.call(() => heldIn(context).streams.input());
   },
 
-  /** Starts on an input, and gives this worker's share of the strips of its moments. */
+  /** Starts on an input, and gives this worker's share of the strips of its moments. A part that is left out is its own. */
   async *measure(
-    input: { parts: Float32Array[]; weights: Float32Array; channels: number; lane: number; lanes: number },
+    input: {
+      parts: (Float32Array | undefined)[];
+      weights: Float32Array;
+      channels: number;
+      lane: number;
+      lanes: number;
+    },
     context: Context,
   ): AsyncGenerator<Strip | undefined, void> {
     const [{ engine }, held] = [context, heldIn(context) as Held];
@@ -75,7 +81,9 @@ export const feedbackTasks = {
     held.feedback = feedback;
     const job = feedback.inputs();
     while (!job.done()) {
-      for (const part of input.parts) engine.call((wasm) => wasm.push([job], bytesOf(part), 'F32'));
+      for (const part of input.parts) {
+        engine.call((wasm) => (part ? wasm.push([job], bytesOf(part), 'F32') : held.streams.pushInput(job)));
+      }
       yield;
     }
     // Strips grow with their index, so they are dealt out forth and back from the last.
@@ -86,8 +94,9 @@ export const feedbackTasks = {
     }
   },
 
-  async *fill({ index, values }: Strip, context: Context) {
-    yield context.engine.call(() => heldIn(context).feedback.fill(index, values));
+  /** A strip's maker is given none. */
+  async *fill(strip: Strip | undefined, context: Context) {
+    yield strip && context.engine.call(() => heldIn(context).feedback.fill(strip.index, strip.values));
   },
 
   /** Gives the columns' importance. */

@@ -73,14 +73,20 @@ export class Team {
   }
 
   /** Runs up to one of the input's matrices, and has `count` workers factorise its moments. Gives the importance. */
-  async factorise({ rows, weights }: SensitiveInput, name: string, count = this.lanes): Promise<Float32Array> {
-    const strips = await this.#measure(rows ?? (await this.all('reach', () => name)).flat(), weights, name);
-    for (let strip = strips.pop(); strip; strip = strips.pop()) await this.all('fill', () => strip as Strip, count);
+  async factorise(input: SensitiveInput, name: string, count = this.lanes): Promise<Float32Array> {
+    const strips = await this.#measure(input, name);
+    for (const [maker, made] of strips.entries()) {
+      for (let strip = made.pop(); strip; strip = made.pop()) {
+        await this.all('fill', (lane) => (lane === maker ? undefined : strip), count);
+      }
+    }
     return (await this.all('factorise', () => undefined, count)).flat()[0] as Float32Array;
   }
 
-  async #measure(parts: Float32Array[], weights: Float32Array, name: string): Promise<Strip[]> {
+  async #measure({ rows, weights }: SensitiveInput, name: string): Promise<Strip[][]> {
+    const reached = rows ? [] : (await this.all('reach', () => name)).flat();
+    const partsFor = (lane: number) => rows ?? reached.map((part, maker) => (maker === lane ? undefined : part));
     const channels = this.network.tensors.get(name)?.shape[1] as number;
-    return (await this.all('measure', (lane) => ({ parts, weights, channels, lane, lanes: this.lanes }))).flat();
+    return this.all('measure', (lane) => ({ parts: partsFor(lane), weights, channels, lane, lanes: this.lanes }));
   }
 }

@@ -80,7 +80,9 @@ struct alignas(16) WordGrids {
 
 struct WordKernels {
   /// Fills a chunk's codes and a sum for each step, and gives their `runScale`. An uneven run gets no codes.
-  float (*quantize)(const float* values, std::size_t length, std::size_t stepColumns, ActivationChunk& out);
+  /// Without `guards`, no spread makes it uneven.
+  float (*quantize)(const float* values, std::size_t length, std::size_t stepColumns, bool guards,
+                    ActivationChunk& out);
   /// With no steps, it finds only the units.
   void (*fit)(const RunGrids& grids, const RunFactors& factors, WordGrids& out);
   void (*unpack)(const PackedRun& run, const WordGrids& grids, UnpackedChunk& out);

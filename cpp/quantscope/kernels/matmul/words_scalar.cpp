@@ -7,7 +7,8 @@
 namespace quantscope::kernels {
 namespace {
 
-[[gnu::cold]] float quantize(const float* values, std::size_t length, std::size_t stepColumns, ActivationChunk& out) {
+[[gnu::cold]] float quantize(const float* values, std::size_t length, std::size_t stepColumns, bool guards,
+                             ActivationChunk& out) {
   float squares[4] = {};
   float peak = 0;
   float least = kGreatestPeak;
@@ -20,7 +21,7 @@ namespace {
     peak = std::max(peak, local);
     least = std::min(least, local);
   }
-  const float scale = runScale((squares[0] + squares[2]) + (squares[1] + squares[3]), peak, least);
+  const float scale = runScale((squares[0] + squares[2]) + (squares[1] + squares[3]), peak, guards ? least : peak);
   if (scale < 0) return scale;
   const float inverse = scale == 0 ? 0 : 1 / scale;
   for (std::size_t i = 0; i < length; ++i) {

@@ -10,7 +10,7 @@ struct PlainOps {
   static v128_t lookUp(v128_t table, v128_t codes) { return wasm_i8x16_swizzle(table, codes); }
 };
 
-float quantize(const float* values, std::size_t length, std::size_t stepColumns, ActivationChunk& out) {
+float quantize(const float* values, std::size_t length, std::size_t stepColumns, bool guards, ActivationChunk& out) {
   const v128_t magnitude = held(0x7FFFFFFF);
   v128_t squares = wasm_f32x4_splat(0);
   float peak = 0;
@@ -28,7 +28,8 @@ float quantize(const float* values, std::size_t length, std::size_t stepColumns,
     peak = std::max(peak, local);
     least = std::min(least, local);
   }
-  const float scale = runScale(wasm_f32x4_extract_lane(across(squares, wasm_f32x4_add), 0), peak, least);
+  const float scale =
+      runScale(wasm_f32x4_extract_lane(across(squares, wasm_f32x4_add), 0), peak, guards ? least : peak);
   if (scale < 0) return scale;
   for (std::size_t step = 0, first = 0; first < length; ++step, first += stepColumns) {
     out.sums[step] = roundToCodes(values + first, stepColumns, signOf(step) * scale, out.codes + first);

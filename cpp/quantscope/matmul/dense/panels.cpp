@@ -14,6 +14,7 @@ constexpr std::size_t kBlockRows = 512;
 
 void Panels::resize(std::size_t rows, std::size_t columns) {
   layout_ = matmul::panelLayout(parseScheme("fp32"), columns).value();
+  layout_.guards = precision_ == Precision::results;
   layout_.bytes += layout_.runs() * sizeof(kernels::RunFactors);
   values_.resize(toSize(ceilDiv(rows, kPanelRows)), layout_.bytes / sizeof(float));
   for (std::size_t panel = 0; panel < values_.rows(); ++panel) {

@@ -10,6 +10,16 @@ namespace quantscope {
 /// even enough (kernels/matmul/words.hpp). A row of results does not depend on the other rows of `x`.
 class Panels {
  public:
+  /// What a result's error must be small beside. For `lengths`, outliers need not be multiplied in f32, which is
+  /// slower.
+  enum class Precision : std::uint8_t {
+    results,  ///< Typical results, even where an outlier meets zeros.
+    lengths,  ///< The product of its two rows' lengths.
+  };
+
+  Panels() = default;
+  explicit Panels(Precision precision) : precision_(precision) {}
+
   /// Leaves the values unspecified. They must not change after a product.
   void resize(std::size_t rows, std::size_t columns);
   Panels& assign(View weights);
@@ -25,6 +35,7 @@ class Panels {
   void addProduct(float factor, View x, View sum);
 
  private:
+  Precision precision_ = Precision::results;
   matmul::PanelLayout layout_;
   Matrix values_;  ///< A row for each panel.
   Matrix product_;

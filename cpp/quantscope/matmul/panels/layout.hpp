@@ -34,6 +34,7 @@ struct PanelLayout {
   kernels::LevelTable table = {};  ///< For Cells::levels.
   float reach = 1;                 ///< What a level of 2^15 stands for, before its scale.
   int exponentBits = 0;            ///< For Cells::floats.
+  bool guards = true;              ///< Whether a run with outliers is kept from being made into words.
 
   std::size_t columns = 0;
   std::size_t paddedColumns = 0;

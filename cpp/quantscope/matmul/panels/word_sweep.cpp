@@ -45,7 +45,7 @@ class WordSweep final : public Sweep {
     float staged[kRunColumns];
     if (length < padded) std::fill(std::copy_n(values, length, staged), staged + padded, 0.0F);
     float& scale = scales_[first / kRunColumns * rows_ + row];
-    scale = words_.quantize(length < padded ? staged : values, padded, stepColumns_, chunk);
+    scale = words_.quantize(length < padded ? staged : values, padded, stepColumns_, layout_.guards, chunk);
     if (scale >= 0) return;
     chunk = {};  // So it adds nothing as words.
     ++runs_[first / kRunColumns].unevenRows;
@@ -91,7 +91,8 @@ class WordSweep final : public Sweep {
       }
       const float factor = std::min((kWordLimit - 3) / bound, kWeightLength / std::sqrt(sizes.squares[lane]));
       const int code = (std::bit_cast<int>(factor) - RunFactors::kLeastBits) >> RunFactors::kShift;
-      const bool isEven = sizes.peak[lane] == 0 || (bound <= kWeightSpread * sizes.least[lane] && code <= 0xFF);
+      const float least = layout_.guards ? sizes.least[lane] : bound;
+      const bool isEven = sizes.peak[lane] == 0 || (bound <= kWeightSpread * least && code <= 0xFF);
       if (!isEven || code <= RunFactors::kUneven) return {{{RunFactors::kUneven}}};
       factors.codes[lane] = static_cast<std::uint8_t>(std::min(code, 0xFF));
     }

@@ -108,7 +108,7 @@ void Gradients::undoHead(Window rows, const Matrix& logitGradient, Sensitivity& 
 
 void Gradients::multiplyBack(const Matrix& weights, View outputs, View inputs, std::size_t firstToken,
                              Sensitivity& into, std::size_t matrix) {
-  forward_.workspace.panels.assignTransposed(weights.view()).addProduct(1, outputs, inputs);
+  panels_.assignTransposed(weights.view()).addProduct(1, outputs, inputs);
   const auto dot = kernels::active<kernels::ScalingKernels>().dot;
   std::vector<float> powers(weights.rows());
   for (std::size_t row = 0; row < powers.size(); ++row) powers[row] = meanSquare(weights[row]);

@@ -46,6 +46,7 @@ class Gradients {
                     std::size_t matrix);
 
   Transformer& forward_;
+  Panels panels_{Panels::Precision::lengths};
   std::deque<Matrix> kept_;
   std::size_t keptCount_ = 0;
 };
