@@ -45,10 +45,6 @@ View Inputs::half(std::size_t index, View series) const {
   return index == 0 ? series.someColumns(0, tokens() / 2) : series.someColumns(tokens() / 2, tokens() - tokens() / 2);
 }
 
-float& Inputs::at(std::size_t channel, std::size_t token) const {
-  return token < tokens() / 2 ? halves_[0].at(channel, token) : halves_[1].at(channel, token - tokens() / 2);
-}
-
 void Inputs::push(std::span<const float> values) {
   cutter_.push(values, [this](const Slab& row) {
     take(toSize(row.first / row.values.size()), row.values);
@@ -69,7 +65,13 @@ void Inputs::take(std::size_t token, std::span<const float> row) {
       diagonal_[i] += value * value;
     }
   } else {
-    for (std::size_t i = 0; i < row.size(); ++i) at(i, token) = weight * row[order_[i]] / scales_[i];
+    const bool isEarly = token < tokens() / 2;
+    for (std::size_t first = 0; first < row.size(); first += kernels::kPanelRows) {
+      float* lanes = &halves_[isEarly ? 0 : 1].at(first, isEarly ? token : token - tokens() / 2);
+      for (std::size_t i = first; i < std::min(first + kernels::kPanelRows, row.size()); ++i) {
+        *lanes++ = weight * row[order_[i]] / scales_[i];
+      }
+    }
   }
 }
 
@@ -104,9 +106,7 @@ void Inputs::sortChannels() {
 void Inputs::writeMoments(std::size_t first, View out) {
   Matrix rows;
   rows.resize(out.rows, tokens());
-  for (std::size_t row = 0; row < out.rows; ++row) {
-    for (std::size_t token = 0; token < tokens(); ++token) rows[row][token] = at(first + row, token);
-  }
+  for (std::size_t i = 0; i < 2; ++i) halves_[i].read(first, half(i, rows.view()));
   halves_[0].multiply(half(0, rows.view()), out);
   halves_[1].addProduct(1, half(1, rows.view()), out);
   for (std::size_t row = 0; row < out.rows; ++row) out[row][first + row] = 1;

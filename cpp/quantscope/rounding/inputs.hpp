@@ -31,7 +31,7 @@ class Inputs final : public Job {
   /// What those would be without the damping.
   [[nodiscard]] const std::vector<float>& sizes() const { return sizes_; }
 
-  /// Writes H's rows from `first` on, in as many columns as `out` has.
+  /// Writes H's rows from `first` on, which is a multiple of 16, in as many columns as `out` has.
   void writeMoments(std::size_t first, View out);
   /// For each row y of `series`, which has a value for each token, writes Σ s × y × x over the first half of the
   /// tokens, and over the second. It overwrites `series`.
@@ -42,7 +42,6 @@ class Inputs final : public Job {
 
   void take(std::size_t token, std::span<const float> row);
   [[nodiscard]] View half(std::size_t index, View series) const;
-  [[nodiscard]] float& at(std::size_t channel, std::size_t token) const;
   void evenWeights();
   void sortChannels();
 

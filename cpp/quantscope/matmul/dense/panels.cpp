@@ -45,6 +45,13 @@ Panels& Panels::assignTransposed(View weights) {
   return *this;
 }
 
+void Panels::read(std::size_t first, View out) const {
+  for (std::size_t row = 0; row < out.rows; row += kPanelRows) {
+    const View to = out.someRows(row, std::min(kPanelRows, out.rows - row));
+    transpose({&at(first + row, 0), to.columns, to.rows, kPanelRows}, to);
+  }
+}
+
 void Panels::multiply(View x, View out) const {
   std::vector<matmul::Panel> panels(values_.rows());
   for (std::size_t i = 0; i < panels.size(); ++i)

@@ -29,6 +29,9 @@ class Panels {
     return values_[row / kernels::kPanelRows][column * kernels::kPanelRows + row % kernels::kPanelRows];
   }
 
+  /// Copies out rows, from one that starts a panel.
+  void read(std::size_t first, View out) const;
+
   /// out = x · weightsᵀ, for as many of the first weights as `out` has columns.
   void multiply(View x, View out) const;
   /// The same, times `factor`, added to `sum`.
