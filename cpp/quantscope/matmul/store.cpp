@@ -8,6 +8,7 @@
 #include "quantscope/kernels/matmul/hamming.hpp"
 #include "quantscope/kernels/matmul/scaling.hpp"
 #include "quantscope/kernels/path.hpp"
+#include "quantscope/kernels/reduce/reduce.hpp"
 #include "quantscope/schemes/binary.hpp"
 
 namespace quantscope::matmul {
@@ -16,7 +17,8 @@ namespace {
 using kernels::kPanelRows;
 
 /// A row of activations whose peak is below the first is scaled up by the second, and its results down. Otherwise the
-/// scales of its codes, or their products with the weights', would lose their digits to underflow.
+/// scales of its codes, or their products with the weights', would lose their digits to underflow. A huge row whose
+/// results overflow is scaled down by as much, since only a step on the way to them may be too large.
 constexpr float kLeastRowPeak = 0x1p-64F;
 constexpr float kRowLift = 0x1p44F;
 
@@ -24,6 +26,11 @@ bool needsLift(std::span<const float> row) {
   // The first value of nearly every row settles it.
   if (std::ranges::any_of(row, [](float value) { return std::abs(value) >= kLeastRowPeak; })) return false;
   return std::ranges::any_of(row, [](float value) { return value != 0; });
+}
+
+bool hasOverflowed(std::span<const float> row, std::span<const float> results) {
+  const float squares = kernels::active<kernels::ScalingKernels>().dot(row.data(), row.data(), row.size());
+  return std::isinf(squares) && !kernels::active<kernels::Reduce>().allFinite(results);
 }
 
 Panel allocate(std::size_t bytes) {
@@ -74,11 +81,14 @@ void Store::truncate(std::size_t rows) {
 void Store::multiply(const Selection& rows, Rows<const float> x, Results<float> out) const {
   multiplyAsGiven(rows, x, out);
   for (std::size_t row = 0; row < x.count; ++row) {
-    if (!needsLift({x.row(row), columns_})) continue;
+    const std::span values(x.row(row), columns_);
+    const std::span results(out.from(row, 0).first, rows.count);
+    const float lift = needsLift(values) ? kRowLift : hasOverflowed(values, results) ? 1 / kRowLift : 1;
+    if (lift == 1) continue;
     const auto lifted = std::make_unique_for_overwrite<float[]>(columns_);
-    for (std::size_t i = 0; i < columns_; ++i) lifted[i] = x.row(row)[i] * kRowLift;
+    for (std::size_t i = 0; i < columns_; ++i) lifted[i] = values[i] * lift;
     multiplyAsGiven(rows, {lifted.get(), 1, columns_}, out.from(row, 0));
-    for (float& value : std::span(out.from(row, 0).first, rows.count)) value /= kRowLift;
+    for (float& value : results) value /= lift;
   }
 }
 

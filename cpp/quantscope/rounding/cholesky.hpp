@@ -9,7 +9,7 @@
 namespace quantscope::rounding {
 
 /// The lower triangle of a symmetric matrix H, in strips of rows. Factorising replaces it with L, where H = L · Lᵀ.
-/// Nearly all the work is matrix products, which are good to about 3e-4. So H should have ones on its diagonal, and be
+/// Nearly all the work is matrix products, which are good to about 2e-4. So H should have ones on its diagonal, and be
 /// damped by far more than that.
 class Cholesky {
  public:

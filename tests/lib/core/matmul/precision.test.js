@@ -76,6 +76,20 @@ test.each(['q5_1', 'nf4', 'fp16'])('a %s row that changes after a product gets w
   }
 });
 
+test.each(['q4_k', 'uint8:axis=0,mode=minmax', 'uint4:block=32,mode=minmax'])(
+  '%s gives the results that fit, though its activations add up to more than f32 holds',
+  (scheme) => {
+    const [x, q] = [
+      random(5, 512, () => 5e37 * (1 + uniform())),
+      qs.quantize(
+        random(20, 512, () => bell() / 100),
+        scheme,
+      ),
+    ];
+    expect(errorOf(qs.matmul(x, q), x, qs.dequantize(q))).toBeLessThan(5e-3);
+  },
+);
+
 test.each([1e-30, 1e-12, 1e7, 1e30])('weights near %s keep their precision', (size) => {
   const [x, w] = [random(3, 512, bell), random(20, 512, () => size * bell())];
   for (const scheme of ['bf16', 'nf4', 'mxfp4', 'fp8_e4m3', 'int8:block=32', 'int5:block=32']) {
