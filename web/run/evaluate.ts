@@ -89,6 +89,22 @@ function noticesOf({ source, network }: Original, entrants: readonly Entrant[], 
   ];
 }
 
+/** Below this many predictions, KL's long tail makes even its standard error unreliable. */
+const FEWEST_SCORED = 100;
+
+function predictionNotices(ours: Tally, { vocabulary }: Network, { isShort }: Windows, hasText: boolean): string[] {
+  const [scored, perplexity] = [ours.tops.length, perplexityOf(ours)];
+  const chance =
+    `The original's perplexity is ${perplexity.toPrecision(3)}, and guessing among its ${vocabulary} tokens gives ` +
+    `${vocabulary}. So it hardly predicts this text, and the figures mean little. Check that its tokenizer and its ` +
+    'settings belong to these weights.';
+  const few = `Only ${scored} tokens were scored, so the figures and their errors are rough. Use more or longer windows.`;
+  return [
+    ...(hasText && perplexity > vocabulary / 10 ? [chance] : []),
+    ...(scored < FEWEST_SCORED && !isShort ? [few] : []),
+  ];
+}
+
 async function measure(
   original: Original,
   entrants: readonly Entrant[],
@@ -124,6 +140,8 @@ async function measure(
       }),
     };
   });
+  const hasText = job.given.tokens === undefined;
+  const doubts = embeds ? [] : predictionNotices(ours, original.network, text, hasText);
   return {
     version: 1,
     kind: embeds ? 'embedding' : 'language',
@@ -132,7 +150,7 @@ async function measure(
     context,
     ...(!embeds && { perplexity: perplexityOf(ours) }),
     results,
-    notices: [...new Set(noticesOf(original, entrants, text))],
+    notices: [...new Set([...noticesOf(original, entrants, text), ...doubts])],
   };
 }
 

@@ -50,6 +50,18 @@ const largestOf = (values: readonly number[]): number[] =>
     .sort((a, b) => (values[b] as number) - (values[a] as number))
     .slice(0, MOST_CHANGES);
 
+/** A character has at most so many bytes, and so at most so many tokens. */
+const MOST_JOINED = 4;
+
+/** The start and the end of the tokens that spell whole characters, around the one at that position. */
+function charactersAt(ids: Int32Array, position: number, decode: Windows['decode']): [number, number] {
+  const isCutAt = (end: number) => decode(ids.subarray(Math.max(end - MOST_JOINED, 0), end)).endsWith('\ufffd');
+  let [start, end] = [position, position + 1];
+  while (start > 0 && end - start < MOST_JOINED && isCutAt(start)) start--;
+  while (end < ids.length && end - start < MOST_JOINED && isCutAt(end)) end++;
+  return [start, end];
+}
+
 type Figures = Omit<CandidateResult, 'label' | 'bytes' | 'layers'>;
 
 export function languageFigures(
@@ -64,12 +76,14 @@ export function languageFigures(
   const changeAt = (at: number): Change => {
     const [window, position] = [Math.floor(at / scored), firstScored + (at % scored)];
     const ids = windows[window] as Int32Array;
+    const [start, end] = charactersAt(ids, position + 1, decode);
+    const [shown] = charactersAt(ids, Math.max(start - SHOWN_TOKENS, 0), decode);
     return {
       window,
       position,
       kl: divergences[at] as number,
-      text: decode(ids.subarray(Math.max(position + 1 - SHOWN_TOKENS, 0), position + 1)),
-      next: decode(ids.subarray(position + 1, position + 2)),
+      text: decode(ids.subarray(shown, start)),
+      next: decode(ids.subarray(start, end)),
       originalTop: decode([original.tops[at] as number]),
       top: decode([tops[at] as number]),
     };
@@ -97,20 +111,18 @@ export function embeddingFigures({ cosines }: Tally, { windows, sentences, decod
   };
 }
 
-/** A character has at most so many bytes, and so at most so many tokens. */
-const MOST_JOINED = 4;
-
 export function languagePassages(original: Tally, other: Tally, { windows, decode }: Windows, firstScored: number) {
   const scored = other.divergences.length / windows.length;
   return windows.map((ids, window): Piece[] => {
     /** Where the prediction of the token at this position is in the tallies. */
     const placeOf = (position: number) => window * scored + position - 1 - firstScored;
     const klAt = (position: number) => other.divergences[placeOf(position)] as number;
-    const pieces: Piece[] = [{ text: decode(ids.subarray(0, firstScored + 1)) }];
-    for (let start = firstScored + 1, end = start + 1; start < ids.length; start = end++) {
-      let worst = start;
-      const isCut = () => decode(ids.subarray(start, end)).endsWith('\ufffd');
-      for (; end < ids.length && end - start < MOST_JOINED && isCut(); end++) if (klAt(end) > klAt(worst)) worst = end;
+    let [start] = charactersAt(ids, firstScored + 1, decode);
+    const pieces: Piece[] = [{ text: decode(ids.subarray(0, start)) }];
+    for (let position = firstScored + 1; position < ids.length; start = position) {
+      const [, end] = charactersAt(ids, position, decode);
+      let worst = position;
+      for (; position < end; position++) if (klAt(position) > klAt(worst)) worst = position;
       const [originalTop, top] = [original, other].map(({ tops }) => tops[placeOf(worst)]) as [number, number];
       pieces.push({
         text: decode(ids.subarray(start, end)),

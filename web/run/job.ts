@@ -4,6 +4,7 @@ import { QuantscopeError, toQuantscopeError } from '../core/errors.js';
 import { linkSignals, throwIfAborted, toSignal } from '../core/signals.js';
 import { ConversionError, NO_POOLING } from '../models/convert/folder.js';
 import { convert } from '../models/convert/index.js';
+import { NORMALIZES } from '../models/convert/tokenizer/byte-level.js';
 import { inNode } from '../models/sources/node.js';
 import { contentsOf } from '../models/tensors/contents.js';
 import type { Model } from '../models/types/model.js';
@@ -83,6 +84,11 @@ export async function prepare(
   cleanUps?: Job['cleanUps'],
 ): Promise<{ gguf: Model; network: Network }> {
   const gguf = await convert(model, 'gguf', { signal }).catch((error) => {
+    if (error instanceof QuantscopeError && error.message.startsWith('The model: '))
+      throw new QuantscopeError(
+        error.code,
+        error.message.replace('The model', () => `Cannot run ${label}`),
+      );
     if (!(error instanceof ConversionError)) throw error;
     const problem = `Cannot run ${label}: ${error.problem.replace(/\.$/, '')}`;
     if (contentsOf(model).onnx) throw new QuantscopeError(error.code, `${problem}. ${ONNX_NEEDS}`);
@@ -92,9 +98,9 @@ export async function prepare(
   // The model would otherwise keep every view of it alive.
   cleanUps?.push(gguf.close);
   const network = networkOf(contentsOf(gguf), label);
-  // Such as a sliding window that GGUF loses, and so the run does too.
+  // Such as a sliding window that GGUF loses, and so the run does too. Two others are said only where they matter.
   const lost = gguf.notices
-    .filter((notice) => notice !== NO_POOLING)
+    .filter((notice) => notice !== NO_POOLING && notice !== NORMALIZES)
     .map((notice) => `quantscope runs ${label} as converted to GGUF. ${notice}`);
   const graph = contentsOf(model).onnx ? [GRAPH_NOT_RUN] : [];
   return { gguf, network: { ...network, notices: [...graph, ...network.notices, ...lost] } };

@@ -29,7 +29,7 @@ export interface Network {
 export const cannotRun = (label: string, problem: string, steps: readonly string[] = []): QuantscopeError =>
   new QuantscopeError(
     'UNSUPPORTED',
-    `Cannot run ${label}: ${problem.replace(/\.$/, '')}. llama.cpp may, given GGUF files:\n` +
+    `Cannot run ${label}: ${problem.replace(/\.$/, '')}. If the model is as it should be and llama.cpp runs it, use:\n` +
       steps.map((step) => `  ${step}\n`).join('') +
       '  llama-perplexity -m ORIGINAL.gguf -f TEXT -c 512 --kl-divergence-base logits.bin\n' +
       '  llama-perplexity -m OTHER.gguf -c 512 --kl-divergence-base logits.bin --kl-divergence\n' +

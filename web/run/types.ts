@@ -68,7 +68,7 @@ export interface Change {
   /** In the window, of the last token seen. */
   position?: number;
   kl?: number;
-  /** The next token in the text, and the one that each model found likeliest. */
+  /** The next token in the text, or the character that it is a part of; and the one that each model found likeliest. */
   next?: string;
   originalTop?: string;
   top?: string;

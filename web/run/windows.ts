@@ -17,6 +17,8 @@ const MOST_CHARACTERS_A_TOKEN = 32;
 
 /** Even a tokenizer of single letters finds more in ordinary text. */
 const FEWEST_DISTINCT = 20;
+/** The bundled texts have languages that an English vocabulary lacks, but less than this share. */
+const MOST_UNKNOWN = 0.2;
 
 export interface Windows {
   windows: Int32Array[];
@@ -25,6 +27,8 @@ export interface Windows {
   sentences?: string[];
   /** Gives the ids themselves if there is no tokenizer. */
   decode(ids: ArrayLike<number>): string;
+  /** Set where a notice says that the text does not fill the windows. */
+  isShort?: boolean;
   notices: string[];
 }
 
@@ -73,7 +77,7 @@ function cut(ids: Int32Array, context: number, most: number, bos?: number) {
   const isShort = length < context || count < most;
   const size = `${count} ${count === 1 ? 'window' : 'windows'} of ${length}`;
   const notice = `The text has only ${ids.length} tokens, so it fills ${size}, not ${most} of ${context}. The figures are less certain.`;
-  return { windows, context: length, notices: isShort ? [notice] : [] };
+  return { windows, context: length, isShort, notices: isShort ? [notice] : [] };
 }
 
 function intoSentences(text: string, tokenizer: Tokenizer, context: number, budget: number) {
@@ -119,6 +123,14 @@ function repetitionNotices(windows: readonly Int32Array[]): string[] {
   ];
 }
 
+function unknownNotices(windows: readonly Int32Array[], { unknown }: Tokenizer): string[] {
+  const share = tokensIn(windows.map((ids) => ids.filter((id) => id === unknown))) / tokensIn(windows);
+  if (share < MOST_UNKNOWN) return [];
+  return [
+    `The tokenizer does not know ${Math.round(100 * share)}% of the text's tokens, so the model cannot read much of it, and the figures mean little.`,
+  ];
+}
+
 export async function windowsFor(
   gguf: OpenContents,
   network: Network,
@@ -153,6 +165,11 @@ export async function windowsFor(
   return {
     ...made,
     decode: (ids) => tokenizer.decode(ids),
-    notices: [...made.notices, ...repetitionNotices(made.windows), ...tokenizer.notices],
+    notices: [
+      ...made.notices,
+      ...repetitionNotices(made.windows),
+      ...unknownNotices(made.windows, tokenizer),
+      ...tokenizer.notices,
+    ],
   };
 }

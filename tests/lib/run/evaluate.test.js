@@ -11,6 +11,9 @@ import { folderWith } from '../../support/vitest/files.js';
 import { saying } from '../../support/vitest/matchers.js';
 import { asGguf, idsOf, openTiny, SMALL } from './support.js';
 
+/** The tiny models are untrained. */
+const RANDOM = saying('hardly predicts this text');
+
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 const mean = (values) => sum(values) / values.length;
 const near = (value) => ({
@@ -214,7 +217,7 @@ describe('the text', () => {
 
   test("is bundled, and fills eight windows of the model's context if that is under 512", async () => {
     const evaluation = await evaluate(await openTiny('llama'), []);
-    expect(evaluation).toMatchObject({ windows: 8, context: 256, tokens: 8 * 127, results: [], notices: [] });
+    expect(evaluation).toMatchObject({ windows: 8, context: 256, tokens: 8 * 127, results: [], notices: [RANDOM] });
   });
 
   test.each([
@@ -222,7 +225,7 @@ describe('the text', () => {
     [9, { windows: 1, context: 9, tokens: 4 }, 'fills 1 window of 9, not 3 of 16'],
   ])('of %i tokens is too short, and says so', async (length, extent, words) => {
     const evaluation = await evaluate(await openTiny('llama'), [], { ...sizes, text: TEXT.slice(0, length) });
-    expect(evaluation).toMatchObject({ ...extent, notices: [saying(words)] });
+    expect(evaluation).toMatchObject({ ...extent, notices: [saying(words), RANDOM] });
   });
 
   test('is split into sentences for an embedding model', async () => {
@@ -275,3 +278,46 @@ test('passages spell out the text with the figures of each token or sentence', a
   expect(await resultOf(model, 'q4_0', { text })).not.toHaveProperty('passages');
   await expect(evaluate(model, [], { passages: 1 })).rejects.toThrow('passages must be true or false');
 });
+
+test('a notice says where few tokens are scored, or the tokenizer does not know the text', async () => {
+  const [model, encoder] = [await openTiny('llama'), await openTiny('bert-cls')];
+  expect((await evaluate(model, 'q4_0', SMALL)).notices).toEqual([saying('Only 21 tokens were scored')]);
+  expect((await evaluate(model, 'q4_0', { tokens: idsOf(256), context: 256, windows: 1 })).notices).toEqual([]);
+  const noticesOn = async (text) => (await evaluate(encoder, 'q4_0', { text })).notices.join();
+  expect(await noticesOn('ሰላም ለዓለም እንዴት ናችሁ ዛሬ')).toMatch(/does not know \d+% of the text's tokens/);
+  expect(await noticesOn('One cat. Two dogs!')).not.toContain('does not know');
+});
+
+test.each(['', 'a', 'ab', 'abcd'])(
+  'no character is cut where scoring starts or a change is shown, after "%s"',
+  async (start) => {
+    const text = `${start}孩子们在草地上跑来跑去玩得很开心🙂`;
+    const [{ passages, changes }] = (await evaluate(await openTiny('llama'), 'q4_0', { text, passages: true })).results;
+    expect(passages[0].map((piece) => piece.text).join('')).toBe(text);
+    for (const change of changes) expect(text).toContain(change.text + change.next);
+  },
+);
+
+test('a model that lacks a tensor is named', async () => {
+  const files = hfFiles(HF_MODELS.llama);
+  const config = JSON.stringify({ ...HF_MODELS.llama.config, num_hidden_layers: 9 });
+  const broken = await open(folderWith({ ...files, 'config.json': config }));
+  await expect(evaluate(await openTiny('llama'), broken, SMALL)).rejects.toThrow(
+    /^Cannot run (?!the original).*it lacks/,
+  );
+  await expect(evaluate(broken, [], SMALL)).rejects.toThrow(/^Cannot run the original: it lacks/);
+});
+
+test.each(['_orig_mod.', 'state_dict.module.'])(
+  'a checkpoint whose names start with %s is the same model',
+  async (start) => {
+    const tensors = hfTensors(HF_MODELS.llama).map(([name, ...rest]) => [start + name, ...rest]);
+    const wrapped = await open(folderWith(hfFiles(HF_MODELS.llama, tensors)));
+    const [plain, resultsOf] = [
+      await openTiny('llama'),
+      async (model) => (await evaluate(model, 'q4_0', SMALL)).results,
+    ];
+    expect((await evaluate(plain, wrapped, SMALL)).results[0].kl).toBe(0);
+    expect(await resultsOf(wrapped)).toEqual(await resultsOf(plain));
+  },
+);

@@ -47,7 +47,7 @@ describe('before any progress', () => {
   const allOf = (model) => [...comparing(model, 'q8_0'), (options) => calibrate(model, options)];
 
   test.each([
-    ['an unknown architecture', () => ggufOf('mamba'), 'UNSUPPORTED', /"mamba".*files:\n {2}llama-perplexity/],
+    ['an unknown architecture', () => ggufOf('mamba'), 'UNSUPPORTED', /"mamba".*use:\n {2}llama-perplexity/],
     [
       'an unknown setting',
       () => ggufOf('llama', ...sized, entry.u32('llama.expert_count', 8)),

@@ -83,6 +83,8 @@ function layerTable({ results }: Evaluation): string {
 
 const quote = (text = '') => JSON.stringify(text);
 
+const tokenText = (token = '') => (/^\ufffd+$/.test(token) ? 'part of a character' : quote(token));
+
 /** `side` is the end of a long text that is kept. */
 function excerpt(text: string, side: 'start' | 'end'): string {
   const chars = [...text];
@@ -97,8 +99,8 @@ function changeLines({ label, changes }: CandidateResult): string {
     if (kl === undefined) return `  Cosine ${floored(cosine)}: ${excerpt(text, 'start')}`;
     const likeliest =
       top === originalTop
-        ? `both expect ${quote(top)}`
-        : `it expects ${quote(top)}, the original ${quote(originalTop)}`;
+        ? `both expect ${tokenText(top)}`
+        : `it expects ${tokenText(top)}, the original ${tokenText(originalTop)}`;
     return [`  KL ${figure(kl)} after ${excerpt(text, 'end')}`, `    The text has ${quote(next)}; ${likeliest}`];
   });
   if (lines.length === 0) return '';

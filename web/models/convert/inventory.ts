@@ -6,7 +6,16 @@ import { holdsReals } from '../tensors/dtypes.js';
 import type { StoredTensor } from '../tensors/tensor.js';
 import { cannotConvert } from './folder.js';
 import type { Convertible } from './settings.js';
-import { compareSlots, convertedShape, nameOf, type SettingOf, type Slot, shapeOf, slotOf } from './tensors.js';
+import {
+  compareSlots,
+  convertedShape,
+  nameOf,
+  type SettingOf,
+  type Slot,
+  shapeOf,
+  slotOf,
+  unwrapped,
+} from './tensors.js';
 
 export interface Placed {
   tensor: StoredTensor;
@@ -61,7 +70,7 @@ export function takeInventory(tensors: readonly StoredTensor[], architecture: Co
     (tensor) =>
       tensor.scaleOf === undefined && !tensor.incidental && !buffers?.test(tensor.name) && !isActivationScale(tensor),
   );
-  const kept = wanted.filter(({ name }) => !leftOut?.[0].test(name));
+  const kept = wanted.filter(({ name }) => !leftOut?.[0].test(unwrapped(name)));
   const unreadable = kept.find((tensor) => tensor.unreadable);
   if (unreadable) checkReadable(unreadable);
 

@@ -36,9 +36,12 @@ const PARTS = new Map<unknown, Slot['part']>([
   ['beta', 'bias'],
 ]);
 
+/** Without what a training checkpoint, DistributedDataParallel and torch.compile put before a name. */
+export const unwrapped = (name: string): string => name.replace(/^((model_)?state_dict\.|module\.|_orig_mod\.)+/, '');
+
 /** Undefined unless the architecture has a tensor of exactly that name. */
 export function slotOf(name: string, { model, layers, layer, conversion }: Convertible): Slot | undefined {
-  const [, stem = '', last] = /^(.*)\.(\w+)$/.exec(name.replace(conversion.prefix, '')) ?? [];
+  const [, stem = '', last] = /^(.*)\.(\w+)$/.exec(unwrapped(name).replace(conversion.prefix, '')) ?? [];
   const part = PARTS.get(last);
   const [, list, number, inner = ''] = /^(.*?)\.(0|[1-9]\d{0,8})\.(.*)$/.exec(stem) ?? [];
   if (part && Object.hasOwn(model, stem)) return { role: model[stem] as Role, part };

@@ -16,6 +16,8 @@ export interface Tokenizer {
   decode(ids: ArrayLike<number>): string;
   /** The token that llama-perplexity puts at the start of each window, if it does. */
   bos?: number;
+  /** The token for whatever the vocabulary cannot spell. */
+  unknown?: number;
   /** Where the ids may differ from llama.cpp's or the source's. Usually empty. `encode` adds those that its text calls for. */
   notices: string[];
 }
@@ -45,5 +47,7 @@ export async function loadTokenizer(gguf: OpenContents, signal?: AbortSignal): P
     if (bySource) note(DIFFERENT, () => byVocabulary(text).join() !== ids.join());
     return Int32Array.from([first ?? [], ids, last ?? []].flat());
   }
-  return { encode, decode: (ids) => decode(vocabulary, ids), bos: first, notices };
+  const { vocab, unk_token } = definition.model;
+  const unknown = unk_token ? vocab[unk_token] : undefined;
+  return { encode, unknown, decode: (ids) => decode(vocabulary, ids), bos: first, notices };
 }

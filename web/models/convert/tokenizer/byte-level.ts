@@ -5,6 +5,10 @@ import type { TokenizerConfig } from './files.js';
 import { matches, PRE_TOKENIZERS, unknownSteps } from './steps.js';
 import { tokensById, type Vocabulary } from './vocabulary.js';
 
+export const NORMALIZES =
+  'The tokenizer normalizes text to Unicode NFC, and llama.cpp does not. Text in another form, such as a letter ' +
+  'followed by a separate accent, gets other tokens unless you normalize it first.';
+
 export function byteLevel(definition: Definition, config: TokenizerConfig, rows: number): Vocabulary {
   const { model, normalizers, preTokenizers, usualNames } = definition;
   const nfc = matches(normalizers, [{ type: 'NFC' }]);
@@ -23,10 +27,7 @@ export function byteLevel(definition: Definition, config: TokenizerConfig, rows:
   const notices = known.notice ? [known.notice] : [];
   if (nfc) {
     settings.push(['tokenizer.ggml.normalizer.nfc', 'bool', true]);
-    notices.push(
-      'The tokenizer normalizes text to Unicode NFC, and llama.cpp does not. Text in another form, such as a letter ' +
-        'followed by a separate accent, gets other tokens unless you normalize it first.',
-    );
+    notices.push(NORMALIZES);
   }
   if (config.add_prefix_space || preTokenizers.some((step) => step.add_prefix_space)) {
     notices.push(
