@@ -1,4 +1,6 @@
 
+#include <numeric>
+
 #include "matrices.hpp"
 #include "quantscope/kernels/network/vectors.hpp"
 #include "quantscope/rounding/feedback.hpp"
@@ -176,6 +178,23 @@ TEST_CASE("where inputs are unrelated, feedback costs little even with few token
   const double plain = outputError(weights, dequantize(quantize(weights, {4 * kRows, kChannels}, scheme)), unseen);
   Feedback feedback = prepared(unrelated(GENERATE(32, 256, 512)));
   CHECK(outputError(weights, dequantize(rounded(feedback, scheme, weights)), unseen) < 1.15 * plain);
+}
+
+TEST_CASE("a large mean in the inputs costs little after feedback, as the importance says", "[rounding]") {
+  const auto shifted = [](std::size_t tokens) {
+    Matrix x = matrixOf(Random(tokens).normal(tokens * kChannels), kChannels);
+    for (float& value : x.all()) value += 30;
+    return x;
+  };
+  Feedback feedback = prepared(shifted(kTokens));
+  const std::vector<float> importance = feedback.importance();
+  CHECK(std::accumulate(importance.begin(), importance.end(), 0.0) < 0.03 * 900 * kTokens * kChannels);
+
+  const Matrix unseen = shifted(24);
+  const std::vector<float> weights = Random(3).normal(4 * kRows * kChannels);
+  const Scheme scheme = parseScheme("int6:axis=0");
+  const double plain = outputError(weights, dequantize(quantize(weights, {4 * kRows, kChannels}, scheme)), unseen);
+  CHECK(outputError(weights, dequantize(rounded(feedback, scheme, weights)), unseen) < 0.02 * plain);
 }
 
 TEST_CASE("degenerate inputs give weights that are finite and near the original", "[rounding]") {

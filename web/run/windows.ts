@@ -113,7 +113,14 @@ function intoSentences(text: string, tokenizer: Tokenizer, context: number, budg
   return { windows, sentences, context, notices };
 }
 
-export const distinctIn = (windows: readonly Int32Array[]): number => new Set(windows.flatMap((ids) => [...ids])).size;
+const distinctIn = (windows: readonly Int32Array[]): number => new Set(windows.flatMap((ids) => [...ids])).size;
+
+/** With 128 tokens, a plan for pythia-70m was worse than an uncalibrated one. With 1,024, it was far better. */
+const THIN = { tokens: 1000, distinct: 200 };
+
+/** Whether a text is too short or too repetitive to calibrate on. */
+export const isThin = (windows: readonly Int32Array[], { vocabulary }: Network): boolean =>
+  tokensIn(windows) < THIN.tokens || distinctIn(windows) < Math.min(THIN.distinct, vocabulary / 8);
 
 function repetitionNotices(windows: readonly Int32Array[]): string[] {
   const [distinct, all] = [distinctIn(windows), tokensIn(windows)];

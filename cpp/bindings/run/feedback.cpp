@@ -10,8 +10,8 @@ using rounding::Feedback;
 
 EMSCRIPTEN_DECLARE_VAL_TYPE(FloatsList);
 
-Feedback* start(std::size_t channels, const Floats& weights) {
-  return new Feedback(channels, toVector<float>(weights));
+Feedback* start(std::size_t channels, const Floats& weights, bool isThin) {
+  return new Feedback(channels, toVector<float>(weights), isThin);
 }
 
 Job& inputsOf(Feedback& feedback) { return feedback.inputs; }

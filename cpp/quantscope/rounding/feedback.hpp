@@ -17,7 +17,8 @@ bool encodesRowsApart(const Scheme& scheme, Index columns);
 /// `factorise` them in order.
 class Feedback {
  public:
-  Feedback(std::size_t channels, std::vector<float> weights) : inputs(channels, std::move(weights)), factor(channels) {}
+  Feedback(std::size_t channels, std::vector<float> weights, bool isThin = false)
+      : inputs(channels, std::move(weights), isThin), factor(channels) {}
 
   void measure(std::size_t strip) { inputs.writeMoments(strip * Cholesky::kStripRows, factor.strip(strip)); }
   void factorise(std::size_t strip) { factor.factorise(strip, Inputs::kLeastPivot); }

@@ -14,8 +14,10 @@ namespace {
 // A text shows only a sample of a model's inputs, and rounding that trusts H fits that text at the cost of others.
 // These were tuned on SmolLM2-135M, with 1,024 and 4,096 tokens.
 
-/// Besides its own share, each channel is damped by some of the median one's diagonal: by the first, and by the second
-/// for each channel per token, since the sample's noise grows with that ratio. Large channels stand clear of the noise.
+/// Unless the text is thin, a channel's mean is known well, so the damping goes by variances. Each channel is damped by
+/// the first share of its own. It is also damped by some of the median one: by the second share, and by the third for
+/// each channel per token, since the sample's noise grows with that ratio. Large channels stand clear of that noise.
+constexpr double kOwnDamping = 0.04;
 constexpr double kSharedDamping = 0.2;
 constexpr double kSparseDamping = 1.5;
 /// Each channel is taken to be larger by this much of the median one, in case the text left it too quiet.
@@ -29,11 +31,13 @@ double meanOf(const std::vector<double>& values) {
 
 }  // namespace
 
-Inputs::Inputs(std::size_t channels, std::vector<float> weights)
-    : cutter_(Index{weights.size()} * channels, channels),
+Inputs::Inputs(std::size_t channels, std::vector<float> weights, bool isThin)
+    : isThin_(isThin),
+      cutter_(Index{weights.size()} * channels, channels),
       weights_(std::move(weights)),
       energies_(weights_.size()),
       diagonal_(channels),
+      sums_{diagonal_, diagonal_},
       order_(channels),
       scales_(channels),
       sizes_(channels) {
@@ -57,17 +61,18 @@ void Inputs::push(std::span<const float> values) {
 
 void Inputs::take(std::size_t token, std::span<const float> row) {
   const float weight = weights_[token];
+  const std::size_t side = token < tokens() / 2 ? 0 : 1;
   if (pass_ == Pass::tokens) {
     energies_[token] = weight * kernels::active<kernels::Reduce>().moments(row, 0).second;
   } else if (pass_ == Pass::channels) {
     for (std::size_t i = 0; i < row.size(); ++i) {
       const double value = static_cast<double>(weight) * row[i];
       diagonal_[i] += value * value;
+      sums_[side][i] += value * weight;
     }
   } else {
-    const bool isEarly = token < tokens() / 2;
     for (std::size_t first = 0; first < row.size(); first += kernels::kPanelRows) {
-      float* lanes = &halves_[isEarly ? 0 : 1].at(first, isEarly ? token : token - tokens() / 2);
+      float* lanes = &halves_[side].at(first, token - side * (tokens() / 2));
       for (std::size_t i = first; i < std::min(first + kernels::kPanelRows, row.size()); ++i) {
         *lanes++ = weight * row[order_[i]] / scales_[i];
       }
@@ -92,13 +97,23 @@ void Inputs::evenWeights() {
 void Inputs::sortChannels() {
   std::iota(order_.begin(), order_.end(), 0);
   std::ranges::stable_sort(order_, {}, [this](std::size_t channel) { return diagonal_[channel]; });
-  const double median = diagonal_[order_[order_.size() / 2]];
+  std::vector<double> variances = diagonal_;
+  for (std::size_t side = 0; side < 2 && !isThin_; ++side) {
+    const std::span roots = half(side, {weights_.data(), 1, tokens(), 0})[0];
+    const double total = std::inner_product(roots.begin(), roots.end(), roots.begin(), 0.0);
+    for (std::size_t i = 0; i < variances.size() && total > 0; ++i) {
+      variances[i] = std::max(variances[i] - sums_[side][i] * sums_[side][i] / total, 0.0);
+    }
+  }
+  std::vector<double> sorted = variances;
+  std::ranges::sort(sorted);
+  const double median = sorted[sorted.size() / 2];
   const double least = 1e-6 * meanOf(diagonal_);
   const double sparseness = static_cast<double>(order_.size()) / static_cast<double>(tokens());
   const double shared = (kSharedDamping + kSparseDamping * sparseness) * median + least;
   const auto rootOf = [](double square) { return static_cast<float>(std::clamp(std::sqrt(square), 1e-18, 1e18)); };
   for (std::size_t i = 0; i < order_.size(); ++i) {
-    scales_[i] = rootOf(diagonal_[order_[i]] / (1 - kLeastPivot) + shared);
+    scales_[i] = rootOf(diagonal_[order_[i]] / (1 - kLeastPivot) + kOwnDamping * variances[order_[i]] + shared);
     sizes_[i] = rootOf(diagonal_[order_[i]] + kQuietShare * median + least);
   }
 }

@@ -17,10 +17,11 @@ namespace quantscope::rounding {
 class Inputs final : public Job {
  public:
   /// The share of H's diagonal that is damping, at least. No pivot of H is smaller.
-  static constexpr float kLeastPivot = 0.05F;
+  static constexpr float kLeastPivot = 0.01F;
 
   /// As a job, it is fed two or more rows, which must be finite. So must the weights, which are not negative.
-  Inputs(std::size_t channels, std::vector<float> weights);
+  /// The text `isThin` if it is too short or too repetitive to show how much the rows vary.
+  Inputs(std::size_t channels, std::vector<float> weights, bool isThin);
   [[nodiscard]] bool done() const override { return pass_ == Pass::done; }
   void push(std::span<const float> values) override;
 
@@ -46,10 +47,13 @@ class Inputs final : public Job {
   void sortChannels();
 
   Pass pass_ = Pass::tokens;
+  bool isThin_;
   SlabCutter cutter_;
   std::vector<float> weights_;  ///< After the first pass, their roots.
   std::vector<double> energies_;
   std::vector<double> diagonal_;
+  /// Σ s × x over each half of the tokens. A tied embedding's halves are its two uses, which have different means.
+  std::array<std::vector<double>, 2> sums_;
   std::vector<std::size_t> order_;
   std::vector<float> scales_;
   std::vector<float> sizes_;

@@ -6,13 +6,10 @@ import { contentsOf } from '../../models/tensors/contents.js';
 import type { StoredTensor } from '../../models/tensors/tensor.js';
 import type { Model } from '../../models/types/model.js';
 import { type Network, networkOf } from '../network.js';
-import { distinctIn } from '../windows.js';
+import { isThin } from '../windows.js';
 import { locationsOf, tokensIn } from '../workers.js';
 import { type Measured, measureLayers, roundLayers } from './layers.js';
 import { inSourceOrder } from './source-order.js';
-
-/** With 128 tokens, a plan for pythia-70m was worse than an uncalibrated one. With 1,024, it was far better. */
-const [FEWEST_TOKENS, FEWEST_DISTINCT] = [1000, 200];
 
 /** The same for a file that is opened again. */
 const identityOf = (file: Location): string =>
@@ -37,10 +34,8 @@ function isMadeOf({ tensors }: Network, sources: readonly StoredTensor[]): boole
 export function calibratorFor(network: Network, measured: Measured) {
   let sensitivities: Map<string, Sensitivity> | undefined;
   const tokens = tokensIn(measured.windows);
-  const isThin =
-    tokens < FEWEST_TOKENS || distinctIn(measured.windows) < Math.min(FEWEST_DISTINCT, network.vocabulary / 8);
   const kind = network.settings.pooling > 0 ? 'embedding' : 'language';
-  const about: Calibrator['about'] = { kind, tokens, ...(isThin && { thin: true }) };
+  const about: Calibrator['about'] = { kind, tokens, ...(isThin(measured.windows, network) && { thin: true }) };
   const runOn = (own: Network): Calibrator => ({
     about,
     order: measured.inputs.flatMap(({ names }) => names),

@@ -14,6 +14,7 @@ type Context = TaskContext<RunEngine>;
 
 interface Held extends Handle {
   network: Network;
+  isThin: boolean;
   streams: Streams;
   schedule: Schedule;
   feedback?: Feedback;
@@ -41,11 +42,15 @@ export interface Segment {
 export type Strip = { index: number; values: Float32Array };
 
 export const feedbackTasks = {
-  async *start(input: { network: Network; windows: Int32Array[]; hasTwin: boolean }, { engine, state }: Context) {
-    const { network, windows, hasTwin } = input;
+  async *start(
+    input: { network: Network; windows: Int32Array[]; hasTwin: boolean; isThin: boolean },
+    { engine, state }: Context,
+  ) {
+    const { network, windows, hasTwin, isThin } = input;
     const streams = engine.call((wasm) => new wasm.Streams(network.settings, windows, hasTwin));
     const held: Held = {
       network,
+      isThin,
       streams,
       schedule: streams.schedule(),
       delete() {
@@ -77,7 +82,7 @@ export const feedbackTasks = {
     const [{ engine }, held] = [context, heldIn(context) as Held];
     held.feedback?.delete();
     held.feedback = undefined;
-    const feedback = engine.call((wasm) => new wasm.Feedback(input.channels, input.weights));
+    const feedback = engine.call((wasm) => new wasm.Feedback(input.channels, input.weights, held.isThin));
     held.feedback = feedback;
     const job = feedback.inputs();
     while (!job.done()) {

@@ -3,6 +3,7 @@ import type { Lease } from '../../core/pool/pool.js';
 import type { Running } from '../../models/importance/calibration.js';
 import type { Network } from '../network.js';
 import type { tasks } from '../tasks.js';
+import { isThin } from '../windows.js';
 import { batchesOf, createRunPool, type Footprint, lightened, tokensIn } from '../workers.js';
 import type { SensitiveInput } from './sensitivity.js';
 import type { feedbackTasks, Strip } from './tasks.js';
@@ -43,6 +44,7 @@ export class Team {
       network: posted ? lightened(network) : network,
       windows: batches[lane]?.windows ?? [],
       hasTwin,
+      isThin: isThin(windows, network),
     }));
     return team;
   }
