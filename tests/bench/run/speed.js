@@ -16,6 +16,8 @@ import { reading } from './references.js';
 const WLLAMA = '3.8.1';
 const SIZES = { context: 512, windows: 4 };
 const WARM_UP_TOKENS = 32;
+/** The runs in Node take turns with llama-perplexity's, and the fastest of each counts. */
+const ROUNDS = 3;
 
 const times = (ratio) => `${ratio.toFixed(2)}×`;
 
@@ -66,9 +68,12 @@ export async function* speed() {
   yield* inChromium(files[1]);
 
   const ours = {};
-  for (const workers of new Set([1, 2, THREADS]))
-    ours[workers] = runOnce('evaluate', files, { ...SIZES, workers }).seconds;
-  const theirs = await nativeSeconds(files);
+  let theirs = Infinity;
+  for (let round = 0; round < ROUNDS; round++) {
+    for (const workers of new Set([1, 2, THREADS]))
+      ours[workers] = Math.min(ours[workers] ?? Infinity, runOnce('evaluate', files, { ...SIZES, workers }).seconds);
+    theirs = Math.min(theirs, await nativeSeconds(files));
+  }
   yield [
     `Seconds for f16 and Q4_K_M, ${SIZES.windows} windows of ${SIZES.context}, threads: ${THREADS}`,
     ours[THREADS].toFixed(1),
