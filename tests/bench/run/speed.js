@@ -16,7 +16,7 @@ import { reading } from './references.js';
 const WLLAMA = '3.8.1';
 const SIZES = { context: 512, windows: 4 };
 const WARM_UP_TOKENS = 32;
-/** The runs in Node take turns with llama-perplexity's, and the fastest of each counts. */
+/** The contestants take turns, and each one's fastest run counts. */
 const ROUNDS = 3;
 
 const times = (ratio) => `${ratio.toFixed(2)}×`;
@@ -39,8 +39,11 @@ async function* inChromium(file) {
       assert.equal(tokens, ids.length, `${name} ran ${tokens} tokens, not ${ids.length}`);
       return tokens / seconds;
     }
-    const ours = await speedOf('quantscope', { ids, warmUp });
-    const theirs = await speedOf('wllama', { prompt: decode(ids), warmUp: decode(warmUp) });
+    let [ours, theirs] = [0, 0];
+    for (let round = 0; round < ROUNDS; round++) {
+      ours = Math.max(ours, await speedOf('quantscope', { ids, warmUp }));
+      theirs = Math.max(theirs, await speedOf('wllama', { prompt: decode(ids), warmUp: decode(warmUp) }));
+    }
     yield [
       `Tokens a second, Q4_K_M, ${ids.length} tokens, one thread in Chromium ${browser.version().split('.')[0]}`,
       ours.toFixed(1),

@@ -17,8 +17,9 @@ beforeAll(async () => {
   // The package keeps its memory to itself, so it is caught on the way in.
   const instantiate = vi.spyOn(WebAssembly, 'instantiate');
   qs = await load();
-  // Node may first instantiate modules of its own.
-  const { instance } = await instantiate.mock.results.at(-1).value;
+  // Node may instantiate modules of its own, before or after. It compiles them first, and so gets a bare instance.
+  const made = await Promise.all(instantiate.mock.results.map(({ value }) => value));
+  const { instance } = made.findLast((each) => each.instance);
   memory = Object.values(instance.exports).find((value) => value instanceof WebAssembly.Memory);
   instantiate.mockRestore();
 });
