@@ -82,8 +82,8 @@ namespace {
   for (std::size_t i = 0; i < scales.size() * kPanelRows; ++i) {
     const std::size_t row = i / kPanelRows;
     const std::size_t lane = i % kPanelRows;
-    out[row][lane] +=
-        static_cast<float>(tiles[row / kTileRows].dots[row % kTileRows][lane]) * (unit[lane] * scales[row]);
+    const std::int32_t dot = tiles[row / kTileRows].dots[row % kTileRows][lane];
+    out[row][lane] += static_cast<float>(dot) * (unit[lane] * scales[row]);
   }
 }
 
