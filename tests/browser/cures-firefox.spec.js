@@ -9,7 +9,7 @@ const FINDINGS = {
   importance: 'outputs are off by 3.9%, against 7.6%',
   smoothing: 'outputs off by 3.9%, against 3.3%',
   rotation: 'outputs are off by 13.0%, against 25.3%',
-  feedback: 'outputs off by 3.1%, against 12.4%',
+  feedback: 'outputs off by 3.2%, against 12.4%',
 };
 
 test('the cures work in a stock Firefox, in the page and from another origin', () =>
