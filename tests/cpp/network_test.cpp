@@ -35,6 +35,20 @@ std::vector<double> logSoftmax(std::span<const float> logits) {
   return logs;
 }
 
+/// The two sides of a product, each with one outlier.
+struct WithOutliers {
+  static constexpr std::size_t kRows = 21, kInputs = 300, kOutputs = 70;
+
+  WithOutliers() {
+    x[3][5] = 1e4;
+    weights[40][280] = 1e3;
+  }
+
+  Random random{2};
+  Matrix x = matrixOf(random.normal(kRows * kInputs), kInputs);
+  Matrix weights = matrixOf(random.normal(kOutputs * kInputs), kInputs);
+};
+
 }  // namespace
 
 TEST_CASE("each curve is accurate, and the same on both paths", "[network]") {
@@ -90,13 +104,7 @@ TEST_CASE("a transposed matrix has each value in its place, on both paths", "[ne
   }
 }
 
-TEST_CASE("a linear layer fills its own columns, with or without outliers", "[network]") {
-  constexpr std::size_t kRows = 21, kInputs = 300, kOutputs = 70;
-  Random random(2);
-  const Matrix x = matrixOf(random.normal(kRows * kInputs), kInputs);
-  const Matrix weights = matrixOf(random.normal(kOutputs * kInputs), kInputs);
-  x[3][5] = 1e4;
-  weights[40][280] = 1e3;
+TEST_CASE_METHOD(WithOutliers, "a linear layer fills its own columns, with or without outliers", "[network]") {
   const auto run = [&] {
     Matrix out = matrixOf(std::vector<float>(kRows * (kOutputs + 1), 7), kOutputs + 1);
     Panels().assign(weights.view()).multiply(x.view(), out.view().someColumns(1, kOutputs));
@@ -112,13 +120,8 @@ TEST_CASE("a linear layer fills its own columns, with or without outliers", "[ne
   CHECK(test::identical(valuesOf(out), onPath(Path::scalar, run)));
 }
 
-TEST_CASE("without guards, a product with outliers is precise beside its rows' lengths", "[network]") {
-  constexpr std::size_t kRows = 21, kInputs = 300, kOutputs = 70;
-  Random random(2);
-  const Matrix x = matrixOf(random.normal(kRows * kInputs), kInputs);
-  const Matrix weights = matrixOf(random.normal(kOutputs * kInputs), kInputs);
-  x[3][5] = 1e4;
-  weights[40][280] = 1e3;
+TEST_CASE_METHOD(WithOutliers, "without guards, a product with outliers is precise beside its rows' lengths",
+                 "[network]") {
   const auto run = [&] {
     Matrix out;
     out.resize(kRows, kOutputs);
