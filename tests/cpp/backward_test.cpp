@@ -152,6 +152,35 @@ TEST_CASE("the backward pass agrees with finite differences", "[backward]") {
   }
 }
 
+TEST_CASE("the outputs' moments are of unit gradients, and add up exactly over windows", "[backward]") {
+  constexpr std::size_t kOutputs = 70, kBlock = 64, kCount = 9;
+  const Matrix gradients = test::matrixOf(test::Random(1).normal(kCount * kOutputs), kOutputs);
+  std::ranges::fill(gradients[2], 0.0F);
+  std::vector<float> rowPowers(kOutputs);
+  std::vector<float> powers(kCount);
+  for (std::size_t i = 0; i < kOutputs; ++i) {
+    rowPowers[i] = static_cast<float>(1 + i % 3);
+    for (std::size_t token = 0; token < kCount; ++token)
+      powers[token] += gradients[token][i] * gradients[token][i] * rowPowers[i];
+  }
+  const std::vector<Window> windows = {{0, 5}, {5, 4}};
+  const auto momentsOf = [&](std::span<const Window> some) {
+    return outputMoments(gradients.view(), rowPowers, powers, some);
+  };
+  const OutputMoments both = momentsOf(windows);
+  const OutputMoments first = momentsOf({&windows[0], 1});
+  const OutputMoments second = momentsOf({&windows[1], 1});
+  REQUIRE(both.size() == kBlock * kBlock);
+  for (std::size_t at = 0; at < both.size(); at += 13) {
+    const std::size_t i = at / kBlock, j = at % kBlock;
+    double sum = 0;
+    for (std::size_t token = 0; token < kCount; ++token)
+      sum += token == 2 ? 0 : gradients[token][i] * gradients[token][j] / powers[token];
+    REQUIRE(both[at] == Approx(sum * std::sqrt(rowPowers[i] * rowPowers[j])).margin(1e-4));
+    REQUIRE(both[at] == second[at] + first[at]);
+  }
+}
+
 TEST_CASE("a probe's mean square is twice the loss of a small change", "[backward]") {
   constexpr std::size_t kLength = 70, kProbes = 1500;
   Random random(2);

@@ -30,7 +30,8 @@ Matrix correlatedInputs(std::size_t tokens, std::uint64_t seed) {
 
 Feedback prepared(const Matrix& x, std::vector<float> weights = {}) {
   if (weights.empty()) weights.assign(x.rows(), 1);
-  Feedback feedback(x.columns(), weights);
+  const std::array schemes = {parseScheme("q4_0"), parseScheme("nf4")};
+  Feedback feedback(x.columns(), weights, false, schemes);
   feedback.inputs.run(x.all());
   for (std::size_t strip = 0; strip < feedback.factor.strips(); ++strip) feedback.measure(strip);
   for (std::size_t strip = 0; strip < feedback.factor.strips(); ++strip) feedback.factorise(strip);
@@ -96,7 +97,7 @@ TEST_CASE("a factor times its transpose is the matrix, and solves it", "[roundin
   const std::vector<float> b = Random(1).normal(kSize);
   const Matrix x = matrixOf(b, kSize);
   factor.solve(x.view());
-  factor.substituteBack(x.view(), [](std::size_t, std::size_t, float ideal) { return ideal; });
+  factor.substituteBack(x.view());
   for (std::size_t i = 0; i < kSize; i += 7) {
     double sum = 0;
     for (std::size_t j = 0; j < kSize; ++j) sum -= x[0][j] * entry(i, j);
@@ -124,10 +125,66 @@ TEST_CASE("feedback lowers the error on new inputs, in every format with grids",
   }
 }
 
+TEST_CASE("a grid is fitted to its weights as feedback has moved them", "[rounding]") {
+  // Each channel of the first slice repeats a larger one of the last, whose weights are coarse and rounded first.
+  const auto inputs = [](std::size_t tokens) {
+    Matrix x = matrixOf(Random(tokens).normal(tokens * kChannels, 0.01), kChannels);
+    const std::vector<float> shared = Random(tokens + 1).normal(tokens * 32);
+    for (std::size_t i = 0; i < shared.size(); ++i) {
+      x[i / 32][i % 32] = shared[i];
+      x[i / 32][kChannels - 32 + i % 32] = 2 * shared[i];
+    }
+    return x;
+  };
+  Feedback feedback = prepared(inputs(kTokens));
+  std::vector<float> weights = Random(3).normal(kRows * kChannels);
+  for (std::size_t row = 0; row < kRows; ++row) std::fill_n(&weights[row * kChannels], 32, 0.0F);
+  const Scheme scheme = parseScheme(GENERATE("q4_1", "int4:block=32", "uint4:flat=32,mode=affine"));
+  const Matrix unseen = inputs(24);
+  const double plain = outputError(weights, dequantize(quantize(weights, {kRows, kChannels}, scheme)), unseen);
+  // Grids that were fitted to those zeros could make up for nothing.
+  CHECK(outputError(weights, dequantize(rounded(feedback, scheme, weights)), unseen) < 0.1 * plain);
+}
+
+TEST_CASE("rows make up for each other where their gradients are alike", "[rounding]") {
+  constexpr std::size_t kBlock = Outputs::kBlockRows, kAll = kBlock + kRows;
+  const Matrix x = matrixOf(Random(1).normal(kTokens * kChannels), kChannels);
+  Feedback feedback = prepared(x);
+  const std::vector<float> weights = Random(3).normal(kAll * kChannels);
+  // Every token's gradient is one direction, so only the errors' sum along it matters.
+  std::vector<float> direction = Random(4).normal(kBlock);
+  const auto length = static_cast<float>(std::sqrt(dotOf(direction, direction)));
+  for (float& entry : direction) entry /= length;
+  std::vector<float> moments(kBlock * kBlock);
+  for (std::size_t i = 0; i < moments.size(); ++i) moments[i] = kTokens * direction[i / kBlock] * direction[i % kBlock];
+
+  const Scheme scheme = parseScheme(GENERATE("q4_0", "q4_k", "uint4:axis=0,mode=affine"));
+  const auto decodedWith = [&](std::span<const float> given) {
+    return dequantize({scheme, {kAll, kChannels}, feedback.encode(scheme, matrixOf(weights, kChannels), {}, given)});
+  };
+  const auto costOf = [&](const std::vector<float>& decoded) {
+    std::vector<float> sums(kChannels);
+    for (std::size_t i = 0; i < kBlock * kChannels; ++i)
+      sums[i % kChannels] += direction[i / kChannels] * (decoded[i] - weights[i]);
+    return dotOf(sums, sums);
+  };
+  const std::vector<float> apart = decodedWith({});
+  const std::vector<float> together = decodedWith(moments);
+  CHECK(costOf(together) < 0.1 * costOf(apart));
+  CHECK(std::equal(apart.begin() + kBlock * kChannels, apart.end(), together.begin() + kBlock * kChannels));
+  CHECK(decodedWith(std::vector<float>(moments.size())) == apart);
+
+  // The damping hides some of the saving, and more of it with few tokens.
+  CHECK(Outputs(moments, kTokens).saving() == Approx(0.4).margin(0.1));
+  for (float& moment : moments) moment *= 100;
+  CHECK(Outputs(moments, 100 * kTokens).saving() == Approx(0.85).margin(0.1));
+  CHECK(Outputs({}, kTokens).saving() == 0);
+}
+
 TEST_CASE("rows that are encoded apart give the same bytes, on both paths", "[rounding]") {
   const Matrix x = correlatedInputs(40, 1);
   const std::vector<float> weights = Random(3).normal(2 * kRows * kChannels);
-  const Scheme scheme = parseScheme(GENERATE("q4_k", "int3:axis=0"));
+  const Scheme scheme = parseScheme(GENERATE("q4_k", "q5_1:fit=mse", "int3:axis=0"));
   REQUIRE(encodesRowsApart(scheme, kChannels));
   const std::vector<float> gaps = Random(4).normal(2 * kRows * x.rows());
   const auto bytesOf = [&](std::size_t first, std::size_t rows) {

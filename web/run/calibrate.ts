@@ -9,7 +9,7 @@ import type { Model } from '../models/types/model.js';
 import { imatrixFile } from '../models/writers/imatrix-file.js';
 import { MOST_TOKENS, remoteNotices, runBatches } from './batches.js';
 import { calibratorFor } from './feedback/calibrator.js';
-import { type Backward, sensitiveInputs } from './feedback/sensitivity.js';
+import { addMoments, type Backward, sensitiveInputs } from './feedback/sensitivity.js';
 import { asJob, prepare } from './job.js';
 import type { Network } from './network.js';
 import type { Recorded } from './tasks.js';
@@ -79,8 +79,10 @@ export async function calibrate(model: Model, options?: CalibrateOptions): Promi
     const limits = importanceOnly ? undefined : backwardLimits(network);
     const batches = runBatches('record', { networks: [network], windows }, sampledIn, { ...job, onFraction }, limits);
     const backward: Backward[] = [];
-    for await (const { inputs: recordings, ...found } of batches) {
+    const totals = new Map<string, Float64Array>();
+    for await (const { inputs: recordings, moments, ...found } of batches) {
       backward.push(found);
+      addMoments(totals, moments);
       for (const recorded of recordings) {
         const input = inputs.get(recorded.names[0] as string) ?? new Input(recorded, rows);
         input.add(recorded);
@@ -122,7 +124,9 @@ export async function calibrate(model: Model, options?: CalibrateOptions): Promi
     const predicts = network.settings.pooling === 0;
     const sensitive = sensitiveInputs(backward.splice(0), predicts);
     const outputs = predicts ? tokens : windows.length;
-    const calibrator = calibratorFor(network, { windows, inputs: sensitive, outputs, corrects: true });
+    const moments = new Map([...totals].map(([name, sums]) => [name, Float32Array.from(sums)]));
+    totals.clear();
+    const calibrator = calibratorFor(network, { windows, inputs: sensitive, moments, outputs, corrects: true });
     calibrators.set(calibration, calibrator);
     if (calibrator.about.thin) calibration.notices.push(THIN_CALIBRATION);
     return calibration;

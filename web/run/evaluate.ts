@@ -29,7 +29,7 @@ import {
 import { asJob, type Job, prepare } from './job.js';
 import type { Network } from './network.js';
 import type { Candidate, EvaluateOptions, Evaluation } from './types.js';
-import { type Windows, windowsFor } from './windows.js';
+import { calibrationFactor, type Windows, windowsFor } from './windows.js';
 import { TOKENS_TO_QUANTIZE } from './work.js';
 import { tokensIn } from './workers.js';
 
@@ -186,16 +186,19 @@ export async function evaluate(
 
 /**
  * Rejects with whatever `evaluate` would refuse about these models and options. It quantizes and runs nothing. Gives the
- * kind of model, and how many tokens would be run.
+ * kind of model, how many tokens would be run, and about how many `calibrate` would run with the same options.
  */
 export async function checkRunnable(
   source: Model,
   candidates: Candidate | readonly Candidate[] = [],
   options?: EvaluateOptions,
-): Promise<Pick<Evaluation, 'kind' | 'tokens'>> {
+): Promise<Pick<Evaluation, 'kind' | 'tokens'> & { calibrationTokens: number }> {
   const list: unknown[] = [candidates].flat();
   const { original, text } = await asJob([source, ...list.filter(isModel)], options, EXTRA_KEYS, (job) =>
     admitAll(source, list, job),
   );
-  return { kind: original.network.settings.pooling > 0 ? 'embedding' : 'language', tokens: tokensIn(text.windows) };
+  const tokens = tokensIn(text.windows);
+  const factor = text.isShort || options?.windows !== undefined ? 1 : calibrationFactor(original.network);
+  const kind = original.network.settings.pooling > 0 ? 'embedding' : 'language';
+  return { kind, tokens, calibrationTokens: factor * tokens };
 }

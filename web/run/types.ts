@@ -20,7 +20,10 @@ export interface RunOptions {
   tokens?: ArrayLike<number>;
   /** The tokens in a window. The default is 512, or the model's own context if that is less. */
   context?: number;
-  /** The most windows to run. The default is 8. An embedding model runs sentences of as many tokens in all. */
+  /**
+   * The most windows to run. The default is 8, or 16 to calibrate a small model. An embedding model runs sentences of as
+   * many tokens in all.
+   */
   windows?: number;
   signal?: AbortSignal;
   onProgress?: (progress: RunProgress) => void;

@@ -20,6 +20,9 @@ const FEWEST_DISTINCT = 20;
 /** The bundled texts have languages that an English vocabulary lacks, but less than this share. */
 const MOST_UNKNOWN = 0.2;
 
+/** A calibration takes this many times the usual windows. A wider model would not leave the memory for more. */
+export const calibrationFactor = ({ inner }: Network): number => (inner <= 4096 ? 2 : 1);
+
 export interface Windows {
   windows: Int32Array[];
   context: number;
@@ -150,7 +153,8 @@ export async function windowsFor(
     [FEWEST_TOKENS, Infinity],
     'context',
   );
-  const most = toWhole(sizes.windows ?? USUAL_WINDOWS, [1, Infinity], 'windows');
+  const usual = USUAL_WINDOWS * (purpose === 'calibration' ? calibrationFactor(network) : 1);
+  const most = toWhole(sizes.windows ?? usual, [1, Infinity], 'windows');
   if (context > network.context) {
     throw new QuantscopeError(
       'INVALID_ARGUMENT',

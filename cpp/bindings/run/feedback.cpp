@@ -9,9 +9,12 @@ namespace {
 using rounding::Feedback;
 
 EMSCRIPTEN_DECLARE_VAL_TYPE(FloatsList);
+EMSCRIPTEN_DECLARE_VAL_TYPE(Strings);
 
-Feedback* start(std::size_t channels, const Floats& weights, bool isThin) {
-  return new Feedback(channels, toVector<float>(weights), isThin);
+Feedback* start(std::size_t channels, const Floats& weights, bool isThin, const Strings& notations) {
+  std::vector<Scheme> schemes(lengthOf(notations));
+  for (std::size_t i = 0; i < schemes.size(); ++i) schemes[i] = toScheme(String(notations[i]));
+  return new Feedback(channels, toVector<float>(weights), isThin, schemes);
 }
 
 Job& inputsOf(Feedback& feedback) { return feedback.inputs; }
@@ -33,7 +36,8 @@ Floats importanceOf(const Feedback& feedback) { return Floats(toTypedArray(feedb
 
 /// Each array of `gapParts` has a row for each row of weights, with the gaps at some of the tokens, or all are empty.
 /// The result is views, to be copied at once.
-JsPacked encode(Feedback& feedback, const String& scheme, const Floats& values, const FloatsList& gapParts) {
+JsPacked encode(Feedback& feedback, const String& scheme, const Floats& values, const FloatsList& gapParts,
+                const Floats& moments) {
   const std::size_t columns = feedback.inputs.order().size();
   Matrix weights;
   weights.resize(lengthOf(values) / columns, columns);
@@ -47,8 +51,12 @@ JsPacked encode(Feedback& feedback, const String& scheme, const Floats& values, 
     first += tokens;
   }
   static Packed piece;
-  piece = feedback.encode(toScheme(scheme), weights, gaps);
+  piece = feedback.encode(toScheme(scheme), weights, gaps, toVector<float>(moments));
   return viewsOf(piece);
+}
+
+double savingAcrossRows(const Floats& moments, std::size_t tokens) {
+  return rounding::Outputs(toVector<float>(moments), tokens).saving();
 }
 
 bool encodesRowsApart(const String& scheme, std::size_t columns) {
@@ -59,6 +67,7 @@ bool encodesRowsApart(const String& scheme, std::size_t columns) {
 
 EMSCRIPTEN_BINDINGS(feedback) {
   emscripten::register_type<FloatsList>("readonly Float32Array[]");
+  emscripten::register_type<Strings>("readonly string[]");
   emscripten::class_<Feedback>("Feedback")
       .constructor(&start, emscripten::allow_raw_pointers())
       .function("inputs", &inputsOf, emscripten::return_value_policy::reference())
@@ -68,6 +77,8 @@ EMSCRIPTEN_BINDINGS(feedback) {
       .function("factorise", &Feedback::factorise)
       .function("importance", &importanceOf)
       .function("encode", &encode);
+  emscripten::constant("BLOCK_ROWS", rounding::Outputs::kBlockRows);
+  emscripten::function("savingAcrossRows", &savingAcrossRows);
   emscripten::function("encodesRowsApart", &encodesRowsApart);
 }
 

@@ -117,16 +117,19 @@ Recorded recorded(Recording& recording) {
                                 .as());
   }
   val sensitivities = val::array();
-  for (const auto& [names, squares, powers] : recording.sensitivities()) {
+  for (const auto& [names, powers] : recording.sensitivities()) {
     val each = val::array();
     for (const std::vector<float>& matrix : powers) each.call<void>("push", toTypedArray(matrix));
-    sensitivities.call<void>(
-        "push",
-        Object().set("names", val::array(names)).set("squares", toTypedArray(squares)).set("powers", each).as());
+    sensitivities.call<void>("push", Object().set("names", val::array(names)).set("powers", each).as());
+  }
+  val moments = val::array();
+  for (const auto& [name, sums] : recording.moments()) {
+    moments.call<void>("push", Object().text("name", name).set("sums", toTypedArray(sums)).as());
   }
   return Object()
       .set("inputs", list)
       .set("sensitivities", sensitivities)
+      .set("moments", moments)
       .set("headInputs", toTypedArray(recording.headInputs().all()))
       .set("embeddingGradients", toTypedArray(recording.embeddingGradients().all()))
       .as<Recorded>();
@@ -143,7 +146,8 @@ EMSCRIPTEN_BINDINGS(passes) {
       "cosines: Float64Array; outputs: Float32Array }[]");
   emscripten::register_type<Recorded>(
       "{ inputs: { names: string[]; squares: Float32Array; least: Float32Array; greatest: Float32Array; sample: "
-      "Float32Array }[]; sensitivities: { names: string[]; squares: Float32Array; powers: Float32Array[] }[]; "
+      "Float32Array }[]; sensitivities: { names: string[]; powers: Float32Array[] }[]; "
+      "moments: { name: string; sums: Float64Array }[]; "
       "headInputs: Float32Array; embeddingGradients: Float32Array }");
   emscripten::register_type<MaybeCount>("number | undefined");
   emscripten::class_<Schedule, emscripten::base<Job>>("Schedule")

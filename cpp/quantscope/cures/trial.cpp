@@ -89,7 +89,8 @@ std::vector<float> sharesOf(std::vector<float> values, double whole) {
 }  // namespace
 
 Damage damageOf(const Layer& layer, const Rounding& rounding) {
-  rounding::Feedback feedback(layer.sample.columns(), std::vector<float>(layer.sample.rows(), 1));
+  rounding::Feedback feedback(layer.sample.columns(), std::vector<float>(layer.sample.rows(), 1), false,
+                              {&rounding.weights, 1});
   feedback.inputs.run(layer.sample.all());
   const Matrix weights = rounding.feedback ? roundWithFeedback(layer.weights, rounding.weights, feedback)
                                            : roundWithPriority(layer, rounding);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "quantscope/kernels/network/vectors.hpp"
@@ -29,38 +30,34 @@ class Cholesky {
   /// Replaces each row b with the z for which z · Lᵀ = b.
   void solve(View rows);
 
-  /// Chooses each row's e from its last entry to its first, to keep |e · L + r| small. `choose(row, column, ideal)` is
-  /// told the entry that would cancel all that is known so far, and gives the one to take. `rows` has r, and then e.
-  template <class Choose>
-  void substituteBack(View rows, Choose choose) {
-    for (std::size_t index = strips(); index-- > 0;) {
-      const View own = strip(index);
-      const std::size_t first = index * kStripRows;
-      for (std::size_t top = 0; top < rows.rows; top += kTurns) {
-        const View some = rows.someRows(top, std::min(kTurns, rows.rows - top)).someColumns(first, own.rows);
-        for (std::size_t i = own.rows; i-- > 0;) {
-          const float* l = &own[i][first];
-          const float inverse = -1 / l[i];
-          for (std::size_t row = 0; row < some.rows; ++row)
-            some[row][i] = choose(top + row, first + i, some[row][i] * inverse);
-          for (std::size_t row = 0; row < some.rows; ++row) vectors_.addScaled(some[row][i], l, some[row].first(i));
-        }
-      }
-      if (first == 0) break;
-      panels_.assignTransposed(own.someColumns(0, first))
-          .addProduct(1, rows.someColumns(first, own.rows), rows.someColumns(0, first));
-    }
-  }
+  /// Is given some rows' entries in one column, as they would cancel all that is known so far, and changes them to
+  /// those to take.
+  using Choose = std::function<void(std::size_t firstRow, std::size_t column, std::span<float> entries)>;
+  using UseSlice = std::function<void(View slice, std::size_t first)>;
+
+  /// Chooses each row's e from its last entry to its first, to keep |e · L + r| small. `rows` has r, and then e, in the
+  /// columns from `first` on, which is a multiple of kLeafColumns. Without `choose`, it cancels r.
+  void substituteBack(View rows, std::size_t first = 0, const Choose& choose = {});
+
+  /// The same, but `use` chooses a slice of `width` columns at a time. That is a power of two, or all of the columns.
+  void forEachSlice(View rows, std::size_t first, std::size_t width, const UseSlice& use);
 
  private:
-  /// So many rows take turns, so that one need not wait for its last result.
-  static constexpr std::size_t kTurns = 8;
+  /// So many columns are taken one by one, and all else is matrix products.
+  static constexpr std::size_t kLeafColumns = 32;
 
-  /// Takes from a strip's own columns what those before them explain.
-  void eliminate(std::size_t index, View rows);
+  /// Some rows and columns of one strip.
+  [[nodiscard]] View part(std::size_t row, std::size_t rows, std::size_t column, std::size_t columns) const {
+    return strip(row / kStripRows).someRows(row % kStripRows, rows).someColumns(column, columns);
+  }
+  /// Takes from `count` columns, from `first` on, what those from `from` up to there explain.
+  void eliminate(View rows, std::size_t from, std::size_t first, std::size_t count);
+  void walkBack(View rows, std::size_t first, std::size_t width, const UseSlice& use);
+  void solveLeaf(View leaf, std::size_t first, bool isBack, const Choose& choose);
 
   const kernels::Vectors& vectors_ = kernels::active<kernels::Vectors>();
   std::vector<Matrix> strips_;
+  Matrix transposed_;
   Panels panels_{Panels::Precision::lengths};
 };
 

@@ -58,6 +58,23 @@ void forEachSlab(Quantized& tensor, Use use) {
   });
 }
 
+/// The fewest columns that are worth encoding as a matrix of their own. It is all of them unless groups are short.
+std::size_t sliceWidth(const Scheme& scheme, std::size_t columns) {
+  if (!encodesRowsApart(scheme, columns)) return columns;
+  const Index group = scheme.block ? scheme.block->columns : scheme.flat.value_or(scheme.axis ? columns : 1);
+  for (std::size_t width = 32; width < columns && columns % width == 0; width *= 2) {
+    if (width % group == 0 && width % scheme.format->rowMultiple == 0) return width;
+  }
+  return columns;
+}
+
+std::set<std::size_t> sliceWidths(std::span<const Scheme> schemes, std::size_t columns) {
+  std::set<std::size_t> widths;
+  for (const Scheme& scheme : schemes) widths.insert(sliceWidth(scheme, columns));
+  widths.erase(columns);
+  return widths;
+}
+
 }  // namespace
 
 bool encodesRowsApart(const Scheme& scheme, Index columns) {
@@ -66,33 +83,28 @@ bool encodesRowsApart(const Scheme& scheme, Index columns) {
          (scheme.flat && columns % *scheme.flat == 0);
 }
 
-std::vector<float> Feedback::importance() const {
-  std::vector<float> pivots(inputs.order().size());
-  for (std::size_t i = 0; i < pivots.size(); ++i) {
-    const float root = factor.diagonal(i) * inputs.sizes()[i];
-    pivots[inputs.order()[i]] = root * root;
-  }
-  return pivots;
+Feedback::Feedback(std::size_t channels, std::vector<float> weights, bool isThin, std::span<const Scheme> schemes)
+    : inputs(channels, std::move(weights), isThin, sliceWidths(schemes, channels)), factor(channels) {}
+
+float Feedback::importanceOf(std::size_t sorted) const {
+  const float root = factor.diagonal(sorted) * inputs.sizes()[sorted];
+  return root * root;
 }
 
-void Feedback::sortColumns(const Matrix& matrix, bool back) const {
-  const std::vector<std::size_t>& order = inputs.order();
-  std::vector<float> before(order.size());
-  for (std::size_t row = 0; row < matrix.rows(); ++row) {
-    const std::span values = matrix[row];
-    std::ranges::copy(values, before.begin());
-    for (std::size_t i = 0; i < order.size(); ++i) values[back ? order[i] : i] = before[back ? i : order[i]];
-  }
+std::vector<float> Feedback::importance() const {
+  std::vector<float> all(inputs.order().size());
+  for (std::size_t i = 0; i < all.size(); ++i) all[inputs.order()[i]] = importanceOf(i);
+  return all;
 }
 
 void Feedback::correct(const Matrix& weights, const Matrix& gaps) {
   errors_.resize(weights.rows(), weights.columns());
-  otherHalf_.resize(weights.rows(), weights.columns());
-  inputs.correlate(gaps.view(), {errors_.view(), otherHalf_.view()});
+  spare_.resize(weights.rows(), weights.columns());
+  inputs.correlate(gaps.view(), {errors_.view(), spare_.view()});
   factor.solve(errors_.view());
-  factor.solve(otherHalf_.view());
-  for (std::size_t row = 0; row < weights.rows(); ++row) joinHalves(errors_[row], otherHalf_[row]);
-  factor.substituteBack(errors_.view(), [](std::size_t, std::size_t, float ideal) { return ideal; });
+  factor.solve(spare_.view());
+  for (std::size_t row = 0; row < weights.rows(); ++row) joinHalves(errors_[row], spare_[row]);
+  factor.substituteBack(errors_.view());
   for (std::size_t row = 0; row < weights.rows(); ++row) {
     for (std::size_t i = 0; i < weights.columns(); ++i) {
       weights[row][inputs.order()[i]] -= errors_[row][i] / inputs.scales()[i];
@@ -100,38 +112,82 @@ void Feedback::correct(const Matrix& weights, const Matrix& gaps) {
   }
 }
 
-Packed Feedback::encode(const Scheme& scheme, const Matrix& weights, const Matrix& gaps) {
-  if (gaps.rows() > 0) correct(weights, gaps);
+Packed Feedback::encodeSlice(const Scheme& scheme, const Matrix& weights, View errors, std::size_t first) {
+  const std::size_t width = errors.columns;
+  const float* units = &inputs.scales()[first];
+  const std::size_t start = inputs.order()[first] / width * width;
+  const std::span<const std::size_t> order(&inputs.order()[first], width);
 
-  const Shape shape = {weights.rows(), weights.columns()};
+  spare_.assign(errors);
+  if (first + width < weights.columns()) factor.substituteBack(spare_.view(), first);
+  slice_.resize(errors.rows, width);
+  for (std::size_t row = 0; row < errors.rows; ++row) {
+    for (std::size_t i = 0; i < width; ++i) {
+      slice_[row][order[i] - start] = weights[row][order[i]] + spare_[row][i] / units[i];
+    }
+  }
+
   Options options;
-  options.importance = importance();
-  Quantized tensor = quantize(weights.all(), shape, scheme, options);
+  options.exhaustive = true;
+  options.importance.resize(width);
+  for (std::size_t i = 0; i < width; ++i) options.importance[order[i] - start] = importanceOf(first + i);
+  Quantized tensor = quantize(slice_.all(), {errors.rows, width}, scheme, options);
   std::optional<Levels> levels;
-  scales_.resize(weights.rows(), weights.columns());
-  offsets_.resize(weights.rows(), weights.columns());
-  forEachSlab(tensor, [&](const Codec& codec, std::size_t first, std::size_t length, std::span<std::uint8_t>) {
-    if (first == 0) levels.emplace(codec.unitLevels());
-    codec.spreadGrids(first, scales_.all().subspan(first, length), &offsets_.all()[first]);
+  scales_.resize(errors.rows, width);
+  offsets_.resize(errors.rows, width);
+  forEachSlab(tensor, [&](const Codec& codec, std::size_t at, std::size_t length, std::span<std::uint8_t>) {
+    if (at == 0) levels.emplace(codec.unitLevels());
+    codec.spreadGrids(at, scales_.all().subspan(at, length), &offsets_.all()[at]);
   });
 
-  for (const Matrix* matrix : std::array<const Matrix*, 3>{&weights, &scales_, &offsets_}) sortColumns(*matrix);
-  errors_.clear(weights.rows(), weights.columns());
-  const float* units = inputs.scales().data();
-  factor.substituteBack(errors_.view(), [&](std::size_t row, std::size_t column, float ideal) {
-    float& weight = weights[row][column];
-    const float scale = scales_[row][column];
-    const float offset = offsets_[row][column];
-    const float wanted = weight + ideal / units[column];
-    const float rounded = scale == 0 ? offset : offset + scale * levels->nearest((wanted - offset) / scale);
-    return (rounded - std::exchange(weight, rounded)) * units[column];
+  factor.substituteBack(errors, first, [&](std::size_t row, std::size_t column, std::span<float> entries) {
+    const float unit = units[column - first];
+    const std::size_t i = order[column - first] - start;
+    for (float& entry : entries) {
+      float& weight = weights[row][start + i];
+      const float scale = scales_[row][i];
+      const float offset = offsets_[row][i];
+      const float wanted = weight + entry / unit;
+      const float rounded = scale == 0 ? offset : offset + scale * levels->nearest((wanted - offset) / scale);
+      slice_[row++][i] = rounded;
+      entry = (rounded - std::exchange(weight, rounded)) * unit;
+    }
   });
-  sortColumns(weights, true);
 
-  forEachSlab(tensor, [&](Codec& codec, std::size_t first, std::size_t length, std::span<std::uint8_t> bytes) {
-    codec.roundAgain({first, weights.all().subspan(first, length)}, bytes);
+  forEachSlab(tensor, [&](Codec& codec, std::size_t at, std::size_t length, std::span<std::uint8_t> bytes) {
+    codec.roundAgain({at, slice_.all().subspan(at, length)}, bytes);
   });
   return std::move(tensor.packed);
+}
+
+Packed Feedback::encode(const Scheme& scheme, const Matrix& weights, const Matrix& gaps,
+                        std::span<const float> moments) {
+  if (gaps.rows() > 0) correct(weights, gaps);
+  const std::size_t wanted = sliceWidth(scheme, weights.columns());
+  const std::size_t width = inputs.sliceWidths().contains(wanted) ? wanted : weights.columns();
+  const std::size_t slices = weights.columns() / width;
+  if (!encodesRowsApart(scheme, weights.columns()) || weights.columns() % 8 != 0) moments = {};
+
+  Packed whole;
+  Outputs(moments, inputs.tokens()).roundInStages(weights, [&](const Matrix& some, std::span<const std::size_t> rows) {
+    errors_.clear(some.rows(), some.columns());
+    factor.forEachSlice(errors_.view(), 0, width, [&](View errors, std::size_t first) {
+      Packed piece = encodeSlice(scheme, some, errors, first);
+      if (slices == 1 && moments.empty()) return std::swap(whole, piece);
+      const auto place = [&](const auto& from, auto& to) {
+        const std::size_t items = from.size() / rows.size();
+        to.resize(items * slices * weights.rows());
+        for (std::size_t i = 0; i < rows.size() && items > 0; ++i) {
+          std::copy_n(&from[i * items], items, &to[(rows[i] * slices + inputs.order()[first] / width) * items]);
+        }
+      };
+      place(piece.data, whole.data);
+      place(piece.scales, whole.scales);
+      place(piece.zeroPoints, whole.zeroPoints);
+      place(piece.offsets, whole.offsets);
+    });
+  });
+  return whole;
 }
 
 }  // namespace quantscope::rounding

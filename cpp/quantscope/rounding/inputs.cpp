@@ -23,16 +23,39 @@ constexpr double kSparseDamping = 1.5;
 /// Each channel is taken to be larger by this much of the median one, in case the text left it too quiet.
 constexpr double kQuietShare = 0.1;
 /// A token's part in H is raised to this power, so that fewer tokens decide less.
-constexpr double kEvening = 0.8;
+constexpr double kEvening = 0.4;
+/// That holds between these multiples of the mean part. A window's first token often lies far outside them, and does so
+/// in every text. With too little weight its errors would not be cancelled, and with too much its huge gaps would be.
+constexpr double kLeastEvened = 0.05;
+constexpr double kMostEvened = 32;
 
-double meanOf(const std::vector<double>& values) {
+double meanOf(std::span<const double> values) {
   return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+}
+
+/// Evens some tokens' parts in H, and keeps their sum. It leaves the roots of the weights.
+void evenWeights(std::span<const double> energies, float* weights) {
+  const double mean = meanOf(energies);
+  const auto isEvened = [&](double energy) { return energy > 0 && energy < kMostEvened * mean; };
+  const auto factorOf = [&](double energy) { return std::pow(std::max(energy / mean, kLeastEvened), kEvening - 1); };
+  double before = 0;
+  double after = 0;
+  for (const double energy : energies) {
+    if (!isEvened(energy)) continue;
+    before += energy;
+    after += energy * factorOf(energy);
+  }
+  for (std::size_t token = 0; token < energies.size(); ++token) {
+    const double factor = isEvened(energies[token]) ? factorOf(energies[token]) * before / after : 1;
+    weights[token] = static_cast<float>(std::sqrt(weights[token] * factor));
+  }
 }
 
 }  // namespace
 
-Inputs::Inputs(std::size_t channels, std::vector<float> weights, bool isThin)
+Inputs::Inputs(std::size_t channels, std::vector<float> weights, bool isThin, std::set<std::size_t> sliceWidths)
     : isThin_(isThin),
+      sliceWidths_(std::move(sliceWidths)),
       cutter_(Index{weights.size()} * channels, channels),
       weights_(std::move(weights)),
       energies_(weights_.size()),
@@ -53,8 +76,14 @@ void Inputs::push(std::span<const float> values) {
   cutter_.push(values, [this](const Slab& row) {
     take(toSize(row.first / row.values.size()), row.values);
     if (!cutter_.isLast(row)) return;
-    if (pass_ == Pass::tokens) evenWeights();
-    if (pass_ == Pass::channels) sortChannels();
+    if (pass_ == Pass::tokens) {
+      evenWeights(std::span(energies_).first(tokens() / 2), weights_.data());
+      evenWeights(std::span(energies_).subspan(tokens() / 2), &weights_[tokens() / 2]);
+    }
+    if (pass_ == Pass::channels) {
+      sortChannels();
+      scaleChannels();
+    }
     pass_ = static_cast<Pass>(static_cast<int>(pass_) + 1);
   });
 }
@@ -80,23 +109,18 @@ void Inputs::take(std::size_t token, std::span<const float> row) {
   }
 }
 
-void Inputs::evenWeights() {
-  const double mean = meanOf(energies_);
-  // A token without energy has a weight or a row of zeros, so any factor does for it.
-  const auto factorOf = [&](double energy) {
-    return energy > 0 ? std::pow(std::max(energy / mean, 1e-6), kEvening - 1) : 0;
-  };
-  double evened = 0;
-  for (const double energy : energies_) evened += energy * factorOf(energy) / static_cast<double>(tokens());
-  for (std::size_t token = 0; token < tokens(); ++token) {
-    const double factor = evened > 0 ? factorOf(energies_[token]) * mean / evened : 0;
-    weights_[token] = static_cast<float>(std::sqrt(weights_[token] * factor));
-  }
-}
-
 void Inputs::sortChannels() {
   std::iota(order_.begin(), order_.end(), 0);
-  std::ranges::stable_sort(order_, {}, [this](std::size_t channel) { return diagonal_[channel]; });
+  const auto sortBySlices = [this](std::size_t width) {
+    std::vector<double> sums(order_.size() / width);
+    for (std::size_t i = 0; i < order_.size(); ++i) sums[i / width] += diagonal_[i];
+    std::ranges::stable_sort(order_, {}, [&](std::size_t i) { return std::pair(sums[i / width], i / width); });
+  };
+  sortBySlices(1);
+  for (const std::size_t width : sliceWidths_) sortBySlices(width);
+}
+
+void Inputs::scaleChannels() {
   std::vector<double> variances = diagonal_;
   for (std::size_t side = 0; side < 2 && !isThin_; ++side) {
     const std::span roots = half(side, {weights_.data(), 1, tokens(), 0})[0];

@@ -19,6 +19,7 @@ struct Options {
   std::vector<float> offset;
   std::vector<Range> range;
   std::vector<float> importance;  ///< makeCodec checks it: one for each column, finite, and not negative.
+  bool exhaustive = false;  ///< With `fit=mse`, a GGUF block's scale and offset are sought from four times the starts.
 
   [[nodiscard]] bool fixed() const { return !scale.empty() || !zeroPoint.empty() || !offset.empty() || !range.empty(); }
 };

@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { bundledText } from '../../../dist/lib/run/text/bundled.js';
 import { fromRoot, withScratch } from '../../support/folders.js';
 import { spreadTokens, writeLarge } from '../run/large.js';
 import { folderOf, SMOLLM2 } from '../run/models.js';
@@ -19,7 +20,11 @@ function commandSeconds(...args) {
 
 export async function* cost() {
   const source = await folderOf(SMOLLM2);
-  const forward = runOnce('evaluate', [source], { ...SIZES, workers: 2 }).seconds;
+  const forward = runOnce('evaluate', [source], {
+    text: await bundledText('calibration'),
+    windows: 16,
+    workers: 2,
+  }).seconds;
   const [two, one] = await withScratch((folder) => {
     const runs = [2, 1].map((workers) => ({ workers, path: join(folder, `${workers}.gguf`) }));
     const seconds = runs.map(({ workers, path }) =>

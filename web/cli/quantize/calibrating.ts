@@ -35,10 +35,10 @@ export async function calibrating(
 ): Promise<Calibrate> {
   const run = await loadRun();
   const options = { signal, workers, ...(await textOptions(values, signal)) };
-  const { kind, tokens } = await run.checkRunnable(model, [], options);
+  const { kind, calibrationTokens } = await run.checkRunnable(model, [], options);
   if (kind === 'embedding' && values['max-kl'])
     throw usageError('An embedding model has no KL divergence, so give it a --max-size');
-  const times = timesCalibration(run, stages, tokens);
+  const times = timesCalibration(run, stages, calibrationTokens);
 
   async function start(): Promise<Calibration> {
     if (about.files.some(({ path }) => path === undefined)) notices.warn([REMOTE]);

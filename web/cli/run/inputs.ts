@@ -13,7 +13,7 @@ export const loadRun = () => import('../../run/index.js');
 export const TEXT_FLAGS = {
   text: { value: 'FILE', help: 'The text to run, or - for standard input (default: a bundled one)' },
   context: { value: 'N', help: "Tokens in a window (default: 512, or the model's context if that is less)" },
-  windows: { value: 'N', help: 'The most windows to run (default: 8)' },
+  windows: { value: 'N', help: 'The most windows to run (default: 8, or 16 to calibrate a small model)' },
 } as const;
 
 /** Millions of tokens. Only a text's start is run, and a pipe may never end. */

@@ -34,6 +34,15 @@ export type Reply =
   | { kind: 'end' }
   | { kind: 'failed'; code: ErrorCode; message: string };
 
+/** The buffers of a task's input that are moved to its worker, where all others are copied. */
+export const movedWith = new WeakMap<object, ArrayBuffer[]>();
+
+/** Gives the input, whose sender has no more use for those arrays. */
+export function moving<Input extends object>(input: Input, arrays: readonly ArrayBufferView[]): Input {
+  movedWith.set(input, [...new Set(arrays.map(({ buffer }) => buffer as ArrayBuffer))]);
+  return input;
+}
+
 export const isNode = (): boolean => typeof process === 'object' && typeof process.versions?.node === 'string';
 
 /** The name is not a literal, so that bundlers for browsers leave the import alone. */

@@ -1,6 +1,6 @@
 // One worker, in a browser or in Node, as the pool sees it.
 import { QuantscopeError } from '../errors.js';
-import { importBuiltin, isNode, type Reply, type Request, type WorkerThreads } from './protocol.js';
+import { importBuiltin, isNode, movedWith, type Reply, type Request, type WorkerThreads } from './protocol.js';
 
 /** A script that calls `serveTasks`. */
 export interface WorkerScript {
@@ -10,7 +10,7 @@ export interface WorkerScript {
 }
 
 interface Port {
-  post(request: Request): void;
+  post(request: Request, moved: ArrayBuffer[]): void;
   /** Whether Node stays alive for this worker. */
   hold(held: boolean): void;
   terminate(): void;
@@ -32,7 +32,11 @@ function browserPort(script: WorkerScript, { reply, crash }: Listener): Port {
     event.preventDefault();
     crash(event.message || 'its script failed');
   };
-  return { post: (request) => worker.postMessage(request), hold() {}, terminate: () => worker.terminate() };
+  return {
+    post: (request, moved) => worker.postMessage(request, moved),
+    hold() {},
+    terminate: () => worker.terminate(),
+  };
 }
 
 async function nodePort(script: WorkerScript, { reply, crash }: Listener): Promise<Port> {
@@ -44,7 +48,7 @@ async function nodePort(script: WorkerScript, { reply, crash }: Listener): Promi
   worker.on('error', (error) => crash(error.message));
   worker.on('exit', (code) => crash(`it exited with code ${code}`));
   return {
-    post: (request) => worker.postMessage(request),
+    post: (request, moved) => worker.postMessage(request, moved),
     hold: (held) => (held ? worker.ref() : worker.unref()),
     terminate: () => void worker.terminate(),
   };
@@ -77,7 +81,7 @@ export class Thread {
 
   async *run(task: string, input: unknown): AsyncGenerator<unknown, void> {
     for (let request: Request = { kind: 'start', task, input }; ; request = { kind: 'next' }) {
-      this.#port?.post(request);
+      this.#port?.post(request, (request.kind === 'start' && movedWith.get(input as object)) || []);
       const reply = await this.#reply();
       if (reply.kind === 'failed') throw new QuantscopeError(reply.code, reply.message);
       if (reply.kind !== 'step') return;
@@ -87,7 +91,7 @@ export class Thread {
 
   /** Ends a lease, between tasks. */
   release(): void {
-    this.#port?.post({ kind: 'release' });
+    this.#port?.post({ kind: 'release' }, []);
   }
 
   stop(message = 'The worker was stopped'): void {

@@ -1,16 +1,19 @@
 // The two passes that take all the windows through a model together: to measure it, and to round it.
 import { sum } from '../../core/arguments.js';
+import { moving } from '../../core/pool/protocol.js';
 import type { Packed } from '../../core/types.js';
 import type { RoundedPiece, Running, Sensitivity } from '../../models/importance/calibration.js';
 import { loadRunEngine, type RunEngine } from '../feed.js';
 import type { Network } from '../network.js';
 import type { SensitiveInput } from './sensitivity.js';
-import type { Segment } from './tasks.js';
+import type { Rounding, Segment } from './tasks.js';
 import { Team } from './team.js';
 
 export interface Measured {
   windows: Int32Array[];
   inputs: SensitiveInput[];
+  /** Of the gradients of queries and keys, as rounding/outputs.hpp has them. */
+  moments: Map<string, Float32Array>;
   /** How many predictions or embeddings the gradients are summed over. */
   outputs: number;
   /** Whether a matrix makes up for the errors of those before it. The benchmark turns it off, to show what it gives. */
@@ -21,6 +24,7 @@ export interface Measured {
 const SEGMENT_VALUES = 2 ** 22;
 /** So many rows fill whole bytes in any scheme. */
 const ROW_MULTIPLE = 8;
+const NONE: Float32Array = new Float32Array(0);
 
 const shapeIn = ({ tensors }: Network, name: string) => tensors.get(name)?.shape as readonly [number, number];
 
@@ -43,15 +47,18 @@ function progressOver(
 }
 
 export async function measureLayers(network: Network, measured: Measured, running: Running) {
-  const { windows, inputs, outputs } = measured;
+  const { windows, inputs, outputs, moments } = measured;
+  const engine = await loadRunEngine();
   const advance = progressOver(network, inputs, 0.02, running);
   const found = new Map<string, Sensitivity>();
   const team = await Team.start(network, windows, false, running);
   try {
     for (const input of inputs) {
-      const importance = await team.factorise(input, input.names[0] as string, 1);
+      const importance = await team.factorise(input, input.names[0] as string, []);
       for (const [matrix, name] of input.names.entries()) {
-        found.set(name, { importance, factor: ((input.powers[matrix] as number) * sum(importance)) / (2 * outputs) });
+        const saving = engine.call((wasm) => wasm.savingAcrossRows(moments.get(name) ?? NONE, input.weights.length));
+        const power = (input.powers[matrix] as number) * (1 - saving);
+        found.set(name, { importance, factor: (power * sum(importance)) / (2 * outputs) });
         advance(input, name);
       }
     }
@@ -61,33 +68,34 @@ export async function measureLayers(network: Network, measured: Measured, runnin
   }
 }
 
-/** Of about one size, and as many for each lane. Rows are rounded apart, so the bytes do not depend on the cuts. */
-function segmentsOf(engine: RunEngine, team: Team, name: string, scheme: string, tokens: number): Segment[] {
+/** Of about one size, and as many for each lane. Blocks of rows are rounded apart, so the bytes do not depend on the cuts. */
+function segmentsOf(engine: RunEngine, team: Team, name: string, scheme: string, tokens: number, moments = NONE) {
   const [rows, columns] = shapeIn(team.network, name);
   const count = Math.ceil((rows * Math.max(columns, tokens)) / SEGMENT_VALUES / team.lanes) * team.lanes;
   const isDivisible = engine.call((wasm) => wasm.encodesRowsApart(scheme, columns));
-  const step = isDivisible ? Math.ceil(rows / count / ROW_MULTIPLE) * ROW_MULTIPLE : rows;
-  return Array.from({ length: Math.ceil(rows / step) }, (_, index) => ({
-    name,
-    scheme,
-    rows: [index * step, Math.min((index + 1) * step, rows)],
-  }));
+  const block = moments.length > 0 ? engine.call((wasm) => wasm.BLOCK_ROWS) : ROW_MULTIPLE;
+  const step = isDivisible ? Math.ceil(rows / count / block) * block : rows;
+  return Array.from({ length: Math.ceil(rows / step) }, (_, index) => {
+    const [start, end] = [index * step, Math.min((index + 1) * step, rows)];
+    const segment: Segment = { name, scheme, rows: [start, end] };
+    return { segment, moments: moments.slice(start * block, end * block) };
+  });
 }
 
 /** Rounds one segment on each worker. */
-async function encodeTogether(team: Team, segments: Segment[], input: SensitiveInput) {
-  const gaps = input.rows ? [] : (await team.all('gaps', () => segments.map(({ rows }) => rows))).flat();
-  const inputFor = (lane: number) => ({
-    ...(segments[lane] as Segment),
-    gaps: gaps.map((parts) => parts[lane] as Float32Array),
+async function encodeTogether(team: Team, parts: ReturnType<typeof segmentsOf>, input: SensitiveInput) {
+  const gaps = input.rows ? [] : await team.all('gaps', () => parts.map(({ segment }) => segment.rows));
+  const inputs = parts.map(({ segment, moments }, lane) => {
+    const own = gaps.map((each) => each[lane] as Float32Array);
+    return moving({ ...segment, moments, gaps: own }, own);
   });
-  const pieces = (await team.all('encode', inputFor, segments.length)).flat();
-  return segments.map((segment, lane) => ({ ...segment, piece: pieces[lane] as Packed }));
+  const pieces = (await team.all('encode', (lane) => inputs[lane] as Rounding, parts.length)).flat();
+  return parts.map(({ segment }, lane) => ({ ...segment, piece: pieces[lane] as Packed }));
 }
 
 export async function* roundLayers(
   network: Network,
-  { windows, inputs, corrects }: Measured,
+  { windows, inputs, moments, corrects }: Measured,
   schemes: ReadonlyMap<string, string>,
   running: Running,
 ): AsyncGenerator<RoundedPiece, void> {
@@ -96,7 +104,7 @@ export async function* roundLayers(
   const team = await Team.start(network, windows, corrects, running);
 
   async function* roundMatrix(input: SensitiveInput, name: string, scheme: string) {
-    const segments = segmentsOf(engine, team, name, scheme, input.rows ? 0 : input.weights.length);
+    const segments = segmentsOf(engine, team, name, scheme, input.rows ? 0 : input.weights.length, moments.get(name));
     // No layer comes after the head.
     const feedsTwin = corrects && (!input.rows || input === inputs[0]);
     while (segments.length > 0) {
@@ -111,7 +119,8 @@ export async function* roundLayers(
   try {
     for (const input of inputs) {
       const first = input.names.find((name) => schemes.has(name));
-      if (first !== undefined) await team.factorise(input, first);
+      const own = input.names.flatMap((name) => schemes.get(name) ?? []);
+      if (first !== undefined) await team.factorise(input, first, own);
       for (const name of input.names) {
         const scheme = schemes.get(name);
         if (scheme === undefined) advance(input, name);

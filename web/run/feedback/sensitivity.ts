@@ -5,15 +5,23 @@ import type { Recorded } from '../tasks.js';
 /** One input, and the matrices that read it. */
 export interface SensitiveInput {
   names: string[];
-  /** How much an error matters at each token. */
+  /** Each token's share of the harm of an error. */
   weights: Float32Array;
-  /** For each matrix: the mean square of its weights, times its share of that. Each row counts as much as it matters. */
+  /** For each matrix: Σ g² × P over all the tokens, as in network/backward/gradients.hpp. */
   powers: number[];
   /** For the token embedding and the head, whose turn does not come in the layers: the input itself, in parts. */
   rows?: Float32Array[];
 }
 
-export type Backward = Omit<Recorded, 'inputs'>;
+export type Backward = Omit<Recorded, 'inputs' | 'moments'>;
+
+/** Adds one batch's to the totals. The sums are exact, so they do not depend on the batches. */
+export function addMoments(totals: Map<string, Float64Array>, moments: Recorded['moments']): void {
+  for (const { name, sums } of moments) {
+    const before = totals.get(name);
+    totals.set(name, before ? sums.map((each, at) => each + (before[at] as number)) : sums);
+  }
+}
 
 function joined(parts: readonly Float32Array[]): Float32Array {
   const all = new Float32Array(sum(parts.map(({ length }) => length)));
@@ -40,10 +48,18 @@ export function sensitiveInputs(batches: readonly Backward[], hasHead: boolean):
     }
   }
   return Array.from(uses.values(), ({ found, rows }) => {
-    const weights = joined(found.map(({ squares }) => squares));
     const names = found[0]?.names ?? [];
-    const powerOf = (matrix: number) => sum(joined(found.flatMap(({ powers }) => powers[matrix] ?? [])));
-    const powers = names.map((_, matrix) => powerOf(matrix) / (sum(weights) || 1));
+    const byMatrix = names.map((_, matrix) => joined(found.flatMap(({ powers }) => powers[matrix] ?? [])));
+    const totals = byMatrix.map(sum);
+    // Each matrix has an equal say. Else the values, which matter most at a window's first token, would hide the queries.
+    const shareAt = (token: number) => sum(byMatrix.map((each, i) => (each[token] as number) / (totals[i] || 1)));
+    const weights = Float32Array.from(byMatrix[0] ?? [], (_, token) => shareAt(token) / names.length);
+    const weighted = [...weights.keys()].filter((token) => weights[token]);
+    // A matrix counts at least as much as it does at the typical token, since another's few huge ones cost it nothing.
+    const powers = byMatrix.map((each, i) => {
+      const ratios = weighted.map((token) => (each[token] as number) / (weights[token] as number));
+      return Math.max(totals[i] as number, sum(ratios) / (ratios.length || 1));
+    });
     return { names, weights, powers, ...(rows.length > 0 && { rows }) };
   });
 }

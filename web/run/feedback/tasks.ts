@@ -39,6 +39,8 @@ export interface Segment {
   rows: Span;
 }
 
+export type Rounding = Segment & { gaps: Float32Array[]; moments: Float32Array };
+
 export type Strip = { index: number; values: Float32Array };
 
 export const feedbackTasks = {
@@ -74,6 +76,7 @@ export const feedbackTasks = {
       parts: (Float32Array | undefined)[];
       weights: Float32Array;
       channels: number;
+      schemes: string[];
       lane: number;
       lanes: number;
     },
@@ -82,7 +85,9 @@ export const feedbackTasks = {
     const [{ engine }, held] = [context, heldIn(context) as Held];
     held.feedback?.delete();
     held.feedback = undefined;
-    const feedback = engine.call((wasm) => new wasm.Feedback(input.channels, input.weights, held.isThin));
+    const feedback = engine.call(
+      (wasm) => new wasm.Feedback(input.channels, input.weights, held.isThin, input.schemes),
+    );
     held.feedback = feedback;
     const job = feedback.inputs();
     while (!job.done()) {
@@ -113,13 +118,14 @@ export const feedbackTasks = {
 
   /** For each span of the matrix's rows. */
   async *gaps(outputs: Span[], context: Context) {
-    yield context.engine.call(() => outputs.map(([start, end]) => heldIn(context).streams.gaps(start, end - start)));
+    for (const [start, end] of outputs)
+      yield context.engine.call(() => heldIn(context).streams.gaps(start, end - start));
   },
 
-  async *encode({ name, scheme, rows, gaps }: Segment & { gaps: Float32Array[] }, context: Context) {
+  async *encode({ name, scheme, rows, gaps, moments }: Rounding, context: Context) {
     const values = await readValues(tensorIn(context, name), { rows: [rows], signal: context.signal });
     try {
-      yield context.engine.call(() => copyPiece(heldIn(context).feedback.encode(scheme, values, gaps)));
+      yield context.engine.call(() => copyPiece(heldIn(context).feedback.encode(scheme, values, gaps, moments)));
     } catch (error) {
       throw inTensor(name, error);
     }

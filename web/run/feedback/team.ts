@@ -1,5 +1,6 @@
 // Workers that go through a model in step. Each has some of the windows, and they exchange what all of them need.
 import type { Lease } from '../../core/pool/pool.js';
+import { moving } from '../../core/pool/protocol.js';
 import type { Running } from '../../models/importance/calibration.js';
 import type { Network } from '../network.js';
 import type { tasks } from '../tasks.js';
@@ -74,9 +75,13 @@ export class Team {
     }
   }
 
-  /** Runs up to one of the input's matrices, and has `count` workers factorise its moments. Gives the importance. */
-  async factorise(input: SensitiveInput, name: string, count = this.lanes): Promise<Float32Array> {
-    const strips = await this.#measure(input, name);
+  /**
+   * Runs up to one of the input's matrices, and factorises its moments for rounding to those schemes. With none, a single
+   * worker does so. Gives the importance.
+   */
+  async factorise(input: SensitiveInput, name: string, schemes: string[]): Promise<Float32Array> {
+    const count = schemes.length > 0 ? this.lanes : 1;
+    const strips = await this.#measure(input, name, schemes);
     for (const [maker, made] of strips.entries()) {
       for (let strip = made.pop(); strip; strip = made.pop()) {
         await this.all('fill', (lane) => (lane === maker ? undefined : strip), count);
@@ -85,10 +90,14 @@ export class Team {
     return (await this.all('factorise', () => undefined, count)).flat()[0] as Float32Array;
   }
 
-  async #measure({ rows, weights }: SensitiveInput, name: string): Promise<Strip[][]> {
+  async #measure({ rows, weights }: SensitiveInput, name: string, schemes: string[]): Promise<Strip[][]> {
     const reached = rows ? [] : (await this.all('reach', () => name)).flat();
-    const partsFor = (lane: number) => rows ?? reached.map((part, maker) => (maker === lane ? undefined : part));
     const channels = this.network.tensors.get(name)?.shape[1] as number;
-    return this.all('measure', (lane) => ({ parts: partsFor(lane), weights, channels, lane, lanes: this.lanes }));
+    const takers = reached.map(() => this.lanes - 1);
+    return this.all('measure', (lane) => {
+      const others = reached.map((part, maker) => (maker === lane ? undefined : part));
+      const lastTaken = reached.filter((_, maker) => maker !== lane && --(takers[maker] as number) === 0);
+      return moving({ parts: rows ?? others, weights, channels, schemes, lane, lanes: this.lanes }, lastTaken);
+    });
   }
 }

@@ -1,6 +1,7 @@
 #include "quantscope/network/backward/gradients.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "quantscope/kernels/matmul/scaling.hpp"
 #include "quantscope/kernels/network/vectors.hpp"
@@ -48,13 +49,12 @@ void Gradients::undo(const Steps& steps) {
 Gradients::Sensitivity& Gradients::open(std::vector<std::string> names) {
   const std::vector<float> zeros(forward_.workspace.batch.tokens.size());
   const std::vector powers(names.size(), zeros);
-  return sensitivities.emplace_back(Sensitivity{std::move(names), zeros, powers});
+  return sensitivities.emplace_back(Sensitivity{std::move(names), powers});
 }
 
 void Gradients::reverse(const LookUp& step) {
   if (step.by != LookUp::By::token) return;
   Sensitivity& table = open({step.name});
-  std::ranges::fill(table.squares, 1.0F);
   forward_.then([this, scale = step.scale] {
     for (float& gradient : gradients[hidden].all()) gradient *= scale;
   });
@@ -89,40 +89,51 @@ void Gradients::reverse(const Linear& step) {
     forward_.checkFinite(out, what);
     x.clear(out.rows(), width);
   });
+  const std::size_t scored = std::exchange(scoredOutputs_, 0);
   for (std::size_t i = 0; i < step.matrices.size(); ++i) {
     const std::size_t column = step.matrices[i].outputs.first;
-    const auto work = [this, &x, &out, &into, column, i](std::size_t first, const Matrix& weights) {
-      multiplyBack(weights, out.view().someColumns(column + first, weights.rows()), x.view(), 0, into, i);
+    const std::size_t rows = forward_.model().shapes.at(into.names[i]).first;
+    std::vector<float>& powers = into.powers[i];
+    const auto work = [this, &x, &out, &powers, column](std::size_t first, const Matrix& weights) {
+      rowPowers_.resize(first + weights.rows());
+      multiplyBack(weights, std::span(rowPowers_).subspan(first),
+                   out.view().someColumns(column + first, weights.rows()), x.view(), powers.data());
     };
-    forward_.read(into.names[i], into.squares.size(), work);
+    forward_.read(into.names[i], powers.size(), work);
+    if (column >= scored) continue;
+    forward_.then([this, &out, &powers, column, count = std::min(rows, scored - column),
+                   &sums = moments[into.names[i]]] {
+      sums = outputMoments(out.view().someColumns(column, count), rowPowers_, powers, forward_.workspace.batch.windows);
+    });
   }
 }
 
 void Gradients::undoHead(Window rows, const Matrix& logitGradient, Sensitivity& head) {
   const auto work = [this, &logitGradient, &head, rows](std::size_t first, const Matrix& weights) {
-    multiplyBack(weights, logitGradient.view().someColumns(first, weights.rows()),
-                 gradients[hidden].view().someRows(rows.first, rows.length), rows.first, head, 0);
+    rowPowers_.resize(weights.rows());
+    multiplyBack(weights, rowPowers_, logitGradient.view().someColumns(first, weights.rows()),
+                 gradients[hidden].view().someRows(rows.first, rows.length), &head.powers[0][rows.first]);
   };
   forward_.read(head.names.front(), rows.length, work);
 }
 
-void Gradients::multiplyBack(const Matrix& weights, View outputs, View inputs, std::size_t firstToken,
-                             Sensitivity& into, std::size_t matrix) {
+void Gradients::multiplyBack(const Matrix& weights, std::span<float> rowPowers, View outputs, View inputs,
+                             float* powers) {
   panels_.assignTransposed(weights.view()).addProduct(1, outputs, inputs);
   const auto dot = kernels::active<kernels::ScalingKernels>().dot;
-  std::vector<float> powers(weights.rows());
-  for (std::size_t row = 0; row < powers.size(); ++row) powers[row] = meanSquare(weights[row]);
+  for (std::size_t row = 0; row < rowPowers.size(); ++row) rowPowers[row] = meanSquare(weights[row]);
   std::vector<float> weighted;
   for (std::size_t row = 0; row < outputs.rows; ++row) {
     const float* g = outputs[row].data();
-    weighted = powers;
+    weighted.assign(rowPowers.begin(), rowPowers.end());
     kernels::active<kernels::Vectors>().multiply(g, weighted);
-    into.squares[firstToken + row] += dot(g, g, outputs.columns);
-    into.powers[matrix][firstToken + row] += dot(g, weighted.data(), outputs.columns);
+    powers[row] += dot(g, weighted.data(), outputs.columns);
   }
 }
 
 void Gradients::reverse(const Attention& step) {
+  const Heads& heads = forward_.model().heads;
+  scoredOutputs_ = (heads.queries + heads.keys) * heads.size;
   forward_.then([this, step, &qkv = kept_[--keptCount_]] {
     const Model& model = forward_.model();
     const std::span<const Window> windows = forward_.workspace.batch.windows;

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <deque>
+#include <map>
 
+#include "quantscope/network/backward/output_moments.hpp"
 #include "quantscope/network/transformer.hpp"
 
 namespace quantscope::network {
@@ -15,7 +17,6 @@ class Gradients {
   /// How much one input matters, for each token. g is the gradient of an output, and P the mean square of its weights.
   struct Sensitivity {
     std::vector<std::string> names;
-    std::vector<float> squares;              ///< Σ g², over the outputs of all the matrices.
     std::vector<std::vector<float>> powers;  ///< Σ g² × P, for each matrix.
   };
 
@@ -30,8 +31,10 @@ class Gradients {
   Sensitivity& open(std::vector<std::string> names);
 
   Places gradients;
-  /// In the order of the backward pass. That of the token embedding has squares of 1.
+  /// In the order of the backward pass. That of the token embedding takes g as 1.
   std::deque<Sensitivity> sensitivities;
+  /// For the matrices that make queries and keys.
+  std::map<std::string, OutputMoments> moments;
 
  private:
   void reverse(const LookUp& step);
@@ -41,14 +44,16 @@ class Gradients {
   void reverse(const Linear& step);
   void reverse(const Attention& step);
   void reverse(const Activation& step);
-  /// For one slab of the matrix with that index in `into`. The gradients are of the tokens from `firstToken` on.
-  void multiplyBack(const Matrix& weights, View outputs, View inputs, std::size_t firstToken, Sensitivity& into,
-                    std::size_t matrix);
+  /// For one slab of a matrix, whose rows have those P. It adds to the Σ g² × P of the gradients' tokens.
+  void multiplyBack(const Matrix& weights, std::span<float> rowPowers, View outputs, View inputs, float* powers);
 
   Transformer& forward_;
   Panels panels_{Panels::Precision::lengths};
   std::deque<Matrix> kept_;
   std::size_t keptCount_ = 0;
+  std::vector<float> rowPowers_;
+  /// How many of the next outputs to be undone are queries and keys.
+  std::size_t scoredOutputs_ = 0;
 };
 
 }  // namespace quantscope::network

@@ -24,6 +24,7 @@ class Recording {
 
   /// From the head, if there is one, back to the token embedding.
   [[nodiscard]] const std::deque<Gradients::Sensitivity>& sensitivities() const { return backward_.sensitivities; }
+  [[nodiscard]] const std::map<std::string, OutputMoments>& moments() const { return backward_.moments; }
   [[nodiscard]] const Matrix& headInputs() const { return headInputs_; }
   /// The gradient of each token's row of the embedding. An error there costs what it would in a matrix with these
   /// inputs.

@@ -45,7 +45,9 @@ class GgufCodec final : public Codec {
     const bool weighted = !options.importance.empty();
     if (weighted) weights_ = blockWeights(options.importance, layout_.blockValues());
     if (thorough || weighted || scheme.format->searches) {
-      search_.emplace(layout_, thorough ? layout_.thorough : layout_.quick);
+      Effort effort = thorough ? layout_.thorough : layout_.quick;
+      if (thorough && options.exhaustive && layout_.hasOffsets() && !layout_.superBlocks()) effort.starts *= 4;
+      search_.emplace(layout_, effort);
     }
     batch_.levels = layout_.levels();
     batch_.weights.fill(1);

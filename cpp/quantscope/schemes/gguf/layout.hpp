@@ -22,7 +22,7 @@ struct Fields {
 /// How widely a search looks. A start puts a group's extreme value some way past the outermost level, which clips it,
 /// or short of it; the bounds on that overshoot are in hundredths of the range of levels.
 struct Effort {
-  std::uint8_t starts = 0;
+  std::uint16_t starts = 0;
   std::uint8_t mirroredStarts = 0;  ///< With the scale's other sign, in formats without offsets.
   std::int8_t leastOvershoot = 0;
   std::int8_t mostOvershoot = 0;

@@ -40,7 +40,7 @@ export async function weigh(file: File, format: models.PlanFormat): Promise<void
 async function calibrate(member: Member, running: Running): Promise<number> {
   if (member.calibration) return 0;
   const [run, { model }] = [await loadRun(), member];
-  const work = run.estimateWork((await run.checkRunnable(model, [], { signal: running.signal })).tokens);
+  const work = run.estimateWork((await run.checkRunnable(model, [], { signal: running.signal })).calibrationTokens);
   const share = work.calibrate / (work.calibrate + work.analyze);
   member.calibration = await run.calibrate(model, running.part('calibrating', 0, share));
   return share;

@@ -73,8 +73,9 @@ export async function check(choice: Choice, text?: string): Promise<Checked> {
   const { family, plan, chosen } = planned;
   const original = family.original.model;
   // A text that cannot be run is refused before the long work.
-  const work = run.estimateWork((await run.checkRunnable(original, [], { text, signal })).tokens);
-  const writing = plan.calibrated ? work.write : work.quickWrite;
+  const { tokens, calibrationTokens } = await run.checkRunnable(original, [], { text, signal });
+  const work = run.estimateWork(tokens);
+  const writing = plan.calibrated ? run.estimateWork(calibrationTokens).write : work.quickWrite;
   const ready = family.made?.key === key ? family.made : undefined;
   const share = ready ? 0 : writing / (writing + work.evaluate);
   const made = ready ?? (await make(key, planned, running.part('writing', 0, share)));

@@ -7,7 +7,7 @@ import { current } from './held.js';
 /** Apart from the rest, so that a model's tensors are listed without waiting for it. */
 export const loadRun = () => import('../../../run/index.js');
 
-/** Looking at activations needs only a short text: this many of the usual 8 windows. */
+/** Looking at activations needs only a short text: this many of an evaluation's 8 windows. */
 export const OBSERVED_WINDOWS = 2;
 
 /** The first turns run before the browser has optimised the code, so the fastest counts. */
@@ -43,10 +43,10 @@ export async function prospects(): Promise<Prospects> {
   const run = await loadRun();
   const { value, failure: refusal } = await answer(() => run.checkRunnable(gguf.model));
   if (refusal && MISHAPS.includes(refusal.code)) throw new QuantscopeError(refusal.code, refusal.message);
-  const { kind, tokens = 0 } = value ?? {};
+  const { kind, tokens = 0, calibrationTokens = 0 } = value ?? {};
   speed ??= await measureSpeed();
   const perToken = gguf.about.values / speed;
-  const work = run.estimateWork(tokens);
+  const work = run.estimateWork(calibrationTokens);
   return {
     origin: original.id,
     kind,
@@ -55,7 +55,7 @@ export async function prospects(): Promise<Prospects> {
       quickWrite: perToken * work.quickWrite,
       calibrate: perToken * (work.calibrate + work.analyze),
       write: perToken * work.write,
-      evaluate: perToken * work.evaluate,
+      evaluate: perToken * run.estimateWork(tokens).evaluate,
       observe: perToken * ((tokens * OBSERVED_WINDOWS) / 8),
     },
   };
