@@ -70,8 +70,9 @@ async function without({ calibration, calibrated }, name, change) {
   }
 }
 
+const rowsApart = () => ({ corrects: false, moments: new Map() });
 const equalTokens = ({ inputs }) => ({
-  corrects: false,
+  ...rowsApart(),
   inputs: inputs.map((input) => (input.rows ? input : { ...input, weights: input.weights.map(() => 1) })),
 });
 
@@ -107,7 +108,8 @@ async function* languageRows(source, files, wanted) {
     'with importance': () => files.byRoles('importance', { importance }),
     'with measured sensitivity': () => files.calibrated(MIX, 'sensitivity', { importance }),
     'with feedback': () => without(files, 'feedback', equalTokens),
-    'with weights for the tokens': () => without(files, 'tokens', () => ({ corrects: false })),
+    'with weights for the tokens': () => without(files, 'tokens', rowsApart),
+    'with feedback across rows': () => without(files, 'rows', () => ({ corrects: false })),
     'making up for earlier layers': () => files.calibrated(MIX),
   };
   for (const [index, [label, make]] of wanted.includes('steps') ? Object.entries(steps).entries() : []) {
