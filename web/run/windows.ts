@@ -141,6 +141,18 @@ function unknownNotices(windows: readonly Int32Array[], { unknown }: Tokenizer):
   ];
 }
 
+/** Source code has over twice this share. */
+const FEWEST_LETTERS = 0.25;
+
+/** Numbers and logs can have many different tokens, and still show little of a model. */
+function letterNotices(text: string): string[] {
+  const share = text.replace(/[^\p{L}\p{M}]/gu, '').length / text.replace(/\s/g, '').length;
+  if (!(share < FEWEST_LETTERS)) return [];
+  return [
+    `Only ${Math.round(100 * share)}% of the calibration text is letters. Estimates from it can be far too low for ordinary text.`,
+  ];
+}
+
 export async function windowsFor(
   gguf: OpenContents,
   network: Network,
@@ -180,6 +192,7 @@ export async function windowsFor(
       ...made.notices,
       ...repetitionNotices(made.windows),
       ...unknownNotices(made.windows, tokenizer),
+      ...(purpose === 'calibration' ? letterNotices(made.windows.map(tokenizer.decode).join('')) : []),
       ...tokenizer.notices,
     ],
   };

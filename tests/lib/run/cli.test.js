@@ -171,6 +171,16 @@ describe('quantize --calibrate', () => {
     expect(run('quantize m -s fp16 -o b.gguf').stderr).not.toContain('--calibrate');
   });
 
+  test('says when it does nothing, when a limit is not checked, and when the text is not words', () => {
+    const { run, json, at } = setUp();
+    const idle = json(`quantize m -s fp16 ${CALIBRATE} -o a.gguf`);
+    expect([idle.evaluation, idle.notices.join()]).toEqual([undefined, expect.stringContaining('does nothing')]);
+    writeFiles(at('.'), { 'n.txt': Array.from({ length: 500 }, (_, i) => i).join(' ') });
+    const { stderr } = run(`quantize m --max-kl 1 ${SHORT} --text n.txt --format gguf -q -o -`);
+    expect(stderr).toMatch(/Only \d% of the calibration text is letters.*not measured against the limit/s);
+    expect(run(`quantize m --max-kl 1 ${SHORT} -q -o b.gguf`).stderr).not.toMatch(/is letters|not measured/);
+  });
+
   test.each([
     ['m -s q4_0 --text t.txt', 2, '--text needs --calibrate'],
     ['m -s q4_0 --calibrate --imatrix i.gguf', 2, 'leave out --imatrix'],

@@ -25,6 +25,9 @@ import { evaluationInBrief, figure } from '../run/summary.js';
 import { note, printable, withProgress } from '../terminal.js';
 
 const GGUF_NAMES = "A calibrated file has GGUF's tensor names and order of rows, though it is safetensors.";
+const NOT_ROUNDED = 'No tensor gets a scheme that a calibration improves, so --calibrate does nothing.';
+const UNCHECKED =
+  'The output is not a file, so its KL was not measured against the limit. Evaluate it once it is saved.';
 const TRANSFORMERS_JS_TYPES = new Map<unknown, string>([
   ['q8', 'int8'],
   ['q4', 'uint4'],
@@ -55,7 +58,7 @@ async function choose(
 /** Whether a calibration would have anything to round. */
 async function isRounded({ tensors }: Assignment | Plan): Promise<boolean> {
   const casts = (await load()).formats().flatMap(({ name, family }) => (family === 'cast' ? name : []));
-  return tensors.some(({ scheme }) => !casts.includes(scheme));
+  return tensors.some(({ scheme }) => scheme !== 'keep' && !casts.includes(scheme));
 }
 
 /** Says what was planned and, without a calibration, how to test and to improve the file. */
@@ -125,15 +128,19 @@ async function report(result: Result, values: Given, { outputs }: Request, { tel
 const SURPRISING = 3;
 
 /** Unless nobody would see the figures. A plan's KL was only an estimate, so a file that belies it gets a warning. */
-async function measure(inputs: Inputs, values: Given, { budget }: Request, path: string, predicted = Infinity) {
+async function measure(inputs: Inputs, values: Given, { budget }: Request, path?: string, predicted = Infinity) {
   const maxKl = budget && 'maxKl' in budget ? budget.maxKl : undefined;
+  if (path === undefined) {
+    if (maxKl !== undefined) inputs.notices.warn([UNCHECKED]);
+    return undefined;
+  }
   if (values.quiet && !values.json && maxKl === undefined) return undefined;
   const evaluation = await evaluateWritten(inputs, path);
   const kl = evaluation?.results[0]?.kl ?? 0;
   const measured = `The measured KL is ${figure(kl)}`;
   if (kl > SURPRISING * predicted && predicted > 0) {
-    const cause =
-      'The calibration text is too short, or unlike the evaluation text. Use more of it, or evaluate on your own';
+    const text = values.analysis ? "The saved analysis's text" : 'The calibration text';
+    const cause = `${text} is too short, or unlike the evaluation text. Calibrate on more of it, or evaluate on your own`;
     inputs.notices.warn([`${measured}, far above the estimate of ${figure(predicted)}. ${cause}.`]);
   }
   if (maxKl !== undefined && kl > maxKl) {
@@ -181,6 +188,8 @@ export const quantize: Command<typeof flags> = {
     if (format === usual && values.scheme !== 'keep' && chosen.tensors.every(({ scheme }) => scheme === 'keep')) {
       inputs.notices.warn(['Nothing is quantized, so the file is no smaller than its source.']);
     }
+    const isIdle = calibrates && !planned && !(await isRounded(chosen));
+    if (isIdle) inputs.notices.warn([NOT_ROUNDED]);
     await advise(files, inputs, values, chosen, calibrates);
     const paths = {
       source: sourceFile(files, inputs),
@@ -189,11 +198,13 @@ export const quantize: Command<typeof flags> = {
       output: 'quantized.gguf',
     };
     const exported = tensorTypes && planned ? exportPlan(planned, paths) : undefined;
-    const bytes = await writeModel(inputs, chosen, format, path, calibrate);
+    const bytes = await writeModel(inputs, chosen, format, path, isIdle ? undefined : calibrate);
     if (tensorTypes && exported) await saveOutput(tensorTypes, [exported.tensorTypes], signal);
     const file = path !== undefined && (await isFile(path)) ? path : undefined;
     const evaluation =
-      calibrates && file ? await measure(inputs, values, request, file, planned?.predictedKl) : undefined;
+      calibrates && !isIdle && path !== undefined
+        ? await measure(inputs, values, request, file, planned?.predictedKl)
+        : undefined;
 
     const result: Result = {
       version: 1,

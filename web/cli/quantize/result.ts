@@ -47,7 +47,7 @@ export function describePlanned(
   const estimate =
     loss === undefined
       ? ''
-      : `. Its ${name} is estimated at ${figure(loss)}${calibrates ? '' : ', if it is written with --calibrate'}`;
+      : `. Its ${name} is estimated at ${figure(loss)} on a text like the calibration's${calibrates ? '' : ', if it is written with --calibrate'}`;
   return `${planned} by measured sensitivity${estimate}`;
 }
 

@@ -47,7 +47,7 @@ export function toCalibrator(
   if (calibration === undefined) return undefined;
   const calibrator = calibrators.get(calibration as object);
   if (!calibrator) {
-    const wanted = 'the very object that calibrate() gave, and not one made with importanceOnly';
+    const wanted = 'the very object that calibrate() gave once awaited, and not one made with importanceOnly';
     throw new QuantscopeError('INVALID_ARGUMENT', `calibration must be ${wanted}`);
   }
   if (importance !== undefined) {
