@@ -14,7 +14,7 @@ import { save, workers } from './files.js';
 import * as llama from './llama.js';
 
 const [smollm2, gpt2, pythia] = LANGUAGE_MODELS;
-export const MODELS = { smollm2, gpt2, pythia, minilm: MINILM };
+export const MODELS = { smollm2, gpt2, pythia, minilm: MINILM, larger: 'HuggingFaceTB/SmolLM2-360M-Instruct' };
 
 const MIX = 'Q4_K_M';
 const PROSE = { text: llama.EVALUATION, context: 512, chunks: 8 };
