@@ -1,4 +1,5 @@
 // node tests/bench/page/screenshot.js: takes the README's pictures. The second calibrates a real model, for some minutes.
+// The language button needs a font with Chinese characters.
 import { fromRoot } from '../../support/folders.js';
 import { dropPaths } from '../../support/playwright/model-folder.js';
 import { button } from '../../support/playwright/model-view.js';
