@@ -4,7 +4,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "quantscope/kernels/reduce/reduce.hpp"
 #include "quantscope/rounding/cholesky.hpp"
 
 namespace quantscope::rounding {
@@ -15,11 +14,6 @@ constexpr float kOwnDamping = 0.1F;
 constexpr float kSparseDamping = 3;
 /// And by this share of the largest in its block, so that no row is moved far because the text never used it.
 constexpr float kSharedDamping = 1e-3F;
-
-float rootMeanSquare(std::span<const float> row) {
-  const double squares = kernels::active<kernels::Reduce>().moments(row, 0).second;
-  return static_cast<float>(std::sqrt(squares / static_cast<double>(row.size())));
-}
 
 }  // namespace
 
@@ -54,7 +48,8 @@ Outputs::Outputs(std::span<const float> moments, std::size_t tokens) : order_(mo
 void Outputs::roundInStages(const Matrix& weights, const Round& round) const {
   const auto addScaled = kernels::active<kernels::Vectors>().addScaled;
   std::vector<float> sizes(order_.size());
-  for (std::size_t i = 0; i < sizes.size(); ++i) sizes[i] = rootMeanSquare(weights[order_[i]]);
+  for (std::size_t i = 0; i < sizes.size(); ++i)
+    sizes[i] = static_cast<float>(std::sqrt(meanSquare(weights[order_[i]])));
   Matrix errors;  // Relative, and for a row that is not yet rounded, as it would best be.
   errors.clear(order_.size(), weights.columns());
   Matrix some;

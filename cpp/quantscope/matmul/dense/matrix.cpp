@@ -4,6 +4,7 @@
 
 #include "quantscope/kernels/network/vectors.hpp"
 #include "quantscope/kernels/path.hpp"
+#include "quantscope/kernels/reduce/reduce.hpp"
 
 namespace quantscope {
 
@@ -20,6 +21,10 @@ void Matrix::assign(View from) {
 void Matrix::assignTransposed(View from) {
   resize(from.columns, from.rows);
   transpose(from, view());
+}
+
+double meanSquare(std::span<const float> row) {
+  return kernels::active<kernels::Reduce>().moments(row, 0).second / static_cast<double>(row.size());
 }
 
 void transpose(View from, View to) {

@@ -65,6 +65,7 @@ class Matrix {
   std::size_t columns_ = 0;
 };
 
+double meanSquare(std::span<const float> row);
 void transpose(View from, View to);
 /// sum += factor × term.
 void addScaled(float factor, View term, View sum);

@@ -6,7 +6,6 @@
 #include "quantscope/kernels/matmul/scaling.hpp"
 #include "quantscope/kernels/network/vectors.hpp"
 #include "quantscope/kernels/path.hpp"
-#include "quantscope/kernels/reduce/reduce.hpp"
 #include "quantscope/network/attention.hpp"
 #include "quantscope/network/backward/derivatives.hpp"
 
@@ -20,11 +19,6 @@ std::optional<Place> inputToKeep(const Step& step) {
   if (const Norm* norm = std::get_if<Norm>(&step)) return norm->x;
   if (std::holds_alternative<Attention>(step) || std::holds_alternative<Activation>(step)) return wide;
   return std::nullopt;
-}
-
-float meanSquare(std::span<const float> row) {
-  return static_cast<float>(kernels::active<kernels::Reduce>().moments(row, 0).second /
-                            static_cast<double>(row.size()));
 }
 
 }  // namespace
@@ -60,7 +54,8 @@ void Gradients::reverse(const LookUp& step) {
   });
   forward_.read(step.name, 0, [this, &table](std::size_t first, const Matrix& rows) {
     forward_.workspace.batch.forEachLookUp(LookUp::By::token, [&](std::size_t token, std::size_t entry) {
-      if (entry >= first && entry < first + rows.rows()) table.powers[0][token] = meanSquare(rows[entry - first]);
+      if (entry >= first && entry < first + rows.rows())
+        table.powers[0][token] = static_cast<float>(meanSquare(rows[entry - first]));
     });
   });
 }
@@ -121,7 +116,8 @@ void Gradients::multiplyBack(const Matrix& weights, std::span<float> rowPowers, 
                              float* powers) {
   panels_.assignTransposed(weights.view()).addProduct(1, outputs, inputs);
   const auto dot = kernels::active<kernels::ScalingKernels>().dot;
-  for (std::size_t row = 0; row < rowPowers.size(); ++row) rowPowers[row] = meanSquare(weights[row]);
+  for (std::size_t row = 0; row < rowPowers.size(); ++row)
+    rowPowers[row] = static_cast<float>(meanSquare(weights[row]));
   std::vector<float> weighted;
   for (std::size_t row = 0; row < outputs.rows; ++row) {
     const float* g = outputs[row].data();
