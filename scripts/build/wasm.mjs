@@ -12,6 +12,17 @@ const BINARIES = { simd: 'simd', relaxed: 'simd', tools: 'tools', models: 'model
 // Bundlers resolve this expression at build time, and there is no such file: the bytes are in the module.
 const WASM_URL = /new URL\(["']\w+\.wasm["'],\s*import\.meta\.url\)\.href/g;
 
+/**
+ * Zopfli saves 5% and takes seconds, so only the binaries of `import 'quantscope'` get it.
+ * @param {Buffer} bytes
+ * @param {boolean} isCore
+ */
+async function deflated(bytes, isCore) {
+  if (!isCore) return deflateSync(bytes, { level: 9 });
+  const { zlibAsync } = await import('@gfx/zopfli');
+  return Buffer.from(await zlibAsync(bytes, { numiterations: 1 }));
+}
+
 export async function buildWasm() {
   const { folder, build } = await wasmTree();
   await build(...Object.keys(BINARIES));
@@ -21,7 +32,7 @@ export async function buildWasm() {
   for (const [name, typed] of Object.entries(BINARIES)) {
     const types = `${built(`${typed}.d.ts`)}\n/** The binary, deflated, in base64. */\nexport const binary: string;\n`;
     const glue = String(built(`${name}.mjs`)).replace(WASM_URL, '""');
-    const binary = deflateSync(built(`${name}.wasm`), { level: 9 }).toString('base64');
+    const binary = (await deflated(built(`${name}.wasm`), typed === 'simd')).toString('base64');
     writeFileSync(join(out, `${name}.js`), `${glue}\nexport const binary = '${binary}';\n`);
     writeFileSync(join(out, `${name}.d.ts`), types);
   }
