@@ -1,7 +1,7 @@
 #include <numeric>
 
 #include "quantscope/kernels/matmul/hamming.hpp"
-#include "quantscope/kernels/matmul/scaling.hpp"
+#include "quantscope/kernels/matmul/levels.hpp"
 #include "quantscope/matmul/join.hpp"
 #include "quantscope/matmul/requantize.hpp"
 #include "quantscope/matmul/search.hpp"
@@ -113,6 +113,14 @@ TEST_CASE("every format with words matches its decoded weights, by each kernel",
   }
 }
 
+TEST_CASE("one or two rows take more runs than fit in one call, and a short last one", "[matmul]") {
+  constexpr std::size_t kWhole = (kernels::kMostRuns + 1) * kernels::kRunColumns;
+  for (const std::size_t m : {1, 2}) {
+    checkProduct("q2_k", m, kWhole, 3, 1e-4);
+    for (const char* scheme : {"q5_1", "int3:block=48,scale=f16", "nf4"}) checkProduct(scheme, m, kWhole + 96, 3, 1e-4);
+  }
+}
+
 TEST_CASE("words that all agree in sign do not overflow", "[matmul]") {
   for (const char* scheme : {"q6_k", "q4_1", "q2_k", "nf4", "fp16"}) {
     const Quantized quantized = quantize(std::vector<float>(64 * 256, -3), {64, 256}, parseScheme(scheme));
@@ -127,7 +135,7 @@ TEST_CASE("each layout of cells gives back its codes, and leaves the other rows 
   using kernels::Cells;
   const std::pair<Cells, int> layouts[] = {
       {Cells::pairs, 4},  {Cells::pairs, 8},  {Cells::fields, 2}, {Cells::fields, 3}, {Cells::fields, 5},
-      {Cells::fields, 6}, {Cells::fields, 8}, {Cells::levels, 4}, {Cells::floats, 8}, {Cells::floats, 32}};
+      {Cells::fields, 6}, {Cells::fields, 4}, {Cells::levels, 4}, {Cells::floats, 8}, {Cells::floats, 32}};
   constexpr std::size_t kColumns = 96;
   Random random(5);
   for (const auto& [cells, bits] : layouts) {
@@ -238,7 +246,14 @@ TEST_CASE("search ranks appended rows with the first, and breaks ties by index",
 
 TEST_CASE("weights join their rows into the matrix that they came from", "[matmul]") {
   struct Joined final : PieceSink {
-    void take(const Packed& piece) override { append(packed, piece); }
+    void take(const Packed& piece) override {
+      append(packed.data, piece.data);
+      append(packed.scales, piece.scales);
+      append(packed.zeroPoints, piece.zeroPoints);
+      append(packed.offsets, piece.offsets);
+      append(packed.widths, piece.widths);
+      if (piece.globalScale) packed.globalScale = piece.globalScale;
+    }
     Packed packed;
   };
   Random random(11);

@@ -16,6 +16,18 @@ inline v128_t loadUnsignedBytes(const std::uint8_t* four) {
   return wasm_u32x4_extend_low_u16x8(wasm_u16x8_extend_low_u8x16(wasm_v128_load32_zero(four)));
 }
 
+/// Interleaves the first or the second halves of two vectors, a byte at a time.
+[[gnu::always_inline]] inline v128_t zipBytes(v128_t even, v128_t odd, int half) {
+  if (half == 0) return wasm_i8x16_shuffle(even, odd, 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
+  return wasm_i8x16_shuffle(even, odd, 8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31);
+}
+
+/// The same, 16 bits at a time.
+[[gnu::always_inline]] inline v128_t zipWords(v128_t even, v128_t odd, int half) {
+  if (half == 0) return wasm_i16x8_shuffle(even, odd, 0, 8, 1, 9, 2, 10, 3, 11);
+  return wasm_i16x8_shuffle(even, odd, 4, 12, 5, 13, 6, 14, 7, 15);
+}
+
 /// Combines the four lanes into each of them.
 template <class Combine>
 v128_t across(v128_t lanes, Combine combine) {

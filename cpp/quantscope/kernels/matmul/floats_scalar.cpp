@@ -5,14 +5,6 @@
 namespace quantscope::kernels {
 namespace {
 
-/// `visit(column, lane, group)` for each value of a run.
-template <class Visit>
-void forEach(const RunGrids& grids, Visit visit) {
-  for (std::size_t i = 0; i < grids.steps * grids.stepColumns * kPanelRows; ++i) {
-    visit(i / kPanelRows, i % kPanelRows, grids.groups[i / kPanelRows / grids.stepColumns]);
-  }
-}
-
 [[gnu::cold]] void decode(const std::uint8_t* cells, int bits, int exponentBits, std::size_t length, FloatRun& out) {
   for (std::size_t i = 0; i < length * kPanelRows; ++i) {
     const std::size_t column = i / kPanelRows;
@@ -40,13 +32,13 @@ void forEach(const RunGrids& grids, Visit visit) {
   }
 }
 
-[[gnu::cold]] void toWords(const Lanes<float>* columns, const RunGrids& grids, const Lanes<float>& perUnit,
-                           UnpackedChunk& out) {
-  forEach(grids, [&](std::size_t column, std::size_t lane, std::size_t group) {
-    const float gain = std::min(grids.scales[group][lane] * perUnit[lane], std::numeric_limits<float>::max());
-    out.at(column, lane) =
-        static_cast<std::int16_t>(roundedToEven(columns[column][lane] * gain * signOf(column / grids.stepColumns)));
-  });
+[[gnu::cold]] void toWords(const WordRun& run, const std::uint8_t* panel, UnpackedChunk& out) {
+  const auto* values = reinterpret_cast<const float*>(panel + run.codesAt);
+  for (std::size_t i = 0; i < run.length * kPanelRows; ++i) {
+    const std::size_t column = i / kPanelRows;
+    const int word = roundedToEven(values[i] * run.factorsIn(panel).at(i % kPanelRows));
+    out.at(column, i % kPanelRows) = static_cast<std::int16_t>(word * run.signs[column / kUnitColumns]);
+  }
 }
 
 [[gnu::cold]] void fromWords(const UnpackedChunk& words, std::size_t length, float factor, FloatRun& out) {
@@ -56,10 +48,13 @@ void forEach(const RunGrids& grids, Visit visit) {
 }
 
 [[gnu::cold]] void applyGrids(const RunGrids& grids, FloatRun& run) {
-  forEach(grids, [&](std::size_t column, std::size_t lane, std::size_t group) {
+  for (std::size_t i = 0; i < grids.steps * grids.stepColumns * kPanelRows; ++i) {
+    const std::size_t column = i / kPanelRows;
+    const std::size_t lane = i % kPanelRows;
+    const std::size_t group = grids.groups[column / grids.stepColumns];
     float& value = run.columns[column][lane];
     value = (value + grids.centre) * grids.scales[group][lane] + (grids.offsets ? grids.offsets[group][lane] : 0);
-  });
+  }
 }
 
 [[gnu::cold]] void multiply(const std::array<const float*, 2>& rows, const Lanes<float>* columns, std::size_t length,

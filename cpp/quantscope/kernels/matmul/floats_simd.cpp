@@ -15,8 +15,7 @@ void decodeWith(const std::uint8_t* cells, std::size_t bytes, std::size_t length
 #pragma nounroll
   for (auto *to = reinterpret_cast<v128_t*>(out.columns), *end = to + 4 * length; to != end; to += 2, cells += bytes) {
     const v128_t halves = load(cells);
-    to[0] = widen(wasm_i16x8_shuffle(zero, halves, 0, 8, 1, 9, 2, 10, 3, 11));
-    to[1] = widen(wasm_i16x8_shuffle(zero, halves, 4, 12, 5, 13, 6, 14, 7, 15));
+    for (int half = 0; half < 2; ++half) to[half] = widen(zipWords(zero, halves, half));
   }
 }
 
@@ -55,20 +54,20 @@ void measure(const Lanes<float>* column, std::size_t length, RunSizes& out) {
   for (int quad = 0; quad < 4; ++quad) wasm_v128_store(&out.squares[4 * quad], squares[quad]);
 }
 
-void toWords(const Lanes<float>* column, const RunGrids& grids, const Lanes<float>& perUnit, UnpackedChunk& out) {
+void toWords(const WordRun& run, const std::uint8_t* panel, UnpackedChunk& out) {
+  Lanes<float> factors;
+#pragma nounroll
+  for (std::size_t lane = 0; lane < kPanelRows; ++lane) factors[lane] = run.factorsIn(panel).at(lane);
   const v128_t bias = held(kRoundingBias);
-  const v128_t most = held(std::numeric_limits<float>::max());
+  const auto* column = reinterpret_cast<const Lanes<float>*>(panel + run.codesAt);
   auto* words = reinterpret_cast<v128_t*>(out.words);
 #pragma nounroll
-  for (std::size_t step = 0; step < grids.steps; ++step) {
+  for (std::size_t step = 0; step < run.steps; ++step) {
     v128_t gains[4];
-    // Only a step of zeros can have a gain that is too large, and an infinite one would make NaN of them.
-    for (int quad = 0; quad < 4; ++quad) {
-      const v128_t gain = wasm_f32x4_mul(quadOf(grids.scales[grids.groups[step]], quad), quadOf(perUnit, quad));
-      gains[quad] = wasm_f32x4_mul(wasm_f32x4_pmin(gain, most), wasm_f32x4_splat(signOf(step)));
-    }
+    for (int quad = 0; quad < 4; ++quad)
+      gains[quad] = wasm_f32x4_mul(quadOf(factors, quad), wasm_f32x4_splat(run.signs[step]));
 #pragma nounroll
-    for (const Lanes<float>* stop = column + grids.stepColumns; column != stop; column += 2, words += 4) {
+    for (const Lanes<float>* stop = column + kUnitColumns; column != stop; column += 2, words += 4) {
       for (int quad = 0; quad < 4; ++quad) {
         const v128_t even = wasm_f32x4_add(bias, wasm_f32x4_mul(quadOf(column[0], quad), gains[quad]));
         const v128_t odd = wasm_f32x4_add(bias, wasm_f32x4_mul(quadOf(column[1], quad), gains[quad]));

@@ -27,6 +27,8 @@ struct SuperFormat {
   float centre = 0;  ///< What has been taken from the codes, where there are mins.
 
   [[nodiscard]] std::size_t multipliers() const { return hasMins ? 2 * groups : groups; }
+  /// How far any multiplier can be shifted left within a signed byte.
+  [[nodiscard]] int headroom() const { return (lowest < 0 ? 8 : 7) - static_cast<int>(bits); }
   [[nodiscard]] std::size_t multipliersAt() const { return (hasMins ? 2 : 1) * sizeof(Lanes<std::uint16_t>); }
   [[nodiscard]] std::size_t bytes() const { return multipliersAt() + multipliers() * kPanelRows * bits / 8; }
   [[nodiscard]] std::size_t lowAt(std::size_t index) const {
@@ -37,6 +39,13 @@ struct SuperFormat {
   [[nodiscard]] int get(const std::uint8_t* block, std::size_t index, std::size_t lane) const;
   void put(std::uint8_t* block, std::size_t index, std::size_t lane, int multiplier) const;
 };
+
+/// In SIMD, gives each multiplier × 2^`format.headroom()`: in `room`, unless the block has them so.
+const Lanes<std::int8_t>* unpackMultipliers(const SuperFormat& format, const std::uint8_t* block,
+                                            Lanes<std::int8_t>* room);
+
+/// One of a panel's scales or offsets.
+float scaleAt(ScaleType type, const std::uint8_t* stored, std::size_t place);
 
 /// weight = scale × (code − zero) + offset, each with a value for every group of a panel.
 struct PanelGrids {

@@ -33,16 +33,9 @@ namespace {
   }
 }
 
-std::uint16_t halfAt(const std::uint8_t* halves, std::size_t index) {
-  return static_cast<std::uint16_t>(halves[2 * index] | halves[2 * index + 1] << 8);
-}
-
 [[gnu::cold]] void expandScales(ScaleType type, const std::uint8_t* stored, std::size_t count, Lanes<float>* out) {
   for (std::size_t i = 0; i < count * kPanelRows; ++i) {
-    out[i / kPanelRows][i % kPanelRows] = type == ScaleType::e8m0
-                                              ? std::bit_cast<float>(std::max(stored[i] << 23, 1 << 22))
-                                          : type == ScaleType::f16 ? fromF16(halfAt(stored, i))
-                                                                   : fromBf16(halfAt(stored, i));
+    out[i / kPanelRows][i % kPanelRows] = scaleAt(type, stored, i);
   }
 }
 
@@ -57,9 +50,10 @@ std::uint16_t halfAt(const std::uint8_t* halves, std::size_t index) {
   for (std::size_t i = 0; i < format.groups * kPanelRows; ++i) {
     const std::size_t group = i / kPanelRows;
     const std::size_t lane = i % kPanelRows;
-    scales[group][lane] = fromF16(halfAt(block, lane)) * format.get(block, group, lane);
+    scales[group][lane] = scaleAt(ScaleType::f16, block, lane) * format.get(block, group, lane);
     if (!format.hasMins) continue;
-    const float min = fromF16(halfAt(block, kPanelRows + lane)) * format.get(block, format.groups + group, lane);
+    const float min =
+        scaleAt(ScaleType::f16, block, kPanelRows + lane) * format.get(block, format.groups + group, lane);
     offsets[group][lane] = format.centre * scales[group][lane] - min;
   }
 }
@@ -117,6 +111,13 @@ void blend(std::uint8_t& byte, int value, int mask, std::size_t shift) {
 }
 
 }  // namespace
+
+[[gnu::noinline]] float scaleAt(ScaleType type, const std::uint8_t* stored, std::size_t place) {
+  if (type == ScaleType::e8m0) return std::bit_cast<float>(std::max(stored[place] << 23, 1 << 22));
+  if (type == ScaleType::f32) return reinterpret_cast<const float*>(stored)[place];
+  const std::uint16_t half = reinterpret_cast<const std::uint16_t*>(stored)[place];
+  return type == ScaleType::f16 ? fromF16(half) : fromBf16(half);
+}
 
 [[gnu::noinline]] int SuperFormat::get(const std::uint8_t* block, std::size_t index, std::size_t lane) const {
   if (bits == 8) return static_cast<std::int8_t>(block[lowAt(index) + lane]);

@@ -73,38 +73,19 @@ void expandBytes(const Lanes<std::int8_t>* bytes, std::size_t count, Lanes<float
 
 void expandSuper(const SuperFormat& stated, const std::uint8_t* block, Lanes<float>* scales, Lanes<float>* offsets) {
   const SuperFormat format = stated;
-  Lanes<std::int16_t> numbers[32];
-  const v128_t lowBits = held(0x0F0F0F0F);
-  const v128_t highBits = held(format.bits == 6 ? 0x30303030 : 0);
-  const v128_t lowest = wasm_i8x16_splat(static_cast<std::int8_t>(format.lowest));
-#pragma nounroll
-  for (std::size_t index = 0; index < format.multipliers(); index += 4) {
-    const auto* lines = reinterpret_cast<const v128_t*>(block + format.lowAt(index));
-    v128_t four[4];
-    if (format.bits == 8) {
-      for (int i = 0; i < 4; ++i) four[i] = lines[i];
-    } else {
-      const v128_t high = format.bits == 6 ? wasm_v128_load(block + format.highAt(index)) : highBits;
-      const v128_t highs[] = {wasm_i16x8_shl(high, 4), wasm_i16x8_shl(high, 2), high, wasm_u16x8_shr(high, 2)};
-      for (int i = 0; i < 4; ++i) {
-        const v128_t low = wasm_v128_and(wasm_u16x8_shr(lines[i / 2], i % 2 * 4), lowBits);
-        four[i] = wasm_i8x16_add(wasm_v128_or(low, wasm_v128_and(highs[i], highBits)), lowest);
-      }
-    }
-    for (int i = 0; i < 4; ++i) {
-      wasm_v128_store(numbers[index + i].data(), wasm_i16x8_extend_low_i8x16(four[i]));
-      wasm_v128_store(numbers[index + i].data() + 8, wasm_i16x8_extend_high_i8x16(four[i]));
-    }
-  }
+  Lanes<std::int8_t> room[32];
+  const Lanes<std::int8_t>* numbers = unpackMultipliers(format, block, room);
+  const v128_t lowering = wasm_i32x4_splat((127 - format.headroom()) << 23);
   const NarrowFloats<5> widen;
   const auto forEachGroup = [&](std::size_t which, auto use) {
     v128_t units[4];
-    for (int quad = 0; quad < 4; ++quad) units[quad] = widen(loadTops(block + 32 * which + 8 * quad));
-    const Lanes<std::int16_t>* from = numbers + which * format.groups;
+    for (int quad = 0; quad < 4; ++quad)
+      units[quad] = wasm_f32x4_mul(widen(loadTops(block + 32 * which + 8 * quad)), lowering);
+    const Lanes<std::int8_t>* from = numbers + which * format.groups;
 #pragma nounroll
     for (std::size_t group = 0; group < format.groups; ++group) {
       for (int quad = 0; quad < 4; ++quad) {
-        const v128_t multipliers = wasm_f32x4_convert_i32x4(wasm_i32x4_load16x4(&from[group][4 * quad]));
+        const v128_t multipliers = loadBytes(&from[group][4 * quad]);
         use(&scales[group][4 * quad], &offsets[group][4 * quad], wasm_f32x4_mul(units[quad], multipliers));
       }
     }
@@ -192,6 +173,44 @@ void moveResults(void* from, std::size_t rows, void* to, std::size_t stride) {
 }
 
 }  // namespace
+
+const Lanes<std::int8_t>* unpackMultipliers(const SuperFormat& format, const std::uint8_t* block,
+                                            Lanes<std::int8_t>* room) {
+  const auto* line = reinterpret_cast<const v128_t*>(block + format.multipliersAt());
+  if (format.bits == 8) return reinterpret_cast<const Lanes<std::int8_t>*>(line);
+  auto* to = reinterpret_cast<v128_t*>(room);
+  const v128_t* end = to + format.multipliers();
+  if (format.bits == 4) {
+    const v128_t mask = held(0x78787878);
+#pragma nounroll
+    for (; to != end; to += 4, line += 2) {
+      for (int i = 0; i < 2; ++i) {
+        const v128_t both = line[i];
+        to[2 * i] = wasm_v128_and(wasm_i16x8_shl(both, 3), mask);
+        to[2 * i + 1] = wasm_v128_and(wasm_u16x8_shr(both, 1), mask);
+      }
+    }
+    return room;
+  }
+  const v128_t lowBits = held(0x1E1E1E1E);
+  const v128_t highBits = held(0x60606060);
+  const v128_t factor = wasm_i16x8_splat(static_cast<std::int16_t>(format.headroom()));  // 2^(headroom − 1)
+  const v128_t lowest = wasm_i8x16_splat(static_cast<std::int8_t>(format.lowest << format.headroom()));
+  const auto join = [&](v128_t low, v128_t high) {
+    const v128_t doubled = wasm_v128_or(wasm_v128_and(low, lowBits), wasm_v128_and(high, highBits));
+    return wasm_i8x16_add(wasm_i16x8_mul(doubled, factor), lowest);
+  };
+#pragma nounroll
+  for (const v128_t* top = line + format.multipliers() / 2; to != end; to += 4, line += 2, ++top) {
+    const v128_t lows[] = {line[0], line[1]};
+    const v128_t high = *top;
+    to[0] = join(wasm_i16x8_shl(lows[0], 1), wasm_i16x8_shl(high, 5));
+    to[1] = join(wasm_u16x8_shr(lows[0], 3), wasm_i16x8_shl(high, 3));
+    to[2] = join(wasm_i16x8_shl(lows[1], 1), wasm_i16x8_shl(high, 1));
+    to[3] = join(wasm_u16x8_shr(lows[1], 3), wasm_u16x8_shr(high, 1));
+  }
+  return room;
+}
 
 const ScalingKernels ScalingKernels::simd = {kernels::quantize,        kernels::widen,       kernels::expandScales,
                                              kernels::expandBytes,     kernels::expandSuper, kernels::accumulate,

@@ -1,16 +1,12 @@
-#include "quantscope/kernels/matmul/levels.hpp"
 #include "quantscope/kernels/matmul/rounding.hpp"
+#include "quantscope/kernels/matmul/words.hpp"
 
 // Magnitudes are compared as integers, which sort as they do and are cheaper.
 namespace quantscope::kernels {
 namespace {
 
-struct PlainOps {
-  static v128_t scale(v128_t levels, v128_t gains) { return wasm_i16x8_q15mulr_sat(levels, gains); }
-  static v128_t lookUp(v128_t table, v128_t codes) { return wasm_i8x16_swizzle(table, codes); }
-};
-
-float quantize(const float* values, std::size_t length, std::size_t stepColumns, bool guards, ActivationChunk& out) {
+float quantize(const float* values, const WordRun& run, bool guards, ActivationChunk& out) {
+  const std::size_t length = run.length;
   const v128_t magnitude = held(0x7FFFFFFF);
   v128_t squares = wasm_f32x4_splat(0);
   float peak = 0;
@@ -31,8 +27,10 @@ float quantize(const float* values, std::size_t length, std::size_t stepColumns,
   const float scale =
       runScale(wasm_f32x4_extract_lane(across(squares, wasm_f32x4_add), 0), peak, guards ? least : peak);
   if (scale < 0) return scale;
+  const std::size_t stepColumns = length / run.steps;
   for (std::size_t step = 0, first = 0; first < length; ++step, first += stepColumns) {
-    out.sums[step] = roundToCodes(values + first, stepColumns, signOf(step) * scale, out.codes + first);
+    out.sums[step] =
+        roundToCodes(values + first, stepColumns, static_cast<float>(run.signs[step]) * scale, out.codes + first);
   }
   return scale;
 }
@@ -66,19 +64,6 @@ void accumulate(const DotTile* tiles, std::span<const float> scales, const Lanes
 
 }  // namespace
 
-[[gnu::weak]] void fitLevels(const RunGrids& grids, const RunFactors& factors, WordGrids& out) {
-  fitWith<PlainOps>(grids, factors, out);
-}
-
-[[gnu::weak]] void unpackLevels(const PackedRun& run, const WordGrids& grids, UnpackedChunk& out) {
-  unpackWith<PlainOps>(run, grids, out);
-}
-
-[[gnu::weak]] void rowOfLevels(const PackedRun& run, const WordGrids& grids, const ActivationChunk& row, DotTile& out) {
-  rowWith<PlainOps>(run, grids, row, out);
-}
-
-const WordKernels WordKernels::simd = {kernels::quantize, fitLevels,           unpackLevels,
-                                       rowOfLevels,       kernels::rowOfWords, kernels::accumulate};
+const WordKernels WordKernels::simd = {kernels::quantize, kernels::rowOfWords, kernels::accumulate};
 
 }  // namespace quantscope::kernels

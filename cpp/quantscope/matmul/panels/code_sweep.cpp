@@ -33,10 +33,14 @@ class CodeSweep : public Sweep {
   }
 
  private:
-  void multiply(std::span<const Target> targets, std::size_t first) override {
+  void multiply(std::span<const Target> targets) override {
+    for (const Target& target : targets) open(target);
+    for (std::size_t first = 0; first < layout_.columns; first += layout_.chunk) multiplyChunk(targets, first);
+  }
+
+  void multiplyChunk(std::span<const Target> targets, std::size_t first) {
     const std::size_t length = lengthAt(first);
     const std::size_t at = layout_.codesOf(first);
-    for (std::size_t slot = 0; slot < targets.size() && first == 0; ++slot) open(targets[slot]);
     for (std::size_t row = tiledRows_; row < rows_; ++row) {
       product_.row(rowsAt(first)[row], targets.front().panel + at, targets.back().panel + at, length, layout_.segment,
                    dots_);

@@ -21,10 +21,11 @@ GridReader::GridReader(const PanelLayout& layout, std::size_t most)
 
 PanelGrids GridReader::read(const std::uint8_t* panel, std::size_t first, std::size_t count) {
   if (layout_.scaling == Scaling::none || layout_.scaling == Scaling::columns) return {scales_, nullptr, nullptr};
+  const std::size_t skipped = layout_.scalesOf(first);
   if (layout_.scaling == Scaling::superBlocks) {
     const SuperFormat& format = layout_.super;
     const std::size_t bytes = format.bytes();
-    const std::uint8_t* block = panel + first / format.groups * bytes;
+    const std::uint8_t* block = panel + skipped;
     for (std::size_t group = 0; group < count; group += format.groups, block += bytes) {
       kernels_.expandSuper(format, block, scales_ + group, offsets_ + group);
     }
@@ -34,7 +35,6 @@ PanelGrids GridReader::read(const std::uint8_t* panel, std::size_t first, std::s
   if (layout_.mode == Mode::affine) {
     kernels_.expandBytes(reinterpret_cast<const Lanes<std::int8_t>*>(shifts) + first, count, zeros_);
   }
-  const std::size_t skipped = first * kPanelRows * bytesOf(layout_.scaleType);
   return {floats(panel + skipped, count, scales_), layout_.mode == Mode::sym ? nullptr : zeros_,
           layout_.mode == Mode::minmax ? floats(shifts + skipped, count, offsets_) : nullptr};
 }

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "quantscope/kernels/matmul/words.hpp"
+#include "quantscope/kernels/matmul/levels.hpp"
 #include "quantscope/schemes/formats.hpp"
 
 namespace quantscope::matmul {
@@ -54,6 +54,15 @@ struct PanelLayout {
   [[nodiscard]] int lowest() const { return -(1 << (bits - 1)); }
   /// What a panel adds to a scheme's code.
   [[nodiscard]] int storedBias() const { return (cells == kernels::Cells::pairs && bits == 4 ? 8 : 0) - bias; }
+  [[nodiscard]] kernels::WordFormat wordFormat() const;
+  /// The run that starts at that column.
+  [[nodiscard]] kernels::WordRun runAt(std::size_t first) const;
+  [[nodiscard]] std::size_t groupAt(std::size_t column) const { return std::min(column / groupColumns, groups - 1); }
+  /// In a super-block, the group must be the first.
+  [[nodiscard]] std::size_t scalesOf(std::size_t group) const {
+    if (scaling == Scaling::superBlocks) return group / super.groups * super.bytes();
+    return group * kernels::kPanelRows * bytesOf(scaleType);
+  }
   [[nodiscard]] std::size_t codesOf(std::size_t column) const {
     return codesAt + column * (kernels::kPanelRows * bits / 8);
   }

@@ -5,7 +5,6 @@
 #include "quantscope/error.hpp"
 #include "quantscope/numeric/half.hpp"
 #include "quantscope/schemes/gguf/layout.hpp"
-#include "quantscope/schemes/scale_bytes.hpp"
 
 namespace quantscope::matmul {
 namespace {
@@ -26,11 +25,6 @@ std::uint32_t storedBits(ScaleType type, float value) {
 void putFloat(ScaleType type, float value, std::size_t place, std::uint8_t* lanes) {
   const std::uint32_t bits = storedBits(type, value);
   std::memcpy(lanes + place * bytesOf(type), &bits, bytesOf(type));
-}
-
-float floatAt(ScaleType type, std::size_t place, const std::uint8_t* lanes) {
-  const std::size_t size = bytesOf(type);
-  return widenScales({lanes + place * size, size}, type)[0];
 }
 
 /// How far apart the parameters of a row's GGUF blocks lie, and how far each block's m lies from its d.
@@ -89,8 +83,8 @@ void PanelStore::unpack(const std::uint8_t* panel, std::size_t lane, Row& row) c
   for (std::size_t group = 0; layout_.scaling == Scaling::groups && group < layout_.groups; ++group) {
     const std::size_t place = group * kPanelRows + lane;
     const std::uint8_t* shifts = panel + layout_.shiftsAt;
-    packed.scales[group] = floatAt(layout_.scaleType, place, panel);
-    if (layout_.mode == Mode::minmax) packed.offsets[group] = floatAt(layout_.scaleType, place, shifts);
+    packed.scales[group] = scaleAt(layout_.scaleType, panel, place);
+    if (layout_.mode == Mode::minmax) packed.offsets[group] = scaleAt(layout_.scaleType, shifts, place);
     if (layout_.mode == Mode::affine) packed.zeroPoints[group] = static_cast<std::int8_t>(shifts[place]) + layout_.bias;
   }
   const gguf::Layout* blocks = layout_.format->blocks;

@@ -70,7 +70,7 @@ void Sweep::run(std::span<const Panel> panels, std::size_t weightRows, const std
       targets[slot] = {panels[first / kPanelRows].bytes(), slot, first, &sums[slot * rows_]};
       delivered_[slot] = 0;
     }
-    for (std::size_t first = 0; first < layout_.columns; first += layout_.chunk) multiply(targets, first);
+    multiply(targets);
     for (const Target& target : targets) deliver(target, rows_);
   }
 }

@@ -34,9 +34,9 @@ class Sweep {
   /// Makes the codes of `length` columns of a row, from `first` on, followed by zeros up to `padded`.
   virtual void fill(std::size_t row, std::size_t first, std::size_t length, std::size_t padded,
                     kernels::ActivationChunk& chunk) = 0;
-  /// Adds the products of the chunk that starts at column `first`. A panel's chunks come in order.
-  virtual void multiply(std::span<const Target> targets, std::size_t first) = 0;
-  /// Adds the dot products of `count` rows, from `row` on, with that chunk.
+  /// Adds the products of each panel's chunks, in order.
+  virtual void multiply(std::span<const Target> targets) = 0;
+  /// Adds the dot products of `count` rows, from `row` on, with the chunk that starts at column `first`.
   virtual void use(const Target& target, std::size_t first, std::size_t row, std::size_t count,
                    const kernels::DotTile* dots) = 0;
 

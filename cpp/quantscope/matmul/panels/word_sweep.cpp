@@ -3,6 +3,7 @@
 
 #include "quantscope/kernels/matmul/floats.hpp"
 #include "quantscope/kernels/path.hpp"
+#include "quantscope/matmul/panels/factors.hpp"
 #include "quantscope/matmul/panels/grid_reader.hpp"
 #include "quantscope/matmul/panels/panel_part.hpp"
 #include "quantscope/matmul/panels/sweep.hpp"
@@ -19,139 +20,128 @@ class WordSweep final : public Sweep {
   WordSweep(const PanelLayout& layout, Rows<const float> x)
       : Sweep(layout, x.count, layout.makesWords()),
         x_(x),
-        stepColumns_(layout.groupColumns % kUnitColumns == 0 ? kUnitColumns : kColumnStep),
+        format_(layout.wordFormat()),
         runs_(layout.runs()),
+        unevenRows_(runs_.size()),
         scales_(runs_.size() * x.count) {
-    for (std::size_t step = 0; step < layout.paddedColumns / stepColumns_; ++step) {
-      const std::size_t column = step * stepColumns_;
-      const std::size_t group = std::min(column / layout.groupColumns, layout.groups - 1);
-      Run& run = runs_[column / kRunColumns];
-      if (run.steps == 0) run.firstGroup = group;
-      run.groups[run.steps++] = static_cast<std::uint8_t>(group - run.firstGroup);
+    for (std::size_t first = 0; first < layout.paddedColumns; first += kRunColumns) {
+      runs_[first / kRunColumns] = layout.runAt(first);
     }
   }
 
  private:
-  struct Run {
-    std::size_t firstGroup;
-    std::size_t steps;
-    std::size_t unevenRows;
-    std::uint8_t groups[kRunSteps];  ///< Of each step, counted from the first.
-  };
-
   void fill(std::size_t row, std::size_t first, std::size_t length, std::size_t padded,
             ActivationChunk& chunk) override {
     const float* values = x_.row(row) + first;
     float staged[kRunColumns];
     if (length < padded) std::fill(std::copy_n(values, length, staged), staged + padded, 0.0F);
     float& scale = scales_[first / kRunColumns * rows_ + row];
-    scale = words_.quantize(length < padded ? staged : values, padded, stepColumns_, layout_.guards, chunk);
+    scale = words_.quantize(length < padded ? staged : values, runs_[first / kRunColumns], layout_.guards, chunk);
     if (scale >= 0) return;
     chunk = {};  // So it adds nothing as words.
-    ++runs_[first / kRunColumns].unevenRows;
+    ++unevenRows_[first / kRunColumns];
   }
 
-  void multiply(std::span<const Target> targets, std::size_t first) override {
-    for (const Target& target : targets) multiplyRun(target, first);
-  }
-
-  void multiplyRun(const Target& target, std::size_t first) {
-    const std::uint8_t* cells = target.panel + layout_.codesOf(first);
-    columns_ = layout_.bits == 32 ? reinterpret_cast<const Lanes<float>*>(cells) : decoded_.columns;
-    if (!layout_.makesWords()) return multiplyFloats(target, first, true);
-    const Run& run = runs_[first / kRunColumns];
-    const PanelGrids stored = reader_.read(target.panel, run.firstGroup, run.groups[run.steps - 1] + 1);
-    const float centre = layout_.mode == Mode::minmax ? layout_.reach : 0;
-    const RunGrids grids = {stored.scales, stored.offsets, run.groups, run.steps, stepColumns_, layout_.reach, centre};
-    const PackedRun packed = {cells, lengthAt(first), layout_.bits,
-                              layout_.cells == Cells::levels ? &layout_.table : nullptr};
-
-    auto& factors = reinterpret_cast<RunFactors*>(target.panel + layout_.factorsAt)[first / kRunColumns];
-    if (factors.codes[0] == RunFactors::kUnknown) {
-      decode(packed, grids);
-      factors = factorsOf(packed.length, grids);
-    }
-    const bool asWords = run.unevenRows < rows_ && factors.codes[0] != RunFactors::kUneven;
-    if (!asWords || run.unevenRows > 0) {
-      decode(packed, grids);
-      multiplyFloats(target, first, !asWords);
-    }
-    if (asWords) multiplyWords(target, first, packed, grids, factors);
-  }
-
-  /// The largest that keep each row's length, its words and its gains within their limits.
-  [[nodiscard]] RunFactors factorsOf(std::size_t length, const RunGrids& grids) const {
-    RunSizes sizes;
-    floats_.measure(columns_, length, sizes);
-    RunFactors factors;
-    for (std::size_t lane = 0; lane < kPanelRows; ++lane) {
-      float bound = sizes.peak[lane];
-      for (std::size_t step = 0; layout_.cells != Cells::floats && step < grids.steps; ++step) {
-        bound = std::max(bound, std::abs(grids.scales[grids.groups[step]][lane]) * grids.reach / 2);
+  void multiply(std::span<const Target> targets) override {
+    if (tiledRows_ > 0 || format_.areFloats() || levels_.row == nullptr) {
+      for (std::size_t first = 0; first < layout_.columns; first += kRunColumns) {
+        for (const Target& target : targets) multiplyRun(target, first, 0, rows_);
       }
-      const float factor = std::min((kWordLimit - 3) / bound, kWeightLength / std::sqrt(sizes.squares[lane]));
-      const int code = (std::bit_cast<int>(factor) - RunFactors::kLeastBits) >> RunFactors::kShift;
-      const float least = layout_.guards ? sizes.least[lane] : bound;
-      const bool isEven = sizes.peak[lane] == 0 || (bound <= kWeightSpread * least && code <= 0xFF);
-      if (!isEven || code <= RunFactors::kUneven) return {{{RunFactors::kUneven}}};
-      factors.codes[lane] = static_cast<std::uint8_t>(std::min(code, 0xFF));
+      return;
     }
-    return factors;
+    for (const Target& target : targets) {
+      for (std::size_t row = 0; row < rows_; ++row) multiplyRow(target, row);
+    }
   }
 
-  void multiplyWords(const Target& target, std::size_t first, const PackedRun& packed, const RunGrids& grids,
-                     const RunFactors& factors) {
-    const bool areFloats = layout_.cells == Cells::floats;
-    if (areFloats) {
-      words_.fit({}, factors, fitted_);
-      widen(packed);
-      floats_.toWords(columns_, grids, fitted_.perUnit, unpacked_);
+  /// Even runs go through the kernel that stores no words, as many at a time as it takes.
+  void multiplyRow(const Target& target, std::size_t row) {
+    const auto isEven = [&](std::size_t index) {
+      return runs_[index].factorsIn(target.panel).codes[0] > RunFactors::kUneven && scales_[index * rows_ + row] >= 0;
+    };
+    for (std::size_t index = 0, end = 0; index < runs_.size(); index = end) {
+      const std::size_t most = std::min(index + kMostRuns, runs_.size());
+      while (end < most && isEven(end)) ++end;
+      if (end == index) {
+        multiplyRun(target, end++ * kRunColumns, row, row + 1);
+      } else {
+        const RowRuns codes = {rowsAt(index * kRunColumns) + row, &scales_[index * rows_ + row], rows_};
+        levels_.row(format_, {&runs_[index], end - index}, target.panel, codes, target.results[row]);
+      }
+    }
+  }
+
+  /// Takes the rows from `row` up to `end`, which are all of them if some go in tiles.
+  void multiplyRun(const Target& target, std::size_t first, std::size_t row, std::size_t end) {
+    const WordRun& run = runs_[first / kRunColumns];
+    const float* scales = &scales_[first / kRunColumns * rows_];
+    columns_ =
+        layout_.bits == 32 ? reinterpret_cast<const Lanes<float>*>(target.panel + run.codesAt) : decoded_.columns;
+    if (!layout_.makesWords()) return multiplyFloats(target, first, row, end, true);
+    auto& factors = *reinterpret_cast<RunFactors*>(target.panel + run.factorsAt);
+    if (factors.codes[0] == RunFactors::kUnknown) {
+      decode(target.panel, first);
+      factors = chooseFactors(format_, run, target.panel, columns_, layout_.guards);
+    }
+    const std::size_t uneven = end - row == rows_ ? unevenRows_[first / kRunColumns] : scales[row] < 0;
+    const bool asWords = uneven < end - row && factors.codes[0] != RunFactors::kUneven;
+    if (!asWords || uneven > 0) {
+      decode(target.panel, first);
+      multiplyFloats(target, first, row, end, !asWords);
+    }
+    if (!asWords) return;
+    levels_.fit(format_, {&run, 1}, target.panel, &fitted_);
+    if (format_.bits == 32) {
+      floats_.toWords(run, target.panel, unpacked_);
+    } else if (format_.areFloats()) {
+      levels_.unpackFloats(format_, run, target.panel, gridsAt(target.panel, first).scales, unpacked_);
     } else {
-      words_.fit(grids, factors, fitted_);
-      if (tiledRows_ > 0) words_.unpack(packed, fitted_, unpacked_);
+      levels_.unpack(format_, run, target.panel, fitted_, unpacked_);
     }
     multiplyByStrassen(target, first, unpacked_.bytes(), true);
     multiplyTiles(target, first, unpacked_.bytes(), tile_);
-    for (std::size_t row = tiledRows_; row < rows_; ++row) {
-      DotTile& dots = dots_[0][0];
-      if (areFloats) words_.rowOfWords(unpacked_, packed.length, rowsAt(first)[row], dots);
-      if (!areFloats) words_.row(packed, fitted_, rowsAt(first)[row], dots);
-      use(target, first, row, 1, &dots);
+    for (row = std::max(row, tiledRows_); row < end; ++row) {
+      words_.rowOfWords(unpacked_, run.length, rowsAt(first)[row], dots_[0][0]);
+      use(target, first, row, 1, dots_[0].data());
     }
+  }
+
+  RunGrids gridsAt(const std::uint8_t* panel, std::size_t first) {
+    const WordRun& run = runs_[first / kRunColumns];
+    const PanelGrids grids = reader_.read(panel, layout_.groupAt(first), run.groups());
+    const float centre = layout_.mode == Mode::minmax ? layout_.reach : 0;
+    return {grids.scales, grids.offsets, run.groupOf, run.steps, format_.stepColumns, centre};
   }
 
   void use(const Target& target, std::size_t first, std::size_t row, std::size_t count, const DotTile* dots) override {
     words_.accumulate(dots, {&scales_[first / kRunColumns * rows_ + row], count}, fitted_.unit, target.results + row);
   }
 
-  void widen(const PackedRun& packed) {
-    if (layout_.bits < 32) floats_.decode(packed.cells, layout_.bits, layout_.exponentBits, packed.length, decoded_);
-  }
-
   /// Leaves the weights in `columns_`. A gain of one half loses nothing of a field.
-  void decode(const PackedRun& packed, const RunGrids& grids) {
-    if (layout_.cells == Cells::floats) {
-      widen(packed);
+  void decode(const std::uint8_t* panel, std::size_t first) {
+    const WordRun& run = runs_[first / kRunColumns];
+    if (format_.bits == 32) return;
+    if (format_.areFloats()) {
+      floats_.decode(panel + run.codesAt, format_.bits, format_.exponentBits, run.length, decoded_);
     } else {
-      for (Lanes<std::int32_t>& gains : halving_.gains) gains.fill(0x40004000);
-      halving_.stepColumns = kUnitColumns;
-      words_.unpack(packed, halving_, unpacked_);
-      floats_.fromWords(unpacked_, packed.length, layout_.reach / 0x4000, decoded_);
+      for (Lanes<std::int16_t>& gains : halving_.gains) gains.fill(0x4000);
+      levels_.unpack(format_, run, panel, halving_, unpacked_);
+      floats_.fromWords(unpacked_, run.length, layout_.reach / 0x4000, decoded_);
     }
-    if (layout_.scaling != Scaling::none) floats_.applyGrids(grids, decoded_);
+    if (layout_.scaling != Scaling::none) floats_.applyGrids(gridsAt(panel, first), decoded_);
   }
 
-  /// Takes all the rows, or else the uneven ones, two at a time.
-  void multiplyFloats(const Target& target, std::size_t first, bool all) {
+  /// Takes all of those rows, or else the uneven ones, two at a time.
+  void multiplyFloats(const Target& target, std::size_t first, std::size_t from, std::size_t end, bool all) {
     const float* scales = &scales_[first / kRunColumns * rows_];
     const auto next = [&](std::size_t row) {
-      while (!all && row < rows_ && scales[row] >= 0) ++row;
+      while (!all && row < end && scales[row] >= 0) ++row;
       return row;
     };
     const std::size_t length = std::min(kRunColumns, layout_.columns - first);
-    for (std::size_t row = next(0); row < rows_;) {
+    for (std::size_t row = next(from); row < end;) {
       const std::size_t other = next(row + 1);
-      const bool isAlone = other == rows_;
+      const bool isAlone = other == end;
       floats_.multiply({x_.row(row) + first, x_.row(isAlone ? row : other) + first}, columns_, length,
                        {target.results + row, isAlone ? &unused_ : target.results + other});
       row = next(other + 1);
@@ -159,12 +149,14 @@ class WordSweep final : public Sweep {
   }
 
   const WordKernels& words_ = active<WordKernels>();
+  const LevelKernels& levels_ = active<LevelKernels>();
   const FloatKernels& floats_ = active<FloatKernels>();
   Product::Tile tile_ = active<DotKernels>().bytes.tile;
   Rows<const float> x_;
-  std::size_t stepColumns_;
-  std::vector<Run> runs_;
-  std::vector<float> scales_;  ///< For each run, each row's `runScale`.
+  WordFormat format_;
+  std::vector<WordRun> runs_;
+  std::vector<std::uint32_t> unevenRows_;  ///< How many each run has.
+  std::vector<float> scales_;              ///< For each run, each row's `runScale`.
   GridReader reader_{layout_, kRunSteps};
   WordGrids fitted_ = {};
   WordGrids halving_ = {};

@@ -33,7 +33,8 @@ function errorOf(y, x, w) {
 }
 
 const GGUF = ['q5_0', 'q5_1', 'q4_1', 'q6_k', 'q5_k', 'q3_k', 'q2_k', 'iq4_nl', 'iq4_xs'];
-const OTHERS = ['fp16', 'bf16', 'nf4', 'mxfp4', 'mxfp8', 'fp8_e4m3', 'fp8_e5m2:block=48', 'int6:block=32', 'fp32'];
+const INTEGERS = ['int6:block=32', 'int3:block=48,scale=bf16', 'int2:block=240,scale=f16'];
+const OTHERS = ['fp16', 'bf16', 'nf4', 'mxfp4', 'mxfp8', 'fp8_e4m3', 'fp8_e5m2:block=48', 'fp32', ...INTEGERS];
 
 describe.each(Object.entries(CASES))('with %s', (_, [activation, weight]) => {
   const [x, w] = [random(9, 1024, activation), random(20, 1024, weight)];
@@ -43,13 +44,18 @@ describe.each(Object.entries(CASES))('with %s', (_, [activation, weight]) => {
     const y = qs.matmul(x, q);
     expect(errorOf(y, x, qs.dequantize(q))).toBeLessThan(scheme === 'fp32' ? 1e-6 : 1e-3);
     expect(reference.matmul(x, q)).toEqual(y);
-    expect(qs.matmul(rowOf(x, 2), q).data).toEqual(rowOf(y, 2));
+    const prepared = qs.prepare(q);
+    // The first product measures the weights, and later ones go another way.
+    for (const rows of [1, 1, 2]) {
+      const some = { data: x.data.subarray(2 * 1024, (2 + rows) * 1024), shape: [rows, 1024] };
+      expect(qs.matmul(some, prepared).data).toEqual(y.data.subarray(2 * 20, (2 + rows) * 20));
+    }
   });
 });
 
 test.each(GGUF.concat(OTHERS))('an outlier of any size that meets zeros leaves %s its precision', (scheme) => {
   const holding = (value) => (column) => (column === 7 ? value : bell());
-  for (const outlier of [16, 24, 32, 40, 50, 60]) {
+  for (const outlier of [16, 20, 22, 24, 26, 28, 32, 40, 50, 60]) {
     for (const [activation, weight] of [
       [outlier, 0],
       [0, outlier],
@@ -57,6 +63,35 @@ test.each(GGUF.concat(OTHERS))('an outlier of any size that meets zeros leaves %
       const [x, q] = [random(8, 256, holding(activation)), qs.quantize(random(32, 256, holding(weight)), scheme)];
       expect(errorOf(qs.matmul(x, q), x, qs.dequantize(q)), `${activation}, ${weight}`).toBeLessThan(1e-3);
     }
+  }
+});
+
+/** The error of a batch, which each path and a lone row must give to the bit. */
+function agreedError(q) {
+  const [x, w] = [random(17, q.shape[1], bell), qs.prepare(q)];
+  const y = qs.matmul(x, w);
+  expect(reference.matmul(x, q)).toEqual(y);
+  expect(qs.matmul(rowOf(x, 0), w).data).toEqual(rowOf(y, 0));
+  expect(w.toQuantized().data).toEqual(q.data);
+  return errorOf(y, x, qs.dequantize(q));
+}
+
+test.each([...GGUF, 'fp16', 'int5:block=32,scale=f16'])('%s keeps its precision down to the least f16', (scheme) => {
+  const leastScale = scheme.endsWith('_k') || scheme.startsWith('iq4') ? 3e-4 : 3e-6;
+  for (const size of scheme === 'fp16' ? [1e-7, 1e-5, 1e4] : [leastScale, 30 * leastScale, 1e4]) {
+    const w = random(50, 256, () => size * bell());
+    expect(agreedError(qs.quantize(w, scheme)), String(size)).toBeLessThan(1e-3);
+  }
+});
+
+test.each(GGUF)('%s blocks that no encoder would write keep their precision', (scheme) => {
+  const q = qs.quantize(random(50, 256, bell), scheme);
+  // With bit 6 of every byte clear, no f16 is infinite. Repeated bytes keep some runs even.
+  const kinds = [() => 256 * uniform(), () => (uniform() < 0.5 ? 0x3b : 0xbb), () => 0x01, () => 0x80, () => 0xbf];
+  for (const [kind, next] of kinds.entries()) {
+    const data = q.data.map(() => next() & 0xbf);
+    if (qs.dequantize({ ...q, data }).data.every((value) => value === 0)) continue;
+    expect(agreedError({ ...q, data }), `kind ${kind}`).toBeLessThan(1e-3);
   }
 });
 
