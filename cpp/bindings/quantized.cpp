@@ -76,8 +76,8 @@ JsLayout layoutOf(const Codec& codec) {
 class EncoderJob final : public Job {
  public:
   EncoderJob(const String& scheme, const Dims& shape, const JsOptions& options)
-      : encoder_(makeCodec(toScheme(scheme), toShape(shape), toOptions(options)),
-                 [this](Codec& codec, const Slab& slab, const Packed& piece) { take(codec, slab, piece); }) {}
+      : encoder_(makeCodec(toScheme(scheme), toShape(shape), toOptions(options)), pending_,
+                 [this](Codec& codec, const Slab& slab) { count(codec, slab); }) {}
 
   [[nodiscard]] bool done() const override { return encoder_.done(); }
   void push(std::span<const float> values) override { encoder_.push(values); }
@@ -92,23 +92,24 @@ class EncoderJob final : public Job {
   JsPacked drain() {
     JsPacked views = viewsOf(pending_);
     pending_.clear();
+    uncounted_.reset();
     return views;
   }
 
  private:
-  void take(Codec& codec, const Slab& slab, const Packed& piece) {
-    append(pending_, piece);
+  void count(Codec& codec, const Slab& slab) {
     if (!counting_) return;
     const Scratch<float> values(slab.values.size());
     const Scratch<std::int32_t> codes(slab.values.size());
-    MemoryReader reader(piece);
-    codec.decode(slab.first, reader, values.items, codes.items);
+    if (!uncounted_) uncounted_.emplace(pending_);
+    codec.decode(slab.first, *uncounted_, values.items, codes.items);
     clipped_ += codec.countClipped(slab);
   }
 
   bool counting_ = false;
   Index clipped_ = 0;
   Packed pending_;
+  std::optional<MemoryReader> uncounted_;
   Encoder encoder_;
 };
 

@@ -77,6 +77,22 @@ TEST_CASE("a NaN or an infinity is noticed at any position", "[reduce]") {
       std::vector<float> values(length, 1);
       values[at] = at % 2 == 0 ? kNan : -kInfinity;
       CHECK_FALSE(active().allFinite(values));
+      values[at] = -values[at];
+      CHECK_FALSE(active().allFinite(values));
+    }
+  }
+}
+
+TEST_CASE("checking values finds their range, whatever their signs", "[reduce]") {
+  test::Random random(9);
+  CHECK(active().finiteRange({}).value_or(Range{0, 0}).empty());
+  for (std::size_t length = 1; length < 70; ++length) {
+    for (const float mean : {-9.0F, 0.0F, 9.0F}) {
+      std::vector<float> values = random.normal(length);
+      for (float& value : values) value += mean;
+      const Range range = active().finiteRange(values).value_or(Range{});
+      CHECK(range.min == std::ranges::min(values));
+      CHECK(range.max == std::ranges::max(values));
     }
   }
 }

@@ -19,7 +19,7 @@ import { toNotation } from './schemes.js';
 import type { Quantized, Tensor } from './types.js';
 
 /** Values for each call into wasm: few enough that their codes are still in the cache when they are copied out. */
-const CHUNK = 1 << 16;
+const CHUNK = 1 << 18;
 
 /** The `scales` of results whose parameters the caller fixed, which their values alone cannot always show. */
 export const fixedScales = new WeakSet<Float32Array>();

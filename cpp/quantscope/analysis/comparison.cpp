@@ -56,6 +56,7 @@ struct Comparison::State {
   std::vector<std::uint8_t> seen;
   std::vector<float> decoded;
   std::vector<std::int32_t> codes;
+  Packed piece;
   std::optional<Encoder> encoder;
 
   /// Keeps an error that concerns only this scheme.
@@ -77,11 +78,11 @@ struct Comparison::State {
     importance = options.importance;
     const int bits = used.format->bits;
     seen.resize(bits == 32 ? 0 : bits == 0 || bits > 8 ? 65536 : 256);
-    encoder.emplace(makeCodec(used, shape, options),
-                    [this](Codec& codec, const Slab& slab, const Packed& piece) { measure(codec, slab, piece); });
+    encoder.emplace(makeCodec(used, shape, options), piece,
+                    [this](Codec& codec, const Slab& slab) { measure(codec, slab); });
   }
 
-  void measure(Codec& codec, const Slab& slab, const Packed& piece) {
+  void measure(Codec& codec, const Slab& slab) {
     const kernels::Reduce& reduce = kernels::active<kernels::Reduce>();
     const std::size_t count = slab.values.size();
     decoded.resize(count);
@@ -105,6 +106,7 @@ struct Comparison::State {
     if (slab.first == 0 && count > 0 && (codec.sizes().scales == 1 || codec.scheme().frac))
       scale = codec.gridAt(0).scale;
     if (observer != nullptr) observer->observe({codec, slab, piece, decoded, codes});
+    piece.clear();
   }
 };
 

@@ -8,15 +8,18 @@
 
 namespace quantscope {
 
-void checkFinite(const Shape& shape, const Slab& slab) {
-  if (kernels::active<kernels::Reduce>().allFinite(slab.values)) return;
+Range checkFinite(const Shape& shape, const Slab& slab) {
+  if (const auto range = kernels::active<kernels::Reduce>().finiteRange(slab.values)) return *range;
   const auto found = std::ranges::find_if(slab.values, [](float x) { return !std::isfinite(x); });
   fail(ErrorCode::nonFinite, {"The value at ", shape.place(slab.first + (found - slab.values.begin())), " is ", *found,
                               "; only finite values can be quantized"});
 }
 
-Encoder::Encoder(std::unique_ptr<Codec> codec, Sink sink)
-    : codec_(std::move(codec)), sink_(std::move(sink)), cutter_(codec_->shape().size(), codec_->slabValues()) {
+Encoder::Encoder(std::unique_ptr<Codec> codec, Packed& out, Sink sink)
+    : codec_(std::move(codec)),
+      out_(out),
+      sink_(std::move(sink)),
+      cutter_(codec_->shape().size(), codec_->slabValues()) {
   while (codec_->shape().size() == 0 && !done_) take({});
 }
 
@@ -24,17 +27,16 @@ void Encoder::push(std::span<const float> values) {
   cutter_.push(values, [this](const Slab& slab) { take(slab); });
 }
 
-void Encoder::take(const Slab& slab) {
-  if (!checked_) checkFinite(codec_->shape(), slab);
+void Encoder::take(Slab slab) {
+  if (!checked_) slab.range = checkFinite(codec_->shape(), slab);
   checked_ = checked_ || cutter_.isLast(slab);
   if (codec_->surveying()) {
     codec_->survey(slab);
     if (cutter_.isLast(slab)) codec_->endSurvey();
     return;
   }
-  piece_.clear();
-  codec_->encode(slab, piece_);
-  sink_(*codec_, slab, piece_);
+  codec_->encode(slab, out_);
+  sink_(*codec_, slab);
   done_ = cutter_.isLast(slab);
 }
 

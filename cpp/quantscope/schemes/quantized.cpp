@@ -15,23 +15,13 @@ void decodeAll(const Quantized& quantized,
 
 }  // namespace
 
-void append(Packed& packed, const Packed& piece) {
-  append(packed.data, piece.data);
-  append(packed.scales, piece.scales);
-  append(packed.zeroPoints, piece.zeroPoints);
-  append(packed.offsets, piece.offsets);
-  append(packed.widths, piece.widths);
-  if (piece.globalScale) packed.globalScale = piece.globalScale;
-}
-
 Quantized quantize(std::span<const float> values, const Shape& shape, const Scheme& scheme, const Options& options) {
   if (values.size() != shape.size()) {
     fail(ErrorCode::invalidShape,
          {"shape ", shape.toString(), " holds ", shape.size(), " values, but the data has ", values.size()});
   }
   Packed packed;
-  Encoder encoder(makeCodec(scheme, shape, options),
-                  [&](Codec&, const Slab&, const Packed& piece) { append(packed, piece); });
+  Encoder encoder(makeCodec(scheme, shape, options), packed, [](Codec&, const Slab&) {});
   encoder.run(values);
   return {encoder.codec().scheme(), shape, std::move(packed)};
 }

@@ -21,9 +21,6 @@ std::vector<float> dequantize(const Quantized& quantized);
 /// Unpacked, in logical order.
 std::vector<std::int32_t> codesOf(const Quantized& quantized);
 
-/// Adds the piece of one slab to the arrays so far.
-void append(Packed& packed, const Packed& piece);
-
 /// Refuses arrays whose lengths the codec's scheme and shape do not give.
 void checkSizes(const Codec& codec, const PackedReader& in);
 

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <optional>
 #include <span>
 
+#include "quantscope/numeric/range.hpp"
 #include "quantscope/shape.hpp"
 
 namespace quantscope {
@@ -10,6 +12,7 @@ namespace quantscope {
 struct Slab {
   Index first = 0;
   std::span<const float> values;
+  std::optional<Range> range = std::nullopt;  ///< Of the values, if checking them has already found it.
 };
 
 /// A slab of this many values stays in the processor's cache through encoding, decoding and measuring.

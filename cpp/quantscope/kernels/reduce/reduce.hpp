@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include "quantscope/numeric/range.hpp"
@@ -34,7 +35,8 @@ inline constexpr double kBinBias = 0x1p20;
 struct Reduce {
   static constexpr std::size_t kShortRun = 64;
 
-  bool (*allFinite)(std::span<const float> values);
+  /// Nothing if a value is NaN or infinite. A zero bound may have either sign.
+  std::optional<Range> (*finiteRange)(std::span<const float> values);
   /// Widens the range of each group, which changes after every `run` values. A zero bound may have either sign.
   void (*widen)(std::span<const float> values, std::size_t run, Range* ranges);
   /// How many values lie outside the range of their group.
@@ -51,6 +53,8 @@ struct Reduce {
   void (*histogram)(std::span<const float> values, double origin, double perUnit, std::span<std::uint32_t> counts);
   /// Sets seen[code & (size − 1)] to 1 for each code. The size is a power of two, and the other entries are 0 or 1.
   void (*markCodes)(std::span<const std::int32_t> codes, std::span<std::uint8_t> seen);
+
+  [[nodiscard]] bool allFinite(std::span<const float> values) const { return finiteRange(values).has_value(); }
 
   static const Reduce scalar;
   static const Reduce simd;

@@ -19,8 +19,13 @@ class Sum {
   std::array<double, 4> lanes_{};
 };
 
-bool allFiniteScalar(std::span<const float> values) {
-  return std::ranges::all_of(values, [](float x) { return std::isfinite(x); });
+[[gnu::cold]] std::optional<Range> finiteRangeScalar(std::span<const float> values) {
+  Range range;
+  for (const float value : values) {
+    if (!std::isfinite(value)) return {};
+    range.include({value, value});
+  }
+  return range;
 }
 
 void widenScalar(std::span<const float> values, std::size_t run, Range* ranges) {
@@ -110,7 +115,7 @@ void markCodesScalar(std::span<const std::int32_t> codes, std::span<std::uint8_t
 
 }  // namespace
 
-const Reduce Reduce::scalar{allFiniteScalar,    widenScalar,  countOutsideScalar, errorsScalar,    quickErrorsScalar,
+const Reduce Reduce::scalar{finiteRangeScalar,  widenScalar,  countOutsideScalar, errorsScalar,    quickErrorsScalar,
                             squaredErrorScalar, totalsScalar, momentsScalar,      histogramScalar, markCodesScalar};
 
 }  // namespace quantscope::kernels

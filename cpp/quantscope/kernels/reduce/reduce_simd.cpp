@@ -26,19 +26,31 @@ void forEachPair(std::size_t count, Step step) {
   if (i < count) step([i](const float* array, double filler = 0) { return wasm_f64x2_make(array[i], filler); });
 }
 
-/// NaN and the infinities are the largest magnitudes when read as integers.
-bool allFiniteSimd(std::span<const float> values) {
-  v128_t largest = wasm_i32x4_splat(0);
-  std::size_t i = 0;
-  const auto magnitude = [&](std::size_t at) {
-    return wasm_i32x4_add(wasm_v128_load(&values[at]), wasm_v128_load(&values[at]));
-  };
-  for (; i + 16 <= values.size(); i += 16) {
-    largest = wasm_u32x4_max(largest, wasm_u32x4_max(wasm_u32x4_max(magnitude(i), magnitude(i + 4)),
-                                                     wasm_u32x4_max(magnitude(i + 8), magnitude(i + 12))));
+/// Read as integers, floats of one sign sort by magnitude, with NaN last. So three integer extremes give both bounds,
+/// for less than the two float ones cost.
+std::optional<Range> finiteRangeSimd(std::span<const float> values) {
+  if (values.size() < 16) return Reduce::scalar.finiteRange(values);
+  const float* last = values.data() + values.size() - 16;
+  v128_t greatest = wasm_v128_load(last);
+  v128_t least = greatest;
+  v128_t greatestUnsigned = greatest;
+#pragma nounroll
+  for (const float* at = values.data();; at = std::min(at + 16, last)) {
+    const v128_t four[] = {wasm_v128_load(at), wasm_v128_load(at + 4), wasm_v128_load(at + 8), wasm_v128_load(at + 12)};
+    const auto with = [&four](v128_t known, auto pick) {
+      return pick(known, pick(pick(four[0], four[1]), pick(four[2], four[3])));
+    };
+    greatest = with(greatest, wasm_i32x4_max);
+    least = with(least, wasm_i32x4_min);
+    greatestUnsigned = with(greatestUnsigned, wasm_u32x4_max);
+    if (at == last) break;
   }
-  return wasm_i32x4_all_true(wasm_u32x4_lt(largest, wasm_u32x4_splat(0xFF000000U))) &&
-         Reduce::scalar.allFinite(values.subspan(i));
+  const auto of = [](v128_t lanes, auto pick) { return wasm_f32x4_extract_lane(across(lanes, pick), 0); };
+  const float positive = of(greatest, wasm_i32x4_max);
+  const float negative = of(greatestUnsigned, wasm_u32x4_max);
+  if (!std::isfinite(positive) || !std::isfinite(negative)) return {};
+  const float nearZero = of(least, wasm_i32x4_min);
+  return Range{std::min(negative, nearZero), std::max(positive, nearZero)};
 }
 
 /// At least four values. The last load overlaps the one before it, so no filler can become a bound.
@@ -266,7 +278,7 @@ void markCodesSimd(std::span<const std::int32_t> codes, std::span<std::uint8_t> 
 
 }  // namespace
 
-const Reduce Reduce::simd{allFiniteSimd,    widenSimd,  countOutsideSimd, errorsSimd,    quickErrorsSimd,
+const Reduce Reduce::simd{finiteRangeSimd,  widenSimd,  countOutsideSimd, errorsSimd,    quickErrorsSimd,
                           squaredErrorSimd, totalsSimd, momentsSimd,      histogramSimd, markCodesSimd};
 
 }  // namespace quantscope::kernels

@@ -25,8 +25,11 @@ void RangeFinder::start(Index firstGroup, std::span<Range> ranges) {
 void RangeFinder::observe(const Slab& slab) {
   if (!search_) {
     grouping_.forEachStretch(slab.first, slab.values.size(), [&](const Stretch& stretch) {
+      Range* ranges = &ranges_[stretch.group - firstGroup_];
+      if (slab.range && std::min(stretch.length, stretch.run) == slab.values.size())
+        return ranges->include(*slab.range);
       kernels::active<kernels::Reduce>().widen(slab.values.subspan(stretch.offset, stretch.length), stretch.run,
-                                               &ranges_[stretch.group - firstGroup_]);
+                                               ranges);
     });
     return;
   }
