@@ -45,6 +45,8 @@ void checkProduct(const char* scheme, std::size_t m, std::size_t k, std::size_t 
   const auto out = product(weights, x);
   CHECK(worstError(out, x, dequantize(quantized), k) < tolerance);
   CHECK(test::identical(out, onPath(Path::scalar, [&] { return product(weights, x); })));
+  // Only once a product has measured the weights can a row take the kernel that stores no words.
+  if (m <= 2) CHECK(test::identical(out, product(weights, x)));
 }
 
 Quantized codesMatrix(std::vector<std::uint8_t> bytes, Index k, int zeroPoint) {

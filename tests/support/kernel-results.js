@@ -12,11 +12,13 @@ const SCHEMES = [
   'nf4',
   'nf4:block=16',
   'int5:block=48',
+  'mxfp4',
   'fp16',
+  'bf16',
   'fp8_e4m3',
   'fp32',
 ];
-const BLOCK_SCHEMES = ['q8_0', 'q4_0', 'q4_k', 'q4_1', 'q5_k', 'q6_k', 'q3_k', 'q2_k', 'iq4_xs'];
+const BLOCK_SCHEMES = ['q8_0', 'q4_0', 'q4_k', 'q4_1', 'q5_1', 'q5_k', 'q6_k', 'q3_k', 'q2_k', 'iq4_xs'];
 
 async function digest(array) {
   return new Uint8Array(await crypto.subtle.digest('SHA-256', array)).slice(0, 8).join('.');
@@ -36,7 +38,11 @@ export async function kernelResults(kernels) {
       const n = m > 7 ? 50 : 13 + m;
       const [x, w] = [matrix(Float32Array, [m, k], 9), matrix(Float32Array, [n, k], 0.1)];
       for (const scheme of k % 256 === 0 ? [...SCHEMES, ...BLOCK_SCHEMES] : SCHEMES) {
-        results[`${scheme} ${m}×${k}`] = await digest(qs.matmul(x, qs.quantize(w, scheme)).data);
+        // The first product measures the weights, and later ones may take another kernel.
+        const weights = qs.prepare(qs.quantize(w, scheme));
+        results[`${scheme} ${m}×${k}`] = await digest(qs.matmul(x, weights).data);
+        if (m <= 2) results[`${scheme} ${m}×${k} again`] = await digest(qs.matmul(x, weights).data);
+        weights.dispose();
       }
       const a = { ...matrix(Uint8Array, [m, k], 999), zeroPoint: 255 };
       const b = { ...matrix(Int8Array, [n, k], 999), zeroPoint: -128 };
