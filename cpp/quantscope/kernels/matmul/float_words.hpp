@@ -23,7 +23,6 @@ template <class Ops, class Load>
   auto* words = reinterpret_cast<v128_t*>(out.words);
 #pragma nounroll
   for (std::size_t step = 0; step < run.steps; ++step) {
-    const v128_t sign = wasm_i16x8_splat(run.signs[step]);
     v128_t biases[4];
     v128_t fractions[4];
     for (int quad = 0; quad < 4; ++quad) {
@@ -32,7 +31,7 @@ template <class Ops, class Load>
       const v128_t gain = wasm_i32x4_add(wasm_f32x4_pmin(exact, most), half);
       biases[quad] = wasm_i32x4_sub(biasOfOne, wasm_v128_and(gain, exponent));
       const v128_t fraction = wasm_u32x4_shr(wasm_i32x4_shl(wasm_v128_or(gain, exponent), 8), 17);
-      fractions[quad] = wasm_i16x8_mul(wasm_v128_or(fraction, wasm_i32x4_shl(fraction, 16)), sign);
+      fractions[quad] = wasm_v128_or(fraction, wasm_i32x4_shl(fraction, 16));
     }
 #pragma nounroll
     for (const v128_t* end = words + 2 * format.stepColumns; words != end; words += 4, cells += 4 * bytes) {

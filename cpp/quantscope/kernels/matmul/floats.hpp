@@ -30,7 +30,7 @@ struct FloatKernels {
   /// From finite floats of 8 or 16 bits in Cells::floats, unscaled.
   void (*decode)(const std::uint8_t* cells, int bits, int exponentBits, std::size_t length, FloatRun& out);
   void (*measure)(const Lanes<float>* columns, std::size_t length, RunSizes& out);
-  /// Rounds each value of a run of f32 × its factor, with the run's signs. Its steps are units.
+  /// Rounds each value of a run of f32 × its factor.
   void (*toWords)(const WordRun& run, const std::uint8_t* panel, UnpackedChunk& out);
   void (*fromWords)(const UnpackedChunk& words, std::size_t length, float factor, FloatRun& out);
   /// Turns each value into (value + centre) × scale + offset.

@@ -37,7 +37,7 @@ namespace {
   for (std::size_t i = 0; i < run.length * kPanelRows; ++i) {
     const std::size_t column = i / kPanelRows;
     const int word = roundedToEven(values[i] * run.factorsIn(panel).at(i % kPanelRows));
-    out.at(column, i % kPanelRows) = static_cast<std::int16_t>(word * run.signs[column / kUnitColumns]);
+    out.at(column, i % kPanelRows) = static_cast<std::int16_t>(word);
   }
 }
 

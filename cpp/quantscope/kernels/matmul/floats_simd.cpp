@@ -61,18 +61,14 @@ void toWords(const WordRun& run, const std::uint8_t* panel, UnpackedChunk& out) 
   const v128_t bias = held(kRoundingBias);
   const auto* column = reinterpret_cast<const Lanes<float>*>(panel + run.codesAt);
   auto* words = reinterpret_cast<v128_t*>(out.words);
+  v128_t gains[4];
+  for (int quad = 0; quad < 4; ++quad) gains[quad] = quadOf(factors, quad);
 #pragma nounroll
-  for (std::size_t step = 0; step < run.steps; ++step) {
-    v128_t gains[4];
-    for (int quad = 0; quad < 4; ++quad)
-      gains[quad] = wasm_f32x4_mul(quadOf(factors, quad), wasm_f32x4_splat(run.signs[step]));
-#pragma nounroll
-    for (const Lanes<float>* stop = column + kUnitColumns; column != stop; column += 2, words += 4) {
-      for (int quad = 0; quad < 4; ++quad) {
-        const v128_t even = wasm_f32x4_add(bias, wasm_f32x4_mul(quadOf(column[0], quad), gains[quad]));
-        const v128_t odd = wasm_f32x4_add(bias, wasm_f32x4_mul(quadOf(column[1], quad), gains[quad]));
-        words[quad] = wasm_i16x8_shuffle(even, wasm_i32x4_shl(odd, 16), 0, 9, 2, 11, 4, 13, 6, 15);
-      }
+  for (const Lanes<float>* end = column + run.length; column != end; column += 2, words += 4) {
+    for (int quad = 0; quad < 4; ++quad) {
+      const v128_t even = wasm_f32x4_add(bias, wasm_f32x4_mul(quadOf(column[0], quad), gains[quad]));
+      const v128_t odd = wasm_f32x4_add(bias, wasm_f32x4_mul(quadOf(column[1], quad), gains[quad]));
+      words[quad] = wasm_i16x8_shuffle(even, wasm_i32x4_shl(odd, 16), 0, 9, 2, 11, 4, 13, 6, 15);
     }
   }
 }

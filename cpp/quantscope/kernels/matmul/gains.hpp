@@ -96,15 +96,19 @@ class GainFitter {
     const v128_t zero = held(0);
     const v128_t reach = wasm_f32x4_splat(format_.reach);
     forEachRun(all, [&](const WordRun& run, Factors& factors, WordGrids& grids) {
-      const std::uint8_t* codes = run.factorsIn(panel_).codes.data();
+      const RunFactors& stored = run.factorsIn(panel_);
       for (int half = 0; half < 2; ++half) {
-        const v128_t tops =
-            wasm_i16x8_add(wasm_i16x8_shl(wasm_u16x8_load8x8(codes + 8 * half), RunFactors::kShift - 16), least);
+        const v128_t tops = wasm_i16x8_add(
+            wasm_i16x8_shl(wasm_u16x8_load8x8(stored.codes.data() + 8 * half), RunFactors::kShift - 16), least);
         const v128_t both = wasm_i16x8_sub(biases, wasm_v128_and(tops, exponent));
         factors[half] = {wasm_u16x8_shr(wasm_i16x8_shl(wasm_v128_or(tops, exponent), 8), 1),
                          {wasm_i32x4_shl(both, 16), wasm_i16x8_shuffle(zero, both, 0, 9, 2, 11, 4, 13, 6, 15)}};
-        for (int i = 0; i < 2; ++i)
-          vectorsOf(grids.unit)[2 * half + i] = wasm_f32x4_div(reach, zipWords(zero, tops, i));
+        const v128_t lacks = wasm_i16x8_load8x8(stored.lacks.data() + 8 * half);
+        for (int i = 0; i < 2; ++i) {
+          vectorsOf(grids.units.unit)[2 * half + i] = wasm_f32x4_div(reach, zipWords(zero, tops, i));
+          vectorsOf(grids.units.lack)[2 * half + i] =
+              wasm_f32x4_convert_i32x4(wasm_i32x4_shr(zipWords(zero, lacks, i), 16));
+        }
       }
     });
   }
@@ -118,19 +122,17 @@ class GainFitter {
   template <ScaleType Type, bool Offsets = false>
   [[gnu::always_inline]] void fitLanes(Factors* all) const {
     const ParameterReader<Type> read;
-    const v128_t zero = held(0);
     forEachRun(all, [&](const WordRun& run, Factors factors, WordGrids& grids) {
       const Interleaved biases[] = {offsetBiases(factors[0]), offsetBiases(factors[1])};
       const std::uint8_t* stored = panel_ + run.scalesAt;
 #pragma nounroll
       for (v128_t *gains = vectorsOf(grids.gains[0]), *end = gains + 2 * run.groups(); gains != end; gains += 2) {
         for (int half = 0; half < 2; ++half, stored += read.kBytes) {
-          v128_t& fractions = factors[half].fractions;
+          const v128_t fractions = factors[half].fractions;
           const v128_t gain = gains[half] = scaled<Ops>(read(stored), factors[half].biases, fractions);
           if (Offsets)
             gains[kToOffsets + half] =
                 wasm_i16x8_add(gain, scaled<Ops>(read(stored + format_.offsetsAt), biases[half], fractions));
-          fractions = wasm_i16x8_sub(zero, fractions);
         }
       }
     });
@@ -152,17 +154,14 @@ class GainFitter {
         if (Mins) units[1][half] = scaled<Ops>(read(block + format_.offsetsAt), offsetBiases(own), own.fractions);
       }
 #pragma nounroll
-      for (v128_t *gains = vectorsOf(grids.gains[0]), *end = gains + 2 * groups; gains != end; gains += 4, line += 2) {
-        // An even group and an odd one: their scales, and then their mins.
-        const v128_t lines[] = {line[0], line[1], line[Mins ? groups : 0], line[Mins ? groups + 1 : 0]};
-        for (int i = 0; i < 4; ++i) {
-          const auto product = [&](int which) {
-            const v128_t unit = units[which][i % 2];
-            return Ops::scale(zipBytes(zero, lines[2 * which + i / 2], i % 2),
-                              i < 2 ? unit : wasm_i16x8_sub(zero, unit));
+      for (v128_t *gains = vectorsOf(grids.gains[0]), *end = gains + 2 * groups; gains != end; gains += 2, ++line) {
+        const v128_t lines[] = {line[0], line[Mins ? groups : 0]};
+        for (int half = 0; half < 2; ++half) {
+          const auto share = [&](int which) {
+            return Ops::scale(zipBytes(zero, lines[which], half), units[which][half]);
           };
-          gains[i] = product(0);
-          if (Mins) gains[kToOffsets + i] = wasm_i16x8_sub(gains[i], product(1));
+          gains[half] = share(0);
+          if (Mins) gains[kToOffsets + half] = wasm_i16x8_sub(gains[half], share(1));
         }
       }
     });

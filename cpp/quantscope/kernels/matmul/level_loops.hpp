@@ -3,6 +3,7 @@
 #include "quantscope/kernels/matmul/float_words.hpp"
 #include "quantscope/kernels/matmul/gains.hpp"
 #include "quantscope/kernels/matmul/level_readers.hpp"
+#include "quantscope/kernels/matmul/scaled_dots.hpp"
 
 // LevelKernels in SIMD, for levels_simd.cpp and levels_relaxed.cpp. `Ops` has `scale`, a rounding Q15 multiply, and
 // `lookUp`, a swizzle. Their relaxed forms differ only for −2^15 × −2^15 and for an index above 15.
@@ -89,7 +90,7 @@ void rowWith(const WordFormat& format, std::span<const WordRun> runs, const std:
   v128_t sums[4 * kMostRuns];
   for (v128_t& sum : sums) sum = wasm_i32x4_splat(0);
   addLevels<Ops>(format, runs, panel, fitted, row, sums);
-  v128_t results[] = {vectorsOf(out)[0], vectorsOf(out)[1], vectorsOf(out)[2], vectorsOf(out)[3]};
+  Lanes<float> results = out;
   const bool hasOffsets = format.hasOffsets;
 #pragma nounroll
   for (std::size_t index = 0; index < runs.size(); ++index, row.codes += row.stride, row.scales += row.stride) {
@@ -103,13 +104,9 @@ void rowWith(const WordFormat& format, std::span<const WordRun> runs, const std:
       for (int quad = 0; quad < 4; ++quad)
         dots[quad] = wasm_i32x4_add(dots[quad], wasm_i32x4_mul(sum, wasm_i32x4_load16x4(offsets->data() + 4 * quad)));
     }
-    const v128_t scale = wasm_v128_load32_splat(row.scales);
-    for (int quad = 0; quad < 4; ++quad) {
-      const v128_t unit = wasm_f32x4_mul(vectorsOf(fitted[index].unit)[quad], scale);
-      results[quad] = wasm_f32x4_add(results[quad], wasm_f32x4_mul(wasm_f32x4_convert_i32x4(dots[quad]), unit));
-    }
+    addScaledDots(dots, *row.scales, fitted[index].units, results);
   }
-  for (int quad = 0; quad < 4; ++quad) vectorsOf(out)[quad] = results[quad];
+  out = results;
 }
 
 template <class Ops>

@@ -40,18 +40,18 @@ struct WordFormat {
   }
 };
 
-/// In each group of a run: word = round(level × gain / 2^15) + offset, and weight ≈ ±unit × word.
+/// In each group of a run: word = round(level × gain / 2^15) + offset, and weight ≈ unit × word.
 struct alignas(16) WordGrids {
   Lanes<std::int16_t> gains[kRunSteps];
   Lanes<std::int16_t> offsets[kRunSteps];  ///< Left as they are if there are none, so they must start as zeros.
-  Lanes<float> unit;
+  RunUnits units;
 };
 
 /// One row of activations, from some run on.
 struct RowRuns {
   const ActivationChunk* codes;
-  const float* scales;  ///< What `quantize` gave.
-  std::size_t stride;   ///< From one run to the next, in both.
+  const RunScale* scales;
+  std::size_t stride;  ///< From one run to the next, in both.
 };
 
 struct LevelKernels {

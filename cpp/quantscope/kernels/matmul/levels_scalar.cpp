@@ -10,23 +10,21 @@ namespace {
 int scaled(int number, int ratio) { return (number * ratio + 0x4000) >> 15; }
 
 /// As `scaled` in gains.hpp, with the factor rounded to 15 bits.
-[[gnu::cold]] int scaled(float value, float factor, int sign) {
+[[gnu::cold]] int scaled(float value, float factor) {
   const auto bits = std::bit_cast<std::int32_t>(factor) + 0x100;
-  return scaled(roundedToEven(value * (2 * std::bit_cast<float>(bits & 0x7F800000))),
-                sign * (0x4000 | (bits & 0x7FFFFF) >> 9));
+  return scaled(roundedToEven(value * (2 * std::bit_cast<float>(bits & 0x7F800000))), 0x4000 | (bits & 0x7FFFFF) >> 9);
 }
 
-/// A group's scale or offset × the factor, with the group's sign.
+/// A group's scale or offset × the factor.
 [[gnu::cold]] int fitted(const WordFormat& format, const std::uint8_t* scales, bool isOffset, std::size_t group,
                          std::size_t lane, float factor) {
   const SuperFormat* super = format.super;
   const std::size_t place = super != nullptr ? lane : group * kPanelRows + lane;
   const float value = scaleAt(format.scaleType, scales + (isOffset ? format.offsetsAt : 0), place);
-  const int sign = group % 2 == 0 ? 1 : -1;
-  if (super == nullptr) return scaled(value, factor, sign);
-  const int most = scaled(value * format.mostMultiplier, factor, 1);
+  const int most = scaled(value * format.mostMultiplier, factor);
+  if (super == nullptr) return most;
   const int multiplier = super->get(scales, isOffset ? super->groups + group : group, lane);
-  const int share = scaled(multiplier << (8 + super->headroom()), sign * most);
+  const int share = scaled(multiplier << (8 + super->headroom()), most);
   return isOffset ? -share : share;
 }
 
@@ -37,7 +35,8 @@ int scaled(int number, int ratio) { return (number * ratio + 0x4000) >> 15; }
     WordGrids& out = grids[i / kPanelRows];
     const std::size_t lane = i % kPanelRows;
     const float factor = run.factorsIn(panel).at(lane);
-    out.unit[lane] = format.reach / factor;
+    out.units.unit[lane] = format.reach / factor;
+    out.units.lack[lane] = run.factorsIn(panel).lacks[lane];
     for (std::size_t group = 0; !format.areFloats() && group < run.groups(); ++group) {
       const int gain = fitted(format, panel + run.scalesAt, false, group, lane, factor);
       out.gains[group][lane] = static_cast<std::int16_t>(gain);
@@ -73,7 +72,7 @@ int scaled(int number, int ratio) { return (number * ratio + 0x4000) >> 15; }
     const std::size_t lane = i % kPanelRows;
     const std::size_t step = column / format.stepColumns;
     const float gain = std::min(scales[run.groupOf[step]][lane] * run.factorsIn(panel).at(lane), format.greatestGain());
-    out.at(column, lane) = static_cast<std::int16_t>(scaled(values.columns[column][lane], gain, run.signs[step]));
+    out.at(column, lane) = static_cast<std::int16_t>(scaled(values.columns[column][lane], gain));
   }
 }
 

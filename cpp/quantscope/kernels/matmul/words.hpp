@@ -12,8 +12,8 @@
 // The grids bound the rows' lengths rather than their peaks. By Cauchy and Schwarz the dot product then fits in int32,
 // and typical values keep about 13 bits where a bound on peaks would leave them 10.
 //
-// The words of odd groups, or for floats of odd steps, are negated on both sides. The Q15 multiply rounds ties up, and
-// they are common, so activations of one sign would otherwise add up its bias.
+// A run's roundings need not cancel: Q15 rounds ties up, and blocks with equal scales round alike. Activations of one
+// sign would add that up, so each run keeps what its words lack in all, and that meets the activations' mean.
 namespace quantscope::kernels {
 
 inline constexpr std::size_t kRunColumns = 256;
@@ -42,8 +42,10 @@ struct alignas(16) RunFactors {
   static constexpr std::uint8_t kUneven = 1;
   static constexpr int kShift = 21;
   static constexpr std::int32_t kLeastBits = std::bit_cast<std::int32_t>(0x1p-12F);
+  static constexpr float kLackStep = 4;
 
   Lanes<std::uint8_t> codes;
+  Lanes<std::int8_t> lacks;  ///< The sum of the weights less that of their words, in steps of kLackStep.
 
   [[nodiscard]] float at(std::size_t lane) const { return std::bit_cast<float>((codes[lane] << kShift) + kLeastBits); }
 };
@@ -56,7 +58,6 @@ struct WordRun {
   std::size_t length;  ///< A multiple of kUnitColumns.
   std::size_t steps;
   std::uint8_t groupOf[kRunSteps];  ///< Each step's group, counted from the first.
-  std::int8_t signs[kRunSteps];     ///< Each step's: 1 or −1.
 
   [[nodiscard]] std::size_t groups() const { return groupOf[steps - 1] + 1; }
   [[nodiscard]] const RunFactors& factorsIn(const std::uint8_t* panel) const {
@@ -64,14 +65,28 @@ struct WordRun {
   }
 };
 
+/// Of one row of activations in a run.
+struct RunScale {
+  float scale;  ///< Its `runScale`.
+  float mean;   ///< Of its codes, times kLackStep.
+};
+
+/// Of a panel's rows in a run.
+struct RunUnits {
+  Lanes<float> unit;  ///< What a word of 1 stands for.
+  Lanes<float> lack;
+};
+
 struct WordKernels {
   /// Fills a chunk's codes and a sum for each step, and gives their `runScale`. An uneven run gets no codes.
   /// Without `guards`, no spread makes it uneven.
-  float (*quantize)(const float* values, const WordRun& run, bool guards, ActivationChunk& out);
+  float (*quantize)(const float* values, std::size_t length, std::size_t stepColumns, bool guards,
+                    ActivationChunk& out);
   /// One row against unpacked words, into the first row of `out`.
   void (*rowOfWords)(const UnpackedChunk& words, std::size_t length, const ActivationChunk& row, DotTile& out);
-  /// Adds dot × (unit × the row's scale) to each row's results. `tiles` has one for each kTileRows rows.
-  void (*accumulate)(const DotTile* tiles, std::span<const float> scales, const Lanes<float>& unit, Lanes<float>* out);
+  /// Adds (dot + lack × the row's mean) × (unit × its scale) to each row's results. `tiles` has one for each kTileRows
+  /// rows.
+  void (*accumulate)(const DotTile* tiles, std::span<const RunScale> scales, const RunUnits& units, Lanes<float>* out);
 
   static const WordKernels scalar;
   static const WordKernels simd;

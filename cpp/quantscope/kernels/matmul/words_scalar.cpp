@@ -6,9 +6,8 @@
 namespace quantscope::kernels {
 namespace {
 
-[[gnu::cold]] float quantize(const float* values, const WordRun& run, bool guards, ActivationChunk& out) {
-  const std::size_t length = run.length;
-  const std::size_t stepColumns = length / run.steps;
+[[gnu::cold]] float quantize(const float* values, std::size_t length, std::size_t stepColumns, bool guards,
+                             ActivationChunk& out) {
   float squares[4] = {};
   float peak = 0;
   float least = kGreatestPeak;
@@ -25,7 +24,7 @@ namespace {
   if (scale < 0) return scale;
   const float inverse = scale == 0 ? 0 : 1 / scale;
   for (std::size_t i = 0; i < length; ++i) {
-    const std::int32_t code = roundedToEven(static_cast<float>(run.signs[i / stepColumns]) * values[i] * inverse);
+    const std::int32_t code = roundedToEven(values[i] * inverse);
     out.codes[i] = static_cast<std::int16_t>(code);
     out.sums[i / stepColumns] = code + (i % stepColumns == 0 ? 0 : out.sums[i / stepColumns]);
   }
@@ -40,13 +39,14 @@ namespace {
   }
 }
 
-[[gnu::cold]] void accumulate(const DotTile* tiles, std::span<const float> scales, const Lanes<float>& unit,
+[[gnu::cold]] void accumulate(const DotTile* tiles, std::span<const RunScale> scales, const RunUnits& units,
                               Lanes<float>* out) {
   for (std::size_t i = 0; i < scales.size() * kPanelRows; ++i) {
     const std::size_t row = i / kPanelRows;
     const std::size_t lane = i % kPanelRows;
     const std::int32_t dot = tiles[row / kTileRows].dots[row % kTileRows][lane];
-    out[row][lane] += static_cast<float>(dot) * (unit[lane] * scales[row]);
+    out[row][lane] +=
+        (static_cast<float>(dot) + units.lack[lane] * scales[row].mean) * (units.unit[lane] * scales[row].scale);
   }
 }
 

@@ -1,12 +1,13 @@
+#include <utility>
+
 #include "quantscope/kernels/matmul/rounding.hpp"
-#include "quantscope/kernels/matmul/words.hpp"
+#include "quantscope/kernels/matmul/scaled_dots.hpp"
 
 // Magnitudes are compared as integers, which sort as they do and are cheaper.
 namespace quantscope::kernels {
 namespace {
 
-float quantize(const float* values, const WordRun& run, bool guards, ActivationChunk& out) {
-  const std::size_t length = run.length;
+float quantize(const float* values, std::size_t length, std::size_t stepColumns, bool guards, ActivationChunk& out) {
   const v128_t magnitude = held(0x7FFFFFFF);
   v128_t squares = wasm_f32x4_splat(0);
   float peak = 0;
@@ -27,10 +28,8 @@ float quantize(const float* values, const WordRun& run, bool guards, ActivationC
   const float scale =
       runScale(wasm_f32x4_extract_lane(across(squares, wasm_f32x4_add), 0), peak, guards ? least : peak);
   if (scale < 0) return scale;
-  const std::size_t stepColumns = length / run.steps;
   for (std::size_t step = 0, first = 0; first < length; ++step, first += stepColumns) {
-    out.sums[step] =
-        roundToCodes(values + first, stepColumns, static_cast<float>(run.signs[step]) * scale, out.codes + first);
+    out.sums[step] = roundToCodes(values + first, stepColumns, scale, out.codes + first);
   }
   return scale;
 }
@@ -47,19 +46,11 @@ void rowOfWords(const UnpackedChunk& chunk, std::size_t length, const Activation
   for (int quad = 0; quad < 4; ++quad) wasm_v128_store(out.dots[0] + 4 * quad, sums[quad]);
 }
 
-void accumulate(const DotTile* tiles, std::span<const float> scales, const Lanes<float>& unit, Lanes<float>* out) {
+void accumulate(const DotTile* tiles, std::span<const RunScale> scales, const RunUnits& stated, Lanes<float>* out) {
+  const RunUnits units = stated;  // A copy that the stores cannot alias.
   const auto* dots = reinterpret_cast<const v128_t*>(tiles);
-  auto* results = reinterpret_cast<v128_t*>(out);
-  v128_t units[4];
-  for (int quad = 0; quad < 4; ++quad) units[quad] = wasm_v128_load(&unit[4 * quad]);
 #pragma nounroll
-  for (const float& each : scales) {
-    const v128_t scale = wasm_v128_load32_splat(&each);
-    for (int quad = 0; quad < 4; ++quad, ++dots, ++results) {
-      const v128_t term = wasm_f32x4_mul(wasm_f32x4_convert_i32x4(*dots), wasm_f32x4_mul(units[quad], scale));
-      *results = wasm_f32x4_add(*results, term);
-    }
-  }
+  for (const RunScale& row : scales) addScaledDots(std::exchange(dots, dots + 4), row, units, *out++);
 }
 
 }  // namespace

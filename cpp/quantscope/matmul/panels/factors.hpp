@@ -9,4 +9,8 @@ namespace quantscope::matmul {
 kernels::RunFactors chooseFactors(const kernels::WordFormat& format, const kernels::WordRun& run,
                                   const std::uint8_t* panel, const kernels::Lanes<float>* columns, bool guards);
 
+/// RunFactors::lacks, of the words that were made of `length` columns.
+kernels::Lanes<std::int8_t> lacksOf(const kernels::UnpackedChunk& words, const kernels::Lanes<float>& unit,
+                                    const kernels::Lanes<float>* columns, std::size_t length);
+
 }  // namespace quantscope::matmul

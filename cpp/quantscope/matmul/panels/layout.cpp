@@ -12,12 +12,15 @@ namespace {
 
 using namespace kernels;
 
+/// The word of the top level, where that is a power of two. NF4's other levels then lie nearest to whole numbers.
+constexpr float kFineTop = 30523;
+
 void setLevels(const std::array<float, 16>& levels, PanelLayout& layout) {
   float peak = 0;
   for (const float level : levels) peak = std::max(peak, std::abs(level));
   // Under a power of two, levels that have few bits stay exact and need no low bytes.
   const float above = std::bit_cast<float>((std::bit_cast<std::int32_t>(peak) + 0x7FFFFF) & 0x7F800000);
-  layout.reach = std::max(above, peak / 32767 * 32768);
+  layout.reach = above > peak ? above : peak / kFineTop * 32768;
   for (std::size_t code = 0; code < levels.size(); ++code) {
     const std::int32_t word = roundedToEven(levels[code] / layout.reach * 32768);
     layout.table.low[code] = static_cast<std::uint8_t>(word);
@@ -113,10 +116,9 @@ WordRun PanelLayout::runAt(std::size_t first) const {
   const std::size_t length = std::min(kRunColumns, paddedColumns - first);
   const std::size_t step = wordFormat().stepColumns;
   const std::size_t at = factorsAt + first / kRunColumns * sizeof(RunFactors);
-  WordRun run = {scalesOf(groupAt(first)), codesOf(first), at, length, length / step, {}, {}};
+  WordRun run = {scalesOf(groupAt(first)), codesOf(first), at, length, length / step, {}};
   for (std::size_t i = 0; i < run.steps; ++i) {
     run.groupOf[i] = static_cast<std::uint8_t>(groupAt(first + i * step) - groupAt(first));
-    run.signs[i] = (cells == Cells::floats ? i : run.groupOf[i]) % 2 == 0 ? 1 : -1;
   }
   return run;
 }

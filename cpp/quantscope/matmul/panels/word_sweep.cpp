@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <cstring>
+#include <numeric>
 
 #include "quantscope/kernels/matmul/floats.hpp"
 #include "quantscope/kernels/path.hpp"
@@ -35,11 +35,15 @@ class WordSweep final : public Sweep {
     const float* values = x_.row(row) + first;
     float staged[kRunColumns];
     if (length < padded) std::fill(std::copy_n(values, length, staged), staged + padded, 0.0F);
-    float& scale = scales_[first / kRunColumns * rows_ + row];
-    scale = words_.quantize(length < padded ? staged : values, runs_[first / kRunColumns], layout_.guards, chunk);
-    if (scale >= 0) return;
-    chunk = {};  // So it adds nothing as words.
-    ++unevenRows_[first / kRunColumns];
+    const std::size_t index = first / kRunColumns;
+    RunScale& run = scales_[index * rows_ + row];
+    run.scale = words_.quantize(length < padded ? staged : values, padded, format_.stepColumns, layout_.guards, chunk);
+    if (run.scale < 0) {
+      chunk = {};  // So it adds nothing as words.
+      ++unevenRows_[index];
+    }
+    const int sum = std::reduce(chunk.sums, chunk.sums + runs_[index].steps);
+    run.mean = RunFactors::kLackStep * static_cast<float>(sum) / static_cast<float>(length);
   }
 
   void multiply(std::span<const Target> targets) override {
@@ -57,7 +61,8 @@ class WordSweep final : public Sweep {
   /// Even runs go through the kernel that stores no words, as many at a time as it takes.
   void multiplyRow(const Target& target, std::size_t row) {
     const auto isEven = [&](std::size_t index) {
-      return runs_[index].factorsIn(target.panel).codes[0] > RunFactors::kUneven && scales_[index * rows_ + row] >= 0;
+      return runs_[index].factorsIn(target.panel).codes[0] > RunFactors::kUneven &&
+             scales_[index * rows_ + row].scale >= 0;
     };
     for (std::size_t index = 0, end = 0; index < runs_.size(); index = end) {
       const std::size_t most = std::min(index + kMostRuns, runs_.size());
@@ -74,35 +79,49 @@ class WordSweep final : public Sweep {
   /// Takes the rows from `row` up to `end`, which are all of them if some go in tiles.
   void multiplyRun(const Target& target, std::size_t first, std::size_t row, std::size_t end) {
     const WordRun& run = runs_[first / kRunColumns];
-    const float* scales = &scales_[first / kRunColumns * rows_];
+    const RunScale* scales = &scales_[first / kRunColumns * rows_];
     columns_ =
         layout_.bits == 32 ? reinterpret_cast<const Lanes<float>*>(target.panel + run.codesAt) : decoded_.columns;
     if (!layout_.makesWords()) return multiplyFloats(target, first, row, end, true);
-    auto& factors = *reinterpret_cast<RunFactors*>(target.panel + run.factorsAt);
-    if (factors.codes[0] == RunFactors::kUnknown) {
-      decode(target.panel, first);
-      factors = chooseFactors(format_, run, target.panel, columns_, layout_.guards);
-    }
-    const std::size_t uneven = end - row == rows_ ? unevenRows_[first / kRunColumns] : scales[row] < 0;
+    const RunFactors& factors = run.factorsIn(target.panel);
+    if (factors.codes[0] == RunFactors::kUnknown) measure(target.panel, first);
+    const std::size_t uneven = end - row == rows_ ? unevenRows_[first / kRunColumns] : scales[row].scale < 0;
     const bool asWords = uneven < end - row && factors.codes[0] != RunFactors::kUneven;
     if (!asWords || uneven > 0) {
       decode(target.panel, first);
       multiplyFloats(target, first, row, end, !asWords);
     }
     if (!asWords) return;
-    levels_.fit(format_, {&run, 1}, target.panel, &fitted_);
-    if (format_.bits == 32) {
-      floats_.toWords(run, target.panel, unpacked_);
-    } else if (format_.areFloats()) {
-      levels_.unpackFloats(format_, run, target.panel, gridsAt(target.panel, first).scales, unpacked_);
-    } else {
-      levels_.unpack(format_, run, target.panel, fitted_, unpacked_);
-    }
+    makeWords(target.panel, first);
     multiplyByStrassen(target, first, unpacked_.bytes(), true);
     multiplyTiles(target, first, unpacked_.bytes(), tile_);
     for (row = std::max(row, tiledRows_); row < end; ++row) {
       words_.rowOfWords(unpacked_, run.length, rowsAt(first)[row], dots_[0][0]);
       use(target, first, row, 1, dots_[0].data());
+    }
+  }
+
+  /// Gives a run its factors. fp32 weights are rounded once, to even, so their words lack next to nothing.
+  void measure(std::uint8_t* panel, std::size_t first) {
+    const WordRun& run = runs_[first / kRunColumns];
+    auto& factors = *reinterpret_cast<RunFactors*>(panel + run.factorsAt);
+    decode(panel, first);
+    factors = chooseFactors(format_, run, panel, columns_, layout_.guards);
+    if (factors.codes[0] == RunFactors::kUneven || format_.bits == 32) return;
+    makeWords(panel, first);
+    factors.lacks = lacksOf(unpacked_, fitted_.units.unit, columns_, std::min(kRunColumns, layout_.columns - first));
+  }
+
+  /// Leaves them in `unpacked_`, and their units in `fitted_`.
+  void makeWords(const std::uint8_t* panel, std::size_t first) {
+    const WordRun& run = runs_[first / kRunColumns];
+    levels_.fit(format_, {&run, 1}, panel, &fitted_);
+    if (format_.bits == 32) {
+      floats_.toWords(run, panel, unpacked_);
+    } else if (format_.areFloats()) {
+      levels_.unpackFloats(format_, run, panel, gridsAt(panel, first).scales, unpacked_);
+    } else {
+      levels_.unpack(format_, run, panel, fitted_, unpacked_);
     }
   }
 
@@ -114,28 +133,30 @@ class WordSweep final : public Sweep {
   }
 
   void use(const Target& target, std::size_t first, std::size_t row, std::size_t count, const DotTile* dots) override {
-    words_.accumulate(dots, {&scales_[first / kRunColumns * rows_ + row], count}, fitted_.unit, target.results + row);
+    words_.accumulate(dots, {&scales_[first / kRunColumns * rows_ + row], count}, fitted_.units, target.results + row);
   }
 
-  /// Leaves the weights in `columns_`. A gain of one half loses nothing of a field.
+  /// Leaves the weights in `columns_`.
   void decode(const std::uint8_t* panel, std::size_t first) {
     const WordRun& run = runs_[first / kRunColumns];
     if (format_.bits == 32) return;
     if (format_.areFloats()) {
       floats_.decode(panel + run.codesAt, format_.bits, format_.exponentBits, run.length, decoded_);
     } else {
-      for (Lanes<std::int16_t>& gains : halving_.gains) gains.fill(0x4000);
-      levels_.unpack(format_, run, panel, halving_, unpacked_);
-      floats_.fromWords(unpacked_, run.length, layout_.reach / 0x4000, decoded_);
+      // A gain of one half loses nothing of a field. One of −1 loses nothing of a table, which has no level of −2^15.
+      const std::int16_t gain = format_.table != nullptr ? -0x8000 : 0x4000;
+      for (Lanes<std::int16_t>& gains : plain_.gains) gains.fill(gain);
+      levels_.unpack(format_, run, panel, plain_, unpacked_);
+      floats_.fromWords(unpacked_, run.length, layout_.reach / gain, decoded_);
     }
     if (layout_.scaling != Scaling::none) floats_.applyGrids(gridsAt(panel, first), decoded_);
   }
 
   /// Takes all of those rows, or else the uneven ones, two at a time.
   void multiplyFloats(const Target& target, std::size_t first, std::size_t from, std::size_t end, bool all) {
-    const float* scales = &scales_[first / kRunColumns * rows_];
+    const RunScale* scales = &scales_[first / kRunColumns * rows_];
     const auto next = [&](std::size_t row) {
-      while (!all && row < end && scales[row] >= 0) ++row;
+      while (!all && row < end && scales[row].scale >= 0) ++row;
       return row;
     };
     const std::size_t length = std::min(kRunColumns, layout_.columns - first);
@@ -156,10 +177,10 @@ class WordSweep final : public Sweep {
   WordFormat format_;
   std::vector<WordRun> runs_;
   std::vector<std::uint32_t> unevenRows_;  ///< How many each run has.
-  std::vector<float> scales_;              ///< For each run, each row's `runScale`.
+  std::vector<RunScale> scales_;           ///< For each run, each row's.
   GridReader reader_{layout_, kRunSteps};
   WordGrids fitted_ = {};
-  WordGrids halving_ = {};
+  WordGrids plain_ = {};
   Lanes<float> unused_ = {};
   FloatRun decoded_;
   const Lanes<float>* columns_ = nullptr;  ///< The run as floats: in `decoded_`, or in its panel.

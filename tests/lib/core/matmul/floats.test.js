@@ -60,9 +60,9 @@ describe('matmul', () => {
     'int3:axis=0',
     'fp16',
     ...['q5_0', 'q5_1', 'q4_1', 'q6_k', 'q5_k', 'q3_k', 'iq4_nl', 'iq4_xs', 'nf4', 'mxfp4', 'mxfp8', 'bf16', 'fp32'],
-  ])('%s stays at its packed size, with four bytes for each row and one for each run of words', (scheme) => {
+  ])('%s stays at its packed size, with four bytes for each row and two for each run of words', (scheme) => {
     const w = random(32, 512);
-    const factors = AS_WORDS.test(scheme) && !/q4_[0k]/.test(scheme) ? 2 : 0;
+    const factors = AS_WORDS.test(scheme) && !/q4_[0k]/.test(scheme) ? 4 : 0;
     expect(qs.prepare(qs.quantize(w, scheme)).byteLength).toBe(qs.compare(w, scheme)[0].bytes + (4 + factors) * 32);
   });
 

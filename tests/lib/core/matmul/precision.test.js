@@ -66,6 +66,33 @@ test.each(GGUF.concat(OTHERS))('an outlier of any size that meets zeros leaves %
   }
 });
 
+const positive = () => Math.abs(bell());
+const everyRun = (value, other) => (column) => (column % 256 === 5 ? value : other());
+
+describe.each([
+  ['blocks with equal scales', everyRun(0, positive), everyRun(10, () => 2 * uniform() - 1)],
+  ['weights of two values', positive, () => (uniform() < 0.5 ? 1 : -1)],
+  ['signs that change with each block', (column) => (column & 32 ? -1 : 1) * positive(), bell],
+])('with %s', (_, activation, weight) => {
+  const [x, w] = [random(2, 8192, activation), random(16, 8192, weight)];
+
+  test.each(GGUF.concat(OTHERS))('the roundings of %s do not add up along a long row', (scheme) => {
+    const q = qs.quantize(w, scheme);
+    expect(errorOf(qs.matmul(x, q), x, qs.dequantize(q))).toBeLessThan(1e-3);
+  });
+});
+
+test.each([4, 32, 257, 288, 289])('an outlier at the end of %i columns costs no precision', (k) => {
+  const holding = (value) => (column) => (column === k - 1 ? value : bell());
+  for (const [activation, weight] of [
+    [1e4, 0],
+    [0, 1e4],
+  ]) {
+    const [x, q] = [random(4, k, holding(activation)), qs.quantize(random(16, k, holding(weight)), 'fp16')];
+    expect(errorOf(qs.matmul(x, q), x, qs.dequantize(q)), `${activation}, ${weight}`).toBeLessThan(1e-3);
+  }
+});
+
 /** The error of a batch, which each path and a lone row must give to the bit. */
 function agreedError(q) {
   const [x, w] = [random(17, q.shape[1], bell), qs.prepare(q)];
