@@ -46,11 +46,20 @@ void rowOfWords(const UnpackedChunk& chunk, std::size_t length, const Activation
   for (int quad = 0; quad < 4; ++quad) wasm_v128_store(out.dots[0] + 4 * quad, sums[quad]);
 }
 
-void accumulate(const DotTile* tiles, std::span<const RunScale> scales, const RunUnits& stated, Lanes<float>* out) {
+template <bool HasLacks>
+void accumulateRows(const DotTile* tiles, std::span<const RunScale> scales, const RunUnits& stated, Lanes<float>* out) {
   const RunUnits units = stated;  // A copy that the stores cannot alias.
   const auto* dots = reinterpret_cast<const v128_t*>(tiles);
 #pragma nounroll
-  for (const RunScale& row : scales) addScaledDots(std::exchange(dots, dots + 4), row, units, *out++);
+  for (const RunScale& row : scales) addScaledDots<HasLacks>(std::exchange(dots, dots + 4), row, units, *out++);
+}
+
+/// Words of f32 lack nothing, and whole models run on them.
+void accumulate(const DotTile* tiles, std::span<const RunScale> scales, const RunUnits& units, Lanes<float>* out) {
+  const auto* lacks = reinterpret_cast<const v128_t*>(&units.lack);
+  const v128_t any = wasm_v128_or(wasm_v128_or(lacks[0], lacks[1]), wasm_v128_or(lacks[2], lacks[3]));
+  if (wasm_v128_any_true(any)) return accumulateRows<true>(tiles, scales, units, out);
+  accumulateRows<false>(tiles, scales, units, out);
 }
 
 }  // namespace
