@@ -1,10 +1,9 @@
 #include "quantscope/analysis/calibration.hpp"
 
-#include "quantscope/kernels/path.hpp"
-#include "quantscope/kernels/reduce/reduce.hpp"
 #include "quantscope/schemes/encoder.hpp"
 #include "quantscope/schemes/formats.hpp"
 #include "quantscope/schemes/grouped/element.hpp"
+#include "quantscope/schemes/grouped/range_finder.hpp"
 
 namespace quantscope {
 namespace {
@@ -79,11 +78,7 @@ void CalibrationJob::push(std::span<const float> values) {
 }
 
 void CalibrationJob::observe(const Slab& slab) {
-  checkFinite(shape_, slab);
-  grouping_.forEachStretch(slab.first, slab.values.size(), [&](const Stretch& stretch) {
-    kernels::active<kernels::Reduce>().widen(slab.values.subspan(stretch.offset, stretch.length), stretch.run,
-                                             &ranges_[stretch.group]);
-  });
+  widenRanges(grouping_, {slab.first, slab.values, checkFinite(shape_, slab)}, 0, ranges_);
   if (calibration_.method == Calibration::Method::histogram) {
     grouping_.forEachRun(slab.first, slab.values.size(), [&](std::size_t offset, std::size_t length, Index channel) {
       calibration_.histogramOf(channel).add(slab.values.subspan(offset, length));

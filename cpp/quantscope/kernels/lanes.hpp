@@ -28,6 +28,11 @@ inline v128_t loadUnsignedBytes(const std::uint8_t* four) {
   return wasm_i16x8_shuffle(even, odd, 4, 12, 5, 13, 6, 14, 7, 15);
 }
 
+/// The low 16 bits of each 32-bit lane of `even`, with those of `odd` above them.
+[[gnu::always_inline]] inline v128_t joinLowHalves(v128_t even, v128_t odd) {
+  return wasm_i16x8_shuffle(even, wasm_i32x4_shl(odd, 16), 0, 9, 2, 11, 4, 13, 6, 15);
+}
+
 /// Combines the four lanes into each of them.
 template <class Combine>
 v128_t across(v128_t lanes, Combine combine) {

@@ -1,6 +1,7 @@
 #include "quantscope/numeric/float_type.hpp"
 
 #include "quantscope/numeric/half.hpp"
+#include "quantscope/numeric/minifloat.hpp"
 
 namespace quantscope {
 namespace {
@@ -21,6 +22,19 @@ float storeUp(FloatType type, float x) {
   const std::uint16_t bits = narrow(type, x);
   if (widen(type, bits) >= x) return widen(type, bits);
   return widen(type, static_cast<std::uint16_t>(x > 0 ? bits + 1 : bits - 1));
+}
+
+float scaleAt(ScaleType type, const std::uint8_t* stored, std::size_t place) {
+  const int width = bytesOf(type);
+  std::uint32_t bits = 0;
+  for (int byte = 0; byte < width; ++byte) bits |= std::uint32_t{stored[place * width + byte]} << (8 * byte);
+  switch (type) {
+    case ScaleType::f16: return fromF16(bits);
+    case ScaleType::bf16: return fromBf16(bits);
+    case ScaleType::e8m0: return bits == 0 ? 0x1p-127F : std::bit_cast<float>(bits << 23);
+    case ScaleType::e4m3: return kE4M3.decode(static_cast<int>(bits));
+    default: return std::bit_cast<float>(bits);
+  }
 }
 
 }  // namespace quantscope

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <string_view>
 
@@ -12,6 +13,9 @@ enum class FloatType : std::uint8_t { f32, f16, bf16 };
 enum class ScaleType : std::uint8_t { f32, f16, bf16, e8m0, e4m3 };
 
 constexpr int bytesOf(ScaleType type) { return type == ScaleType::f32 ? 4 : type <= ScaleType::bf16 ? 2 : 1; }
+
+/// One of an array of little-endian scales or offsets.
+float scaleAt(ScaleType type, const std::uint8_t* stored, std::size_t place);
 
 std::string_view nameOf(FloatType type);
 

@@ -29,8 +29,8 @@ void decodeBf16Simd(const std::uint8_t* bytes, std::span<float> values) {
 #pragma clang loop unroll_count(2)
   for (; i + 8 <= values.size(); i += 8) {
     const v128_t halves = wasm_v128_load(bytes + 2 * i);
-    wasm_v128_store(&values[i], wasm_i16x8_shuffle(zero, halves, 0, 8, 1, 9, 2, 10, 3, 11));
-    wasm_v128_store(&values[i + 4], wasm_i16x8_shuffle(zero, halves, 4, 12, 5, 13, 6, 14, 7, 15));
+    wasm_v128_store(&values[i], zipWords(zero, halves, 0));
+    wasm_v128_store(&values[i + 4], zipWords(zero, halves, 1));
   }
   Convert::scalar.decodeBf16(bytes + 2 * i, values.subspan(i));
 }

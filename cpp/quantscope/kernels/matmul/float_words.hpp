@@ -10,9 +10,7 @@ template <class Ops, class Load>
 [[gnu::always_inline]] inline void floatsToWords(const WordFormat& format, const WordRun& run,
                                                  const std::uint8_t* panel, const Lanes<float>* scales,
                                                  UnpackedChunk& out, std::size_t bytes, Load load) {
-  Lanes<float> factors;
-#pragma nounroll
-  for (std::size_t lane = 0; lane < kPanelRows; ++lane) factors[lane] = run.factorsIn(panel).at(lane);
+  Lanes<float> factors = run.factorsIn(panel).all();
   // As f32, the floats are too small by the difference of the two types' exponent biases.
   const v128_t biasOfOne =
       wasm_i32x4_splat(std::bit_cast<std::uint32_t>(0x1.8p22F) + ((1U << (format.exponentBits - 1)) - 1) * 0x800000);

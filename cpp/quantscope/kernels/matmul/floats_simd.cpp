@@ -55,9 +55,7 @@ void measure(const Lanes<float>* column, std::size_t length, RunSizes& out) {
 }
 
 void toWords(const WordRun& run, const std::uint8_t* panel, UnpackedChunk& out) {
-  Lanes<float> factors;
-#pragma nounroll
-  for (std::size_t lane = 0; lane < kPanelRows; ++lane) factors[lane] = run.factorsIn(panel).at(lane);
+  const Lanes<float> factors = run.factorsIn(panel).all();
   const v128_t bias = held(kRoundingBias);
   const auto* column = reinterpret_cast<const Lanes<float>*>(panel + run.codesAt);
   auto* words = reinterpret_cast<v128_t*>(out.words);
@@ -68,7 +66,7 @@ void toWords(const WordRun& run, const std::uint8_t* panel, UnpackedChunk& out) 
     for (int quad = 0; quad < 4; ++quad) {
       const v128_t even = wasm_f32x4_add(bias, wasm_f32x4_mul(quadOf(column[0], quad), gains[quad]));
       const v128_t odd = wasm_f32x4_add(bias, wasm_f32x4_mul(quadOf(column[1], quad), gains[quad]));
-      words[quad] = wasm_i16x8_shuffle(even, wasm_i32x4_shl(odd, 16), 0, 9, 2, 11, 4, 13, 6, 15);
+      words[quad] = joinLowHalves(even, odd);
     }
   }
 }

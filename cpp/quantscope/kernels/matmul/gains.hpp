@@ -46,8 +46,8 @@ class ParameterReader {
 template <class Ops>
 [[gnu::always_inline]] inline v128_t scaled(Interleaved values, Interleaved biases, v128_t fractions) {
   const v128_t even = wasm_f32x4_add(values.even, biases.even);
-  const v128_t odd = wasm_i32x4_shl(wasm_f32x4_add(values.odd, biases.odd), 16);
-  return Ops::scale(wasm_i16x8_shuffle(even, odd, 0, 9, 2, 11, 4, 13, 6, 15), fractions);
+  const v128_t odd = wasm_f32x4_add(values.odd, biases.odd);
+  return Ops::scale(joinLowHalves(even, odd), fractions);
 }
 
 template <class Ops>

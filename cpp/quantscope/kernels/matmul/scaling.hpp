@@ -44,9 +44,6 @@ struct SuperFormat {
 const Lanes<std::int8_t>* unpackMultipliers(const SuperFormat& format, const std::uint8_t* block,
                                             Lanes<std::int8_t>* room);
 
-/// One of a panel's scales or offsets.
-float scaleAt(ScaleType type, const std::uint8_t* stored, std::size_t place);
-
 /// weight = scale × (code − zero) + offset, each with a value for every group of a panel.
 struct PanelGrids {
   const Lanes<float>* scales;

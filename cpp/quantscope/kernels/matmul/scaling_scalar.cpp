@@ -3,7 +3,6 @@
 #include <cstring>
 
 #include "quantscope/kernels/matmul/scaling.hpp"
-#include "quantscope/numeric/half.hpp"
 
 // The references are marked cold so that they are compiled for size.
 namespace quantscope::kernels {
@@ -111,13 +110,6 @@ void blend(std::uint8_t& byte, int value, int mask, std::size_t shift) {
 }
 
 }  // namespace
-
-[[gnu::noinline]] float scaleAt(ScaleType type, const std::uint8_t* stored, std::size_t place) {
-  if (type == ScaleType::e8m0) return std::bit_cast<float>(std::max(stored[place] << 23, 1 << 22));
-  if (type == ScaleType::f32) return reinterpret_cast<const float*>(stored)[place];
-  const std::uint16_t half = reinterpret_cast<const std::uint16_t*>(stored)[place];
-  return type == ScaleType::f16 ? fromF16(half) : fromBf16(half);
-}
 
 [[gnu::noinline]] int SuperFormat::get(const std::uint8_t* block, std::size_t index, std::size_t lane) const {
   if (bits == 8) return static_cast<std::int8_t>(block[lowAt(index) + lane]);

@@ -48,6 +48,12 @@ struct alignas(16) RunFactors {
   Lanes<std::int8_t> lacks;  ///< The sum of the weights less that of their words, in steps of kLackStep.
 
   [[nodiscard]] float at(std::size_t lane) const { return std::bit_cast<float>((codes[lane] << kShift) + kLeastBits); }
+  [[nodiscard]] Lanes<float> all() const {
+    Lanes<float> factors;
+#pragma GCC unroll 1
+    for (std::size_t lane = 0; lane < kPanelRows; ++lane) factors[lane] = at(lane);
+    return factors;
+  }
 };
 
 /// Where a run lies in each panel.

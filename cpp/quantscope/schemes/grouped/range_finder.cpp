@@ -22,17 +22,16 @@ void RangeFinder::start(Index firstGroup, std::span<Range> ranges) {
   searching_ = true;
 }
 
+void widenRanges(const Grouping& grouping, const Slab& slab, Index firstGroup, std::span<Range> ranges) {
+  grouping.forEachStretch(slab.first, slab.values.size(), [&](const Stretch& stretch) {
+    Range* first = &ranges[stretch.group - firstGroup];
+    if (slab.range && std::min(stretch.length, stretch.run) == slab.values.size()) return first->include(*slab.range);
+    kernels::active<kernels::Reduce>().widen(slab.values.subspan(stretch.offset, stretch.length), stretch.run, first);
+  });
+}
+
 void RangeFinder::observe(const Slab& slab) {
-  if (!search_) {
-    grouping_.forEachStretch(slab.first, slab.values.size(), [&](const Stretch& stretch) {
-      Range* ranges = &ranges_[stretch.group - firstGroup_];
-      if (slab.range && std::min(stretch.length, stretch.run) == slab.values.size())
-        return ranges->include(*slab.range);
-      kernels::active<kernels::Reduce>().widen(slab.values.subspan(stretch.offset, stretch.length), stretch.run,
-                                               ranges);
-    });
-    return;
-  }
+  if (!search_) return widenRanges(grouping_, slab, firstGroup_, ranges_);
   if (sorted_ != slab.first) sortByGroup(slab);
   for (std::size_t slot = 0, begin = 0; slot < ends_.size(); begin = ends_[slot++]) {
     const std::size_t count = ends_[slot] - begin;

@@ -6,6 +6,9 @@
 
 namespace quantscope {
 
+/// Widens the ranges of the groups from `firstGroup` on to hold a slab's values.
+void widenRanges(const Grouping& grouping, const Slab& slab, Index firstGroup, std::span<Range> ranges);
+
 /// Finds the ranges of some groups: one pass over their slabs for the full ranges, then those that the fit needs.
 class RangeFinder {
  public:
